@@ -1,0 +1,19 @@
+"""Nucleon-nucleon forces, by name."""
+
+from nucjax.errors import InputError
+from nucjax.fewbody.interactions.chiral import CHIRAL_NAMES, ChiralForce
+from nucjax.fewbody.interactions.local import LOCAL_FORCES, LocalForce
+
+Force = ChiralForce | LocalForce
+
+
+def find_force(name: str) -> Force:
+    key = name.strip().lower()
+    if key in CHIRAL_NAMES:
+        return ChiralForce(key)
+    if key in LOCAL_FORCES:
+        return LOCAL_FORCES[key]
+    raise InputError(
+        f"Unknown interaction {name!r}. Choose emn-ORDER-CUTOFF (ORDER is lo, nlo, n2lo, n3lo or "
+        f"n4lo; CUTOFF is 450, 500 or 550), or one of {', '.join(LOCAL_FORCES)}."
+    )

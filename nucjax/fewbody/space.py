@@ -1,0 +1,148 @@
+"""The model space of two, three or four nucleons at one Nmax.
+
+Vectors are arrays (states, columns), so that several Hamiltonians advance together. For A = 4 the
+states are antisymmetric in the first three nucleons alone, and `antisymmetrise` does the rest.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+
+from nucjax.fewbody.angular import couplings
+from nucjax.fewbody.channel import Channel
+from nucjax.fewbody.four_body import Exchange34, fourth_nucleon_states
+from nucjax.fewbody.three_body import PAIR_LABELS, three_body_block
+
+# For each channel, an array (columns, pair states, pair states). One column serves for all.
+PairOperator = Mapping[Channel, np.ndarray]
+
+
+class _Block(NamedTuple):
+    """The states of a core of up to three nucleons, times the orbits of a fourth.
+
+    Attributes:
+        parentage: From the core's antisymmetric states to its pair basis.
+        quanta: The total number of quanta with each orbit; one entry where there is no fourth.
+        labels: The quantum numbers of every pair-basis state with every orbit.
+    """
+
+    parentage: np.ndarray
+    quanta: np.ndarray
+    labels: dict[str, np.ndarray]
+
+
+class Space:
+    """The states of `A` nucleons with spin `J`, isospin `T` and `nmax`, `nmax` - 2, ... quanta.
+
+    Attributes:
+        quanta: The number of oscillator quanta of each state.
+        channels: The pair channels that occur.
+    """
+
+    def __init__(self, A: int, J: float, T: float, nmax: int) -> None:
+        blocks = list({2: _pair_blocks, 3: _triple_blocks, 4: _quadruple_blocks}[A](J, T, nmax))
+        labels = {x: np.concatenate([b.labels[x] for b in blocks]) for x in blocks[0].labels}
+        self.quanta = np.concatenate([np.tile(b.quanta, b.parentage.shape[1]) for b in blocks])
+        self._parentages = [block.parentage for block in blocks]
+        self._orbits = [len(block.quanta) for block in blocks]
+        self._exchange = Exchange34(labels, J, T) if A == 4 else None
+        self._by_pair, self._pair_groups = _group_by_pair(labels, nmax)
+        self.channels = sorted({channel for channel, _, _ in self._pair_groups})
+
+    def __len__(self) -> int:
+        return len(self.quanta)
+
+    def apply(self, operator: PairOperator, vectors: np.ndarray) -> np.ndarray:
+        """Apply an operator on the first pair of nucleons, which can spoil full antisymmetry."""
+        expanded = self._expand(vectors)
+        grouped = expanded[self._by_pair]
+        for channel, size, span in self._pair_groups:
+            part = grouped[span].reshape(size, -1, vectors.shape[1]).transpose(2, 0, 1)
+            part[:] = operator[channel][:, :size, :size] @ np.ascontiguousarray(part)
+        expanded[self._by_pair] = grouped
+        return self._contract(expanded)
+
+    def antisymmetrise(self, vectors: np.ndarray) -> np.ndarray:
+        if self._exchange is None:
+            return vectors
+        return (vectors - 3 * self._contract(self._exchange(self._expand(vectors)))) / 4
+
+    def embed(self, vectors: np.ndarray, nmax: int) -> np.ndarray:
+        """Carry vectors over from the space of a lower `nmax`, whose states keep their order."""
+        result = np.zeros((len(self), vectors.shape[1]))
+        result[self.quanta <= nmax] = vectors
+        return result
+
+    def _expand(self, vectors: np.ndarray) -> np.ndarray:
+        return self._multiply(self._parentages, vectors)
+
+    def _contract(self, vectors: np.ndarray) -> np.ndarray:
+        return self._multiply([parentage.T for parentage in self._parentages], vectors)
+
+    def _multiply(self, matrices: list[np.ndarray], vectors: np.ndarray) -> np.ndarray:
+        columns = vectors.shape[1]
+        result = np.empty((np.dot([len(matrix) for matrix in matrices], self._orbits), columns))
+        source = target = 0
+        for matrix, orbits in zip(matrices, self._orbits, strict=True):
+            rows, inner = matrix.shape
+            part = vectors[source : source + inner * orbits].reshape(inner, orbits * columns)
+            out = result[target : target + rows * orbits].reshape(rows, orbits * columns)
+            np.matmul(matrix, part, out=out)
+            source, target = source + inner * orbits, target + rows * orbits
+        return result
+
+
+def _pair_blocks(J: float, T: float, nmax: int) -> Iterator[_Block]:
+    channel = Channel((nmax + round(T) + 1) % 2, round(J), round(T))
+    for n, l in zip(*channel.states(nmax), strict=True):
+        state = np.array([(n, l, *channel)], PAIR_LABELS)
+        yield _Block(np.ones((1, 1)), np.array([2 * n + l]), _columns(state))
+
+
+def _triple_blocks(J: float, T: float, nmax: int) -> Iterator[_Block]:
+    for N in range(nmax % 2, nmax + 1, 2):
+        states, parentage = three_body_block(N, J, T)
+        yield _Block(parentage, np.array([N]), _columns(states))
+
+
+def _quadruple_blocks(J: float, T: float, nmax: int) -> Iterator[_Block]:
+    for N3, T3 in product(range(nmax + 1), couplings(T, 0.5)):
+        for J3 in np.arange(0.5, N3 + 2).tolist():
+            orbits = fourth_nucleon_states(nmax - N3, J3, J)
+            if len(orbits) == 0 or T3 > 1.5:
+                continue
+            states, parentage = three_body_block(N3, J3, T3)
+            size = len(states) * len(orbits)
+            labels = _columns(states.repeat(len(orbits))) | _columns(np.tile(orbits, len(states)))
+            labels |= {"J3": np.full(size, J3, np.float32), "T3": np.full(size, T3, np.float32)}
+            yield _Block(parentage, N3 + 2 * orbits["n4"] + orbits["l4"], labels)
+
+
+def _columns(records: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: records[name] for name in records.dtype.names or ()}
+
+
+def _group_by_pair(
+    labels: dict[str, np.ndarray], nmax: int
+) -> tuple[np.ndarray, list[tuple[Channel, int, slice]]]:
+    """Sort the pair basis into rectangles: a channel's lowest states by their spectators.
+
+    Returns:
+        The order, and each rectangle's channel, number of pair states and place in that order.
+    """
+    n, l, s, j, t = (labels[name] for name, _ in PAIR_LABELS)
+    spectators = [column for name, column in labels.items() if name not in dict(PAIR_LABELS)]
+    left = np.full(len(n), nmax)
+    for name, quanta_each in (("nu", 2), ("lam", 1), ("n4", 2), ("l4", 1)):
+        left -= quanta_each * labels.get(name, 0)
+    order = np.lexsort((*spectators, l, 2 * n + l, left, t, j, s))
+    keys = np.array([s, j, t, left])[:, order]
+    edges = [0, *(np.flatnonzero(np.diff(keys).any(axis=0)) + 1), len(order)]
+    groups = []
+    for start, stop in pairwise(edges):
+        *numbers, quanta = keys[:, start].tolist()
+        channel = Channel(*numbers)
+        groups.append((channel, len(channel.states(quanta)[0]), slice(start, stop)))
+    return order, groups

@@ -1,0 +1,77 @@
+"""Antisymmetric states of three nucleons."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dpstrf
+
+from nucjax.fewbody.angular import couplings, ls_to_jj, phase, six_j
+from nucjax.fewbody.oscillator import brackets_between
+
+PAIR_LABELS = [(name, np.int16) for name in ("n", "l", "s", "j", "t")]
+_LABELS = [*PAIR_LABELS, ("nu", np.int16), ("lam", np.int16), ("iota", np.float32)]
+
+
+class ThreeBodyBlock(NamedTuple):
+    """The states with one number of quanta N, angular momentum J and isospin T.
+
+    Attributes:
+        states: The pair basis |(n l s) j t, (nu lam 1/2) iota; J T>, antisymmetric in 1 and 2.
+        parentage: Orthonormal columns that span its fully antisymmetric states.
+    """
+
+    states: np.ndarray
+    parentage: np.ndarray
+
+
+@cache
+def three_body_block(N: int, J: float, T: float) -> ThreeBodyBlock:
+    states = pair_basis(N, J, T)
+    if len(states) == 0:
+        return ThreeBodyBlock(states, np.zeros((0, 0)))
+    projector = antisymmetriser(states, N, J, T)
+    # The pivoted Cholesky factor of a projector has orthonormal columns.
+    rank = round(np.trace(projector))
+    factor, pivots, _, _ = dpstrf(projector, tol=1e-8, lower=True)
+    parentage = np.empty((len(states), rank))
+    parentage[pivots - 1] = np.tril(factor[:, :rank])
+    return ThreeBodyBlock(states, parentage)
+
+
+def pair_basis(N: int, J: float, T: float) -> np.ndarray:
+    states = [
+        (n, l, s, j, t, (N - l - lam) // 2 - n, lam, iota)
+        for l in range(N + 1)
+        for lam in range((N - l) % 2, N - l + 1, 2)
+        for s, t in ((0, (l + 1) % 2), (1, l % 2))
+        if T <= t + 0.5
+        for j in couplings(l, s)
+        for iota in couplings(lam, 0.5)
+        if abs(j - iota) <= J <= j + iota
+        for n in range((N - l - lam) // 2 + 1)
+    ]
+    return np.array(states, _LABELS)
+
+
+def antisymmetriser(states: np.ndarray, N: int, J: float, T: float) -> np.ndarray:
+    """The projector (1 - 2 P23) / 3 on `pair_basis(N, J, T)`."""
+    n, l, s, j, t, lam, iota = (states[x] for x in ("n", "l", "s", "j", "t", "lam", "iota"))
+    exchange = np.zeros((len(states), len(states)))
+    for L in sorted({*couplings(J, 0.5), *couplings(J, 1.5)}):
+        spin = np.zeros_like(exchange)
+        for S in (0.5, 1.5):
+            # The spin exchange is 2 x 2 in s, so this sum is a product of thin matrices.
+            weights = ls_to_jj(l, s, j, lam, 0.5, iota, L, S, J)[:, None] * np.eye(2)[s]
+            spin += weights @ _spin_exchange(S) @ weights.T
+        spin *= brackets_between(n, l, lam, N, round(L), 1 / 2)
+        exchange += spin
+    exchange *= _spin_exchange(T)[np.ix_(t, t)]
+    return (np.eye(len(states)) - 2 * exchange) / 3
+
+
+def _spin_exchange(total: float) -> np.ndarray:
+    """P23 for three spins or isospins 1/2, between the values 0 and 1 of the first pair."""
+    bra, ket = np.indices((2, 2))
+    sizes = np.sqrt((2 * bra + 1) * (2 * ket + 1))
+    return phase(1 + bra + ket) * sizes * six_j(0.5, 0.5, ket, 0.5, total, bra)

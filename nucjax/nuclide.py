@@ -1,0 +1,44 @@
+"""Names of nuclei."""
+
+import re
+from typing import NamedTuple
+
+from nucjax.errors import InputError
+
+_PERIODIC_TABLE = """
+H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr
+Rb Sr Y Zr Nb Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm
+Yb Lu Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf Es Fm Md No
+Lr Rf Db Sg Bh Hs Mt Ds Rg Cn Nh Fl Mc Lv Ts Og
+"""
+SYMBOLS = _PERIODIC_TABLE.split()
+
+
+class Nuclide(NamedTuple):
+    """A nucleus with `Z` protons and `N` neutrons. It prints as ``6Li``."""
+
+    Z: int
+    N: int
+
+    @property
+    def A(self) -> int:
+        return self.Z + self.N
+
+    def __str__(self) -> str:
+        return f"{self.A}{SYMBOLS[self.Z - 1]}"
+
+
+def parse_nuclide(name: str | tuple[int, int]) -> Nuclide:
+    """Read ``6Li``, ``Li-6`` or ``li6``, in any case, or a pair ``(Z, N)``."""
+    nuclide = Nuclide(*name) if isinstance(name, tuple) else _from_text(str(name))
+    if nuclide is None or not 1 <= nuclide.Z <= len(SYMBOLS) or nuclide.N < 0:
+        raise InputError(f"{name!r} is not a nucleus. Write it as 4He or He-4.")
+    return nuclide
+
+
+def _from_text(text: str) -> Nuclide | None:
+    match = re.fullmatch(r"(\d{1,3})-?([A-Za-z]+)|([A-Za-z]+)-?(\d{1,3})", text.strip())
+    if not match or (symbol := (match[2] or match[3]).capitalize()) not in SYMBOLS:
+        return None
+    protons = SYMBOLS.index(symbol) + 1
+    return Nuclide(protons, int(match[1] or match[4]) - protons)
