@@ -19,7 +19,7 @@ _COLUMNS_AT_ONCE = 14
 # Energies err by the square of the residual, radii by the residual itself.
 _ENERGY_RESIDUAL, _RADIUS_RESIDUAL = 1e-3, 1e-5
 
-_space = lru_cache(maxsize=64)(Space)
+_space = lru_cache(maxsize=128)(Space)
 
 
 def compute_sequences(

@@ -71,7 +71,5 @@ def _check_frequencies(hw: float | Sequence[float]) -> list[float]:
         raise InputError(f"hw has {len(frequencies)} values. Give 1 to {MOST_FREQUENCIES}.")
     for value in frequencies:
         if not LOWEST_HW <= value <= HIGHEST_HW:
-            raise InputError(
-                f"hw={value:g} is out of range. Give {LOWEST_HW} to {HIGHEST_HW} MeV."
-            )
+            raise InputError(f"hw={value:g} is out of range. Give {LOWEST_HW} to {HIGHEST_HW} MeV.")
     return frequencies.tolist()

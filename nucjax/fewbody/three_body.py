@@ -45,7 +45,7 @@ def pair_basis(N: int, J: float, T: float) -> np.ndarray:
         for l in range(N + 1)
         for lam in range((N - l) % 2, N - l + 1, 2)
         for s, t in ((0, (l + 1) % 2), (1, l % 2))
-        if T <= t + 0.5
+        if t + 0.5 >= T
         for j in couplings(l, s)
         for iota in couplings(lam, 0.5)
         if abs(j - iota) <= J <= j + iota

@@ -58,7 +58,9 @@ class ChiralForce:
         for exponent, amplitude in _pion_amplitudes(self.name, charge, channel.t, tuple(p)):
             potential += project(amplitude, channel, p) * _regulator(constants, exponent, each_wave)
         minimal_relativity = (1 + (each_wave / PAIR_MASS[charge]) ** 2) ** -0.25
-        return potential * np.outer(minimal_relativity, minimal_relativity) * (HBARC / np.pi / 2) ** 3
+        return (
+            potential * np.outer(minimal_relativity, minimal_relativity) * (HBARC / np.pi / 2) ** 3
+        )
 
 
 @cache
@@ -117,7 +119,9 @@ def _contacts(
             if name == "Ct_1S0":
                 name += f"_{charge}"
             polynomial = sum(np.outer(p**a, p**b) for a, b in monomials)
-            result += constants[name] * polynomial * _regulator(constants, constants[f"n_{name}"], p)
+            result += (
+                constants[name] * polynomial * _regulator(constants, constants[f"n_{name}"], p)
+            )
         return result
 
     return np.block([[block(bra, ket) for ket in channel.waves] for bra in channel.waves])

@@ -1,0 +1,3 @@
+from nucjax.cli import main
+
+main()

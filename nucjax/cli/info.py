@@ -1,0 +1,38 @@
+"""nucjax info"""
+
+from json import dumps
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from nucjax import pretrained
+from nucjax.cli.terminal import printable
+
+
+def info(
+    model: Annotated[
+        str | None, Argument(help="diff or MODEL.npz. Without it, every shipped model.")
+    ] = None,
+    json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show how a model was trained, and its validation error."""
+    from nucjax.ensemble.store import load_model
+
+    names = [model] if model else list(pretrained.MODELS)
+    records = [load_model(pretrained.find_model(name).path).record for name in names]
+    if json:
+        print(dumps(records[0] if model else records, indent=2))
+    else:
+        print("\n\n".join(map(describe, records)))
+
+
+def describe(record: dict[str, Any], indent: str = "") -> str:
+    lines = []
+    for key, value in record.items():
+        name = indent + key.replace("_kev", " (keV)").replace("_mev", " (MeV)").replace("_", " ")
+        if isinstance(value, dict):
+            lines += [f"{name}:", describe(value, indent + "  ")]
+        else:
+            text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+            lines.append(f"{name}: {'none' if text is None else text}")
+    return printable("\n".join(lines))

@@ -1,0 +1,104 @@
+"""The one result type: values with their spread, summarised from draws."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+STATISTICS = ["value", "sigma", "low68", "high68", "low95", "high95"]
+
+_QUANTILES = [NormalDist().cdf(-1), NormalDist().cdf(1), 0.025, 0.975]
+_NORMAL_DRAWS, _MOST_DRAWS = 6000, 120_000
+
+
+class Basis(NamedTuple):
+    """The frequencies behind an estimate, in MeV, and what its error bar means."""
+
+    frequencies: tuple[float, ...]
+    uncertainty: str
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Estimates with their uncertainty.
+
+    Attributes:
+        table: A row for each estimate. `value` and `sigma` are the mean and standard deviation of
+            its draws, and the intervals their central quantiles. They are NaN without an estimate.
+        draws: An array (rows, draws). Within one method, a column comes from one member, so
+            differences between rows keep their correlation.
+        basis: For each row, what it rests on.
+        warnings: Why a row has no estimate, or deserves doubt.
+    """
+
+    table: pd.DataFrame
+    draws: np.ndarray
+    basis: tuple[Basis, ...]
+    warnings: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n".join([self.table.to_string(), *(f"Warning: {text}" for text in self.warnings)])
+
+
+def summarise(
+    rows: Sequence[Mapping[str, Any]],
+    draws: Sequence[np.ndarray | None],
+    basis: Sequence[Basis],
+    warnings: Sequence[str],
+) -> Estimates:
+    """Add the statistics of its draws to each row, and bring the draws to one length."""
+    sizes = [len(values) for values in draws if values is not None]
+    count = min(math.lcm(*sizes), _MOST_DRAWS)
+    statistics = np.full((len(rows), len(STATISTICS)), np.nan)
+    equalised = np.full((len(rows), count), np.nan)
+    for index, values in enumerate(draws):
+        if values is not None:
+            statistics[index] = values.mean(), values.std(), *np.quantile(values, _QUANTILES)
+            equalised[index] = values[np.arange(count) * len(values) // count]
+    table = pd.DataFrame(rows)
+    table[STATISTICS] = statistics
+    return Estimates(table, equalised, tuple(basis), tuple(warnings))
+
+
+def normal_draws(mean: float, sigma: float) -> np.ndarray:
+    """Draws with exactly this mean and standard deviation, in the same order on every call."""
+    return mean + sigma * _standard_normal()
+
+
+@cache
+def _standard_normal() -> np.ndarray:
+    levels = (np.random.default_rng(0).permutation(_NORMAL_DRAWS) + 0.5) / _NORMAL_DRAWS
+    values = np.array([NormalDist().inv_cdf(level) for level in levels])
+    return values / values.std()
+
+
+def count_peaks(draws: np.ndarray) -> int:
+    """The number of clear peaks in the smoothed histogram of `draws`."""
+    low, high = np.quantile(draws, [0.005, 0.995])
+    if high - low < 1e-9:
+        return 1
+    counts, _ = np.histogram(draws, bins=100, range=(low, high))
+    density = np.convolve(counts, np.exp(-((np.arange(-10, 11) / 2.5) ** 2) / 2))
+    # A peak counts once the density has climbed by this much, and fallen by as much again.
+    prominence = 0.1 * density.max()
+    peaks, rising, extreme = 0, True, 0.0
+    for height in (*density, 0.0):
+        extreme = max(extreme, height) if rising else min(extreme, height)
+        if abs(height - extreme) > prominence:
+            peaks, rising, extreme = peaks + rising, not rising, height
+    return peaks
+
+
+def with_uncertainty(value: float, sigma: float) -> str:
+    """Write ``-32.02(4)``. The uncertainty has two digits where it starts with a 1 or a 2."""
+    if sigma < 1e-6:
+        return f"{value:.6f}(0)"
+    decimals = max(0, -math.floor(math.log10(sigma / 2.95)))
+    digits = round(sigma * 10**decimals)
+    spread = f"{sigma:.{decimals}f}" if sigma >= 1 else digits
+    return f"{value:.{decimals}f}({spread})"

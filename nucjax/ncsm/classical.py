@@ -1,0 +1,60 @@
+"""The exponential extrapolation: "B" of Maris, Vary and Shirokov, Phys. Rev. C 79, 014308."""
+
+import numpy as np
+import pandas as pd
+
+from nucjax.errors import InputError
+from nucjax.estimates import normal_draws
+from nucjax.ncsm.method import Answer, usable_nmax
+from nucjax.ncsm.series import Series, variational_minimum
+
+_LENGTH = 3
+# Frequencies up to this factor above the minimum count as just above it. So does the next one.
+_JUST_ABOVE = 1.3
+
+
+class Exponential:
+    name = "exponential"
+    uncertainty = "the larger of the change from the previous Nmax and the spread over frequencies"
+
+    def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
+        answers, estimates = [], {}
+        windows = {n: series.window(n, _LENGTH) for n in usable_nmax(series, self.name, _LENGTH, 0)}
+        if all(window.empty for window in windows.values()):
+            raise InputError(
+                f"{series.name} has no frequency with three consecutive Nmax. "
+                "Supply them at one frequency or more."
+            )
+        for nmax, window in windows.items():
+            if window.empty:
+                doubt = f"no frequency has all of Nmax {nmax - 4} to {nmax}"
+                answers.append(Answer(nmax, None, doubts=(doubt,)))
+                continue
+            limits, energies = three_point_limits(window), window.iloc[-1]
+            corrections = (energies - limits)[_candidates(energies)].dropna()
+            if corrections.empty:
+                doubt = "near the best frequency the steps between Nmax do not shrink"
+                answers.append(Answer(nmax, None, doubts=(doubt,)))
+                continue
+            hw = corrections.idxmin()
+            value = estimates[nmax] = limits[hw]
+            place = limits.index.get_loc(hw)
+            others = [*limits.iloc[max(place - 1, 0) : place + 2].drop(hw), estimates.get(nmax - 2)]
+            changes = [abs(other - value) for other in others if pd.notna(other)]
+            # With nothing to compare, the whole correction is in doubt.
+            sigma = max(changes, default=corrections[hw])
+            answers.append(Answer(nmax, normal_draws(value, sigma), (hw,)))
+        return answers
+
+
+def three_point_limits(window: pd.DataFrame) -> pd.Series:
+    """E_inf of ``E = E_inf + a exp(-c Nmax)`` at each frequency, or NaN where c is not positive."""
+    # Rounding keeps equal steps from looking like shrinking ones, which would give a vast tail.
+    earlier, later = np.maximum(-np.diff(window, axis=0), 0).round(10)
+    shrinkage = np.where(earlier > later, earlier - later, np.nan)
+    return window.iloc[-1] - np.where(later == 0, 0, later**2 / shrinkage)
+
+
+def _candidates(energies: pd.Series) -> pd.Index:
+    above = energies.index[energies.index >= variational_minimum(energies)]
+    return above[: max(2, np.sum(above <= _JUST_ABOVE * above[0]))]

@@ -1,0 +1,46 @@
+"""What every extrapolation method takes and gives."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nucjax.errors import InputError
+from nucjax.ncsm.series import Series
+
+
+class Answer(NamedTuple):
+    """A method's result at one largest Nmax. Without `draws`, `doubts` says why there is none."""
+
+    nmax: int
+    draws: np.ndarray | None
+    frequencies: tuple[float, ...] = ()
+    doubts: tuple[str, ...] = ()
+
+
+class Method(Protocol):
+    """`uncertainty` says in a line what the method's error bar means."""
+
+    name: str
+    uncertainty: str
+
+    def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
+        """Answer for each usable Nmax. `keep_frequencies` says that the user chose them."""
+
+
+def usable_nmax(series: Series, method: str, length: int, lowest: int) -> list[int]:
+    """Each Nmax that ends a run of `length`, none of them below `lowest`."""
+    sizes = [nmax for nmax in series.energies.index if nmax >= lowest]
+    usable = [nmax for nmax in sizes if set(range(nmax - 2 * length + 2, nmax, 2)) <= set(sizes)]
+    if not usable:
+        start = sizes[0] if sizes else lowest
+        missing = [nmax for nmax in range(start, start + 2 * length, 2) if nmax not in sizes]
+        raise InputError(
+            f"{series.name} has Nmax {listed(series.energies.index)}, but {method} needs {length} "
+            f"consecutive values from {lowest} up. Supply the energies at Nmax {listed(missing)}."
+        )
+    return usable
+
+
+def listed(numbers: Iterable[float]) -> str:
+    return ", ".join(f"{number:g}" for number in numbers)

@@ -1,0 +1,97 @@
+"""Extrapolate with a trained DIFF ensemble."""
+
+from pathlib import Path
+
+import jax
+import numpy as np
+import pandas as pd
+
+from nucjax import ensemble
+from nucjax.ensemble.calling import PyTree
+from nucjax.ensemble.store import load_model
+from nucjax.errors import InputError
+from nucjax.estimates import count_peaks
+from nucjax.ncsm import samples
+from nucjax.ncsm.frequencies import choose_frequencies
+from nucjax.ncsm.method import Answer, listed, usable_nmax
+from nucjax.ncsm.series import Series
+
+# The samples grow with the cube of this: 10 frequencies give 720 for each network and Nmax.
+MOST_CHOSEN_FREQUENCIES = 10
+# Energies this close count as one flat minimum.
+_FLAT_MEV = 1.5e-3
+
+
+class DiffModel:
+    """The draws are over all members, all triples of frequencies and their six orders."""
+
+    def __init__(self, name: str, path: str | Path) -> None:
+        self._params, record = load_model(path)
+        self._network = _checked_network(self._params, record, path)
+        self.name = name
+        self.uncertainty = (
+            f"the spread of {record['members']} networks. It is not a calibrated error: "
+            "the converged value often lies outside it"
+        )
+
+    def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
+        sizes = usable_nmax(series, self.name, samples.LENGTH, lowest=2)
+        windows = {nmax: series.window(nmax, samples.LENGTH) for nmax in sizes}
+        if all(window.shape[1] < samples.FREQUENCIES for window in windows.values()):
+            widest = max(reversed(windows.values()), key=lambda window: window.shape[1])
+            raise InputError(f"{series.name}: {_too_few(widest)}, or use exponential.")
+        if keep_frequencies and series.energies.shape[1] > MOST_CHOSEN_FREQUENCIES:
+            raise InputError(
+                f"hw names {series.energies.shape[1]} frequencies. Name at most "
+                f"{MOST_CHOSEN_FREQUENCIES}, around the lowest energy."
+            )
+        return [self._answer(window, keep_frequencies) for window in windows.values()]
+
+    def _answer(self, window: pd.DataFrame, keep_frequencies: bool) -> Answer:
+        nmax = int(window.index[-1])
+        if window.shape[1] < samples.FREQUENCIES:
+            return Answer(nmax, None, doubts=(_too_few(window),))
+        chosen = list(window.columns) if keep_frequencies else choose_frequencies(window.iloc[-1])
+        energies = samples.in_every_order(samples.triples(window[chosen].to_numpy().T))
+        gaps = ensemble.predict(self._network, self._params, samples.diff_inputs(energies))
+        draws = (samples.diff_origin(energies) + gaps[..., 0]).ravel()
+
+        doubts = []
+        last = window[chosen].iloc[-1]
+        if last.iloc[1:-1].min() > last.min() + _FLAT_MEV:
+            doubts.append(
+                "the lowest energy is at the edge of the frequencies used, where the networks are "
+                "less reliable; add a frequency beyond it"
+            )
+        if count_peaks(draws) > 1:
+            doubts.append(
+                "the predictions have several peaks, so their mean and spread describe them "
+                "poorly; try frequencies closer to the lowest energy"
+            )
+        return Answer(nmax, draws, tuple(chosen), tuple(doubts))
+
+
+def _too_few(window: pd.DataFrame) -> str:
+    found = f" (hw {listed(window.columns)})" if window.shape[1] else ""
+    return (
+        f"the networks need {samples.FREQUENCIES} frequencies with all of Nmax "
+        f"{listed(window.index)}, and there are {window.shape[1]}{found}; supply those Nmax at "
+        f"{samples.FREQUENCIES - window.shape[1]} more"
+    )
+
+
+def _checked_network(params: PyTree, record: dict, path: str | Path) -> ensemble.MLP:
+    """The record's network, once the stored weights are known to fit it."""
+    try:
+        inputs, *widths = record["architecture"]["layers"]
+        network = ensemble.MLP(tuple(widths))
+        one = jax.eval_shape(network.init, jax.random.key(0), np.zeros((1, inputs), np.float32))
+        expected = jax.tree.map(lambda leaf: (record["members"], *leaf.shape), one)
+        fits = (record["model"], inputs, widths[-1]) == ("diff", samples.DIFF_INPUTS, 1)
+        fits &= record["members"] > 0 and jax.tree.map(np.shape, params) == expected
+        fits &= all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params))
+    except (KeyError, IndexError, TypeError, ValueError):
+        fits = False
+    if not fits:
+        raise InputError(f"{path} holds no usable DIFF model. Make one with `nucjax train diff`.")
+    return network

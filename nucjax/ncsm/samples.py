@@ -1,0 +1,62 @@
+"""The networks' samples: three frequencies by four consecutive Nmax."""
+
+from collections.abc import Iterable
+from itertools import combinations, permutations
+from typing import NamedTuple
+
+import numpy as np
+
+FREQUENCIES, LENGTH = 3, 4
+DIFF_INPUTS = FREQUENCIES * (LENGTH - 1)
+# Nmax = 0 is too far from the pattern to be used, so the first window ends here.
+SMALLEST_NMAX = 2 * LENGTH
+_ORDERS = np.array(list(permutations(range(FREQUENCIES))))
+
+
+class Samples(NamedTuple):
+    """Energies (samples, frequencies, Nmax) and their converged values (samples,), in MeV."""
+
+    energies: np.ndarray
+    limits: np.ndarray
+
+
+def triples(window: np.ndarray) -> np.ndarray:
+    """Every choice of three rows from energies (frequencies, Nmax), as (choices, 3, Nmax)."""
+    return window[list(combinations(range(len(window)), FREQUENCIES))]
+
+
+def in_every_order(choices: np.ndarray) -> np.ndarray:
+    """Repeat each of (choices, 3, Nmax) in the six orders of its frequencies."""
+    return choices[:, _ORDERS].reshape(-1, *choices.shape[1:])
+
+
+def diff_inputs(energies: np.ndarray) -> np.ndarray:
+    """The nine steps between consecutive Nmax, frequency by frequency: Eq. (4) of the paper."""
+    return np.diff(energies, axis=2).reshape(len(energies), -1)
+
+
+def diff_origin(energies: np.ndarray) -> np.ndarray:
+    """The lowest energy at a sample's largest Nmax, from which DIFF counts: Eq. (5)."""
+    return energies[:, :, -1].min(axis=1)
+
+
+def draw_sets(
+    pool: Samples, sizes: Iterable[int], scale: tuple[float, float], rng: np.random.Generator
+) -> list[Samples]:
+    """Draw disjoint sets of samples, in every order and each scaled by a random factor.
+
+    The pool is divided first, so that no set holds a reordered or rescaled copy from another.
+    """
+    sizes = list(sizes)
+    shares = np.ceil(np.array(sizes[1:]) / sum(sizes) * len(pool.limits)).astype(int)
+    *others, first = np.split(rng.permutation(len(pool.limits)), np.cumsum(shares))
+    sets = []
+    for size, rows in zip(sizes, [first, *others], strict=True):
+        energies, limits = (
+            in_every_order(pool.energies[rows]),
+            pool.limits[rows].repeat(len(_ORDERS)),
+        )
+        chosen = np.resize(rng.permutation(len(limits)), size)
+        factor = rng.uniform(*scale, size)
+        sets.append(Samples(energies[chosen] * factor[:, None, None], limits[chosen] * factor))
+    return sets

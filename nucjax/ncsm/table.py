@@ -1,0 +1,121 @@
+"""The tidy table: one row for each computed value, checked cell by cell."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from glob import glob
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from nucjax.errors import InputError
+from nucjax.ncsm.delimited import MOST_ROWS, REQUIRED, Row, read_rows
+from nucjax.nuclide import parse_nuclide
+
+SERIES = ["nucleus", "interaction", "state", "observable"]
+COLUMNS = [*SERIES, *REQUIRED]
+OBSERVABLES = ("energy", "rp", "rn", "rm")
+LARGEST_NMAX = 1000
+
+# No nucleus is bound by this much, and even the deuteron is by this many keV.
+_DEEPEST_ENERGY_MEV = -2000
+
+Source: TypeAlias = str | os.PathLike | pd.DataFrame
+
+
+def read_ncsm(source: Source | Iterable[Source]) -> pd.DataFrame:
+    """Read tidy tables from paths, glob patterns or DataFrames, and join them.
+
+    Returns:
+        The columns nucleus, interaction, state, observable, nmax, hw and value, and `limit` where
+        the source has it. A nucleus or interaction that is not given is an empty string.
+    """
+    return read_with_places(source).drop(columns=["file", "place"])
+
+
+def read_with_places(source: Source | Iterable[Source]) -> pd.DataFrame:
+    """`read_ncsm`, with each row's `file` and `place` in it, for messages."""
+    points: dict[tuple, dict[str, Any]] = {}
+    for file, rows in _sources([source] if isinstance(source, Source) else source):
+        if not rows:
+            raise InputError(f"{file} has no data below its header. Add a row for each energy.")
+        for place, cells in rows:
+            where = f"{file}, {place}"
+            point = _parse(cells, where) | {"file": file, "place": where}
+            first = points.setdefault(tuple(point[name] for name in COLUMNS[:-1]), point)
+            if first["value"] != point["value"]:
+                raise InputError(
+                    f"{where}: nmax={point['nmax']}, hw={point['hw']:g} has the value "
+                    f"{point['value']}, but {first['value']} in {first['place']}. Delete one of "
+                    "the two, or tell them apart in the column nucleus, interaction or state."
+                )
+    if not points:
+        raise InputError("No table was given. Name a file with the columns nmax, hw and value.")
+    return pd.DataFrame(points.values())
+
+
+def _sources(sources: Iterable[Source]) -> Iterator[tuple[str, list[Row]]]:
+    for source in sources:
+        if isinstance(source, pd.DataFrame):
+            yield "the table", _frame_rows(source)
+            continue
+        name = os.fspath(source)
+        for path in [name] if Path(name).exists() else sorted(glob(name)) or [name]:
+            yield path, read_rows(path)
+
+
+def _frame_rows(frame: pd.DataFrame) -> list[Row]:
+    names = [str(name).strip().lower() for name in frame.columns]
+    for name in REQUIRED:
+        if names.count(name) != 1:
+            raise InputError(
+                f"The table has {names.count(name)} columns called {name}. "
+                "It needs one each of nmax, hw and value."
+            )
+    if len(frame) > MOST_ROWS:
+        raise InputError(f"The table has more than {MOST_ROWS:,} rows. Split it by nucleus.")
+    return [
+        (f"row {index}", {n: "" if pd.isna(c) else str(c) for n, c in zip(names, row, strict=True)})
+        for index, *row in frame.itertuples(name=None)
+    ]
+
+
+def _parse(cells: dict[str, str], where: str) -> dict[str, Any]:
+    nucleus, interaction, state, observable = (cells.get(name, "").strip() for name in SERIES)
+    observable = observable.lower() or "energy"
+    if observable not in OBSERVABLES:
+        raise InputError(
+            f"{where}: the observable {observable!r} is unknown. Use {', '.join(OBSERVABLES)}."
+        )
+    try:
+        nucleus = nucleus and str(parse_nuclide(nucleus))
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+    nmax, hw, value = (_number(cells, name, where) for name in REQUIRED)
+    if not 0 <= nmax <= LARGEST_NMAX or nmax % 1:
+        raise InputError(f"{where}: nmax is {nmax:g}. Give a whole number, 0 to {LARGEST_NMAX}.")
+    if hw <= 0:
+        raise InputError(f"{where}: hw is {hw:g}. Give the oscillator energy in MeV, above 0.")
+    if value < _DEEPEST_ENERGY_MEV:
+        raise InputError(f"{where}: no nucleus has an energy of {value:g} MeV. Convert keV to MeV.")
+    state = "gs" if state.lower() in ("", "gs") else state
+    values = (nucleus, interaction, state, observable, int(nmax), hw, value)
+    point = dict(zip(COLUMNS, values, strict=True))
+    if cells.get("limit", "").strip():
+        point["limit"] = _number(cells, "limit", where)
+    return point
+
+
+def _number(cells: dict[str, str], name: str, where: str) -> float:
+    text = cells.get(name, "").strip()
+    try:
+        # Fortran writes 1.5D+01, and a typeset table has a true minus sign.
+        number = float(text.lower().replace("d", "e").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        found = f"{text[:40]!r}, not a number" if text else "empty"
+        raise InputError(f"{where}: {name} is {found}. Correct it, or delete the row.")
+    return number

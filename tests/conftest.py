@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_tables():
+    folder = Path(__file__).parents[2] / "shared" / "data" / "ncsm"
+    if not folder.is_dir():
+        pytest.skip("other groups' NCSM tables are not part of this repository")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def exponential_table():
+    """Make tables that approach -30 MeV exactly exponentially, and are lowest at hw = 20."""
+
+    def make(nmax=range(2, 13, 2), hw=(16, 20, 24), **labels):
+        rows = [
+            (n, float(w), -30 + 8 * (1 + 4 * np.log(w / 20) ** 2) * np.exp(-0.4 * n))
+            for n in nmax
+            for w in hw
+        ]
+        return pd.DataFrame(rows, columns=["nmax", "hw", "value"]).assign(**labels)
+
+    return make

@@ -1,0 +1,71 @@
+import flax.linen as nn
+import jax
+import numpy as np
+import optax
+import pytest
+
+from nucjax import ensemble
+
+KEY = jax.random.key(0)
+X = np.random.default_rng(0).normal(size=(2500, 3)).astype(np.float32)
+
+
+def fit(module, y=None, optimizer=None, epochs=1):
+    data = (X + 5, X[:, 0] if y is None else y)
+    optimizer = optimizer or optax.adam(1e-3)
+    return ensemble.train(module, optimizer, data, KEY, members=3, epochs=epochs, batch_size=50)
+
+
+def test_predictions_match_numpy():
+    network = ensemble.MLP([6, 1])
+    params = fit(network).params
+    first, second = params["params"].values()
+    hidden = np.maximum(X @ first["kernel"] + first["bias"][:, None], 0)
+    expected = hidden @ second["kernel"] + second["bias"][:, None]
+    np.testing.assert_allclose(ensemble.predict(network, params, X), expected, atol=1e-5)
+
+
+class FlaggedDropout(nn.Module):
+    @nn.compact
+    def __call__(self, x, train=False):
+        return nn.Dense(1, use_bias=False)(nn.Dropout(0.5)(x, deterministic=not train))
+
+
+class FixedDropout(nn.Module):
+    deterministic: bool | None
+
+    @nn.compact
+    def __call__(self, x):
+        return nn.Dense(1, use_bias=False)(nn.Dropout(0.5, deterministic=self.deterministic)(x))
+
+
+@pytest.mark.parametrize("module", [FlaggedDropout(), *map(FixedDropout, (None, False, True))])
+def test_dropout_samples_have_the_closed_form_moments_and_share_a_mask(module):
+    params, x = fit(module).params, np.array([[1, 2, 3], [2, 4, 6]], np.float32)
+    terms = params["params"]["Dense_0"]["kernel"][..., 0] * x[0]
+    draws = ensemble.sample(module, params, x, KEY, draws=4001)
+    assert draws.shape == (3, 4001, 2, 1)
+    np.testing.assert_allclose(draws[:, :, 1], 2 * draws[:, :, 0], rtol=1e-6)
+    np.testing.assert_allclose(draws[:, :, 0, 0].var(axis=1), np.sum(terms**2, axis=1), rtol=0.1)
+    mean = ensemble.predict(module, params, x)[:, 0, 0]
+    np.testing.assert_allclose(mean, terms.sum(axis=1), atol=1e-5)
+
+
+def test_dropout_acts_in_training():
+    # For the target x1 + x2 + x3 with like inputs, dropout of 1/2 shrinks each weight to about 3/4.
+    params = fit(FlaggedDropout(), (X + 5).sum(axis=1), optax.sgd(1e-3), epochs=10).params
+    np.testing.assert_allclose(params["params"]["Dense_0"]["kernel"], 0.75, atol=0.1)
+
+
+class Normalised(nn.Module):
+    @nn.compact
+    def __call__(self, x, train):
+        return nn.Dense(1)(nn.BatchNorm(use_running_average=not train, momentum=0.8)(x))
+
+
+def test_batch_statistics_are_learnt_and_then_frozen():
+    module = Normalised()
+    params = fit(module).params
+    np.testing.assert_allclose(params["batch_stats"]["BatchNorm_0"]["mean"], 5, atol=0.3)
+    alone, among_others = (ensemble.predict(module, params, x)[:, 0] for x in (X[:1], X))
+    np.testing.assert_allclose(alone, among_others, atol=1e-5)
