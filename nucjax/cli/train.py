@@ -21,7 +21,7 @@ def train(
     epochs: Annotated[
         int | None, Option(min=1, max=10_000, help="Passes through the data. The paper has 20.")
     ] = None,
-    seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Fixes samples and weights.")] = 0,
+    seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Fixes weights and batches.")] = 0,
     data: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="Train on this table, with a column limit. Repeatable."),

@@ -82,7 +82,9 @@ def test_members_differ_and_a_run_repeats_bit_for_bit():
 
 def test_each_member_follows_the_least_squares_gradient():
     linear, y = nn.Dense(1, use_bias=False), Y[:, 0]
-    w1, w2 = (flat(fit(linear, optax.sgd(0.1), (X, y), epochs=n, batch_size=999).params) for n in (1, 2))
+    w1, w2 = (
+        flat(fit(linear, optax.sgd(0.1), (X, y), epochs=n, batch_size=999).params) for n in (1, 2)
+    )
     np.testing.assert_allclose(w2, w1 - 0.1 * 2 * (w1 @ X.T - y) @ X / len(y), rtol=0, atol=1e-6)
 
 
@@ -175,7 +177,12 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, stop_at):
 
 def test_a_checkpoint_of_another_run_is_refused(tmp_path):
     fit(checkpoint=tmp_path)
-    changes = {"optimizer": optax.adamw(2e-2), "data": (X, -Y), "key": jax.random.key(1), "members": 4}
+    changes = {
+        "optimizer": optax.adamw(2e-2),
+        "data": (X, -Y),
+        "key": jax.random.key(1),
+        "members": 4,
+    }
     for name, value in changes.items():
         with pytest.raises(nj.InputError, match="other settings"):
             fit(checkpoint=tmp_path, **{name: value})
