@@ -1,0 +1,86 @@
+import io
+import json
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+COLUMNS = {
+    *("method", "unit", "value", "sigma", "low68", "high68", "low95", "high95"),
+    *("nucleus", "interaction", "state", "observable", "nmax", "bound"),
+}
+
+
+def test_the_example_leads_with_the_answer_and_shows_the_truth(nucjax):
+    text = nucjax("extrapolate", "--example").out
+    assert re.match(r"4He .*: -\d+\.\d+\(\d+\) MeV \(diff, Nmax 12\)", text)
+    assert "true converged value" in text and "not a calibrated error" in text
+
+
+def test_json_and_csv_hold_the_same_records(nucjax, tmp_path, exponential_table):
+    exponential_table().to_csv(tmp_path / "t.csv", index=False)
+    command = ("extrapolate", tmp_path / "t.csv", "--model", "diff", "--model", "exponential")
+    printed = nucjax(*command, "--json")
+    records, table = (
+        json.loads(printed.out),
+        pd.read_csv(io.StringIO(nucjax(*command, "--csv").out)),
+    )
+    assert set(records[0]) == set(table.columns) == COLUMNS
+    assert records[0]["nucleus"] is None
+    assert [record["value"] for record in records] == pytest.approx(table["value"].tolist())
+    assert "hw 16, 20, 24" in printed.err
+
+
+def test_labels_stay_text(nucjax, tmp_path, exponential_table):
+    exponential_table(interaction="=1+[bold]\x1b[2J").to_csv(tmp_path / "t.csv", index=False)
+    command = ("extrapolate", tmp_path / "t.csv", "--model", "exponential")
+    assert "=1+[bold]\\x1b[2J" in nucjax(*command).out
+    assert ",'=1+[bold]\\x1b" in nucjax(*command, "--csv").out
+
+
+def test_the_solvers_table_feeds_the_extrapolation(nucjax, tmp_path):
+    solve = "solve 2H --interaction emn-n3lo-500 --srg 0.04 --hw 12,16,20 --nmax 30"
+    (tmp_path / "2H.csv").write_text(nucjax(*solve.split()).out)
+    last = json.loads(nucjax("extrapolate", tmp_path / "2H.csv", "--json").out)[-1]
+    assert last["value"] == pytest.approx(-2.224576, abs=0.005)
+
+
+def test_train_writes_a_model_that_info_and_extrapolate_read(nucjax, tmp_path):
+    model = tmp_path / "small.npz"
+    nucjax("train", "diff", "--members", 2, "--epochs", 1, "--seed", 5, "--out", model)
+    assert list(tmp_path.iterdir()) == [model]
+    record = json.loads(nucjax("info", model, "--json").out)
+    assert (record["members"], record["seed"], record["protocol"]["threshold_mev"]) == (2, 5, None)
+    assert "spread of 2 networks" in nucjax("extrapolate", "--example", "--model", model).out
+
+
+def test_info_reports_members_and_validation_error(nucjax):
+    text = nucjax("info", "diff").out
+    assert "members: 1000" in text and "mean absolute error (keV)" in text
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("extrapolate", "FILE or --example"),
+        ("extrapolate absent.csv", "absent.csv: No such file"),
+        ("extrapolate --example --json --csv", "not both"),
+        ("extrapolate --example --model best", "Choose diff, exponential"),
+        ("extrapolate --example --hw 16,x", "16,20,24"),
+        ("extrapolate --example --hw 16,20,21", "no energies at hw 21"),
+        ("extrapolate --example --nmax 6", "at Nmax 8"),
+        ("extrapolate --example --nucleus 6Li", "Choose among 4He"),
+        ("train diff --out absent/model.npz", "Cannot write"),
+        ("info best", "no model"),
+    ],
+)
+def test_bad_input_exits_with_one_message(nucjax, command, message):
+    printed = nucjax(*command.split(), status=2)
+    assert message in printed.err and printed.err.count("\n") == 1 and not printed.out
+
+
+def test_help_and_import_load_no_numerical_library():
+    code = "import sys, nucjax.cli; print({'jax', 'pandas', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from nucjax.estimates import count_peaks, normal_draws, summarise, with_uncertainty
+
+
+@pytest.mark.parametrize(
+    ("value", "sigma", "text"),
+    [
+        (-32.0212, 0.0413, "-32.02(4)"),
+        (-32.0212, 0.0126, "-32.021(13)"),
+        (-32.0212, 0.097, "-32.02(10)"),
+        (-147.28, 1.86, "-147.3(1.9)"),
+        (-147.28, 41.0, "-147(41)"),
+        (-2.0, 0.0, "-2.000000(0)"),
+    ],
+)
+def test_the_fields_notation(value, sigma, text):
+    assert with_uncertainty(value, sigma) == text
+
+
+def test_normal_draws_give_the_textbook_intervals():
+    row = summarise([{}], [normal_draws(10, 2)], [], []).table.iloc[0]
+    assert row.tolist() == pytest.approx([10, 2, 8, 12, 10 - 3.92, 10 + 3.92], abs=5e-3)
+
+
+def test_peaks_are_counted_and_skew_is_not():
+    rng = np.random.default_rng(0)
+    assert count_peaks(rng.normal(size=6000)) == 1
+    assert count_peaks(rng.lognormal(size=6000)) == 1
+    assert count_peaks(rng.normal(size=6000) + 5 * (rng.random(6000) < 0.3)) == 2
