@@ -1,4 +1,4 @@
-"""Converged no-core shell model results from ensembles of small neural networks."""
+"""Converged no-core shell model energies and nuclear charge radii, with error bars."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -9,15 +9,35 @@ if TYPE_CHECKING:
     from nucjax import ensemble
     from nucjax.estimates import Estimates
     from nucjax.fewbody.solve import solve
+    from nucjax.figures.radii import plot
     from nucjax.ncsm.extrapolate import extrapolate
     from nucjax.ncsm.table import read_ncsm
+    from nucjax.radii.derived import kink, mirror_difference, odd_even_staggering
+    from nucjax.radii.predict import charge_radius
 
-__all__ = ["Estimates", "InputError", "ensemble", "extrapolate", "read_ncsm", "solve"]
+__all__ = [
+    "Estimates",
+    "InputError",
+    "charge_radius",
+    "ensemble",
+    "extrapolate",
+    "kink",
+    "mirror_difference",
+    "odd_even_staggering",
+    "plot",
+    "read_ncsm",
+    "solve",
+]
 
 # Imported on first use: JAX and pandas take seconds to load.
 _HOMES = {
     "Estimates": "nucjax.estimates",
     "extrapolate": "nucjax.ncsm.extrapolate",
+    "charge_radius": "nucjax.radii.predict",
+    "kink": "nucjax.radii.derived",
+    "mirror_difference": "nucjax.radii.derived",
+    "odd_even_staggering": "nucjax.radii.derived",
+    "plot": "nucjax.figures.radii",
     "read_ncsm": "nucjax.ncsm.table",
     "solve": "nucjax.fewbody.solve",
 }

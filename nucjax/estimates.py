@@ -12,15 +12,15 @@ import pandas as pd
 
 STATISTICS = ["value", "sigma", "low68", "high68", "low95", "high95"]
 
-_QUANTILES = [NormalDist().cdf(-1), NormalDist().cdf(1), 0.025, 0.975]
+LEVELS = [NormalDist().cdf(-1), NormalDist().cdf(1), 0.025, 0.975]
 _NORMAL_DRAWS, _MOST_DRAWS = 6000, 120_000
 
 
 class Basis(NamedTuple):
-    """The frequencies behind an estimate, in MeV, and what its error bar means."""
+    """What an estimate's error bar means and, for an extrapolation, its frequencies in MeV."""
 
-    frequencies: tuple[float, ...]
     uncertainty: str
+    frequencies: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +58,18 @@ def summarise(
     equalised = np.full((len(rows), count), np.nan)
     for index, values in enumerate(draws):
         if values is not None:
-            statistics[index] = values.mean(), values.std(), *np.quantile(values, _QUANTILES)
+            statistics[index] = values.mean(), values.std(), *np.quantile(values, LEVELS)
             equalised[index] = values[np.arange(count) * len(values) // count]
     table = pd.DataFrame(rows)
     table[STATISTICS] = statistics
     return Estimates(table, equalised, tuple(basis), tuple(warnings))
+
+
+def location_scale_statistics(
+    mean: np.ndarray, size: np.ndarray, sigma: float, quantiles: np.ndarray
+) -> np.ndarray:
+    """`STATISTICS` of ``mean + size * x``, where x has that `sigma` and `quantiles` at `LEVELS`."""
+    return np.column_stack([mean, size * sigma, mean[:, None] + np.outer(size, quantiles)])
 
 
 def normal_draws(mean: float, sigma: float) -> np.ndarray:

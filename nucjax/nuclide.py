@@ -28,11 +28,12 @@ class Nuclide(NamedTuple):
         return f"{self.A}{SYMBOLS[self.Z - 1]}"
 
 
-def parse_nuclide(name: str | tuple[int, int]) -> Nuclide:
-    """Read ``6Li``, ``Li-6`` or ``li6``, in any case, or a pair ``(Z, N)``."""
-    nuclide = Nuclide(*name) if isinstance(name, tuple) else _from_text(str(name))
+def parse_nuclide(name: str | tuple[int, int], where: str = "") -> Nuclide:
+    """Read ``6Li``, ``Li-6`` or ``li6``, in any case, or ``(Z, N)``. `where` opens a message."""
+    nuclide = Nuclide(*map(int, name)) if isinstance(name, tuple) else _from_text(str(name))
     if nuclide is None or not 1 <= nuclide.Z <= len(SYMBOLS) or nuclide.N < 0:
-        raise InputError(f"{name!r} is not a nucleus. Write it as 4He or He-4.")
+        place = f"{where}: " if where else ""
+        raise InputError(f"{place}{name!r} is not a nucleus. Write it as 4He or He-4.")
     return nuclide
 
 

@@ -7,19 +7,20 @@ import typer
 
 from nucjax.cli.extrapolate import extrapolate
 from nucjax.cli.info import info
+from nucjax.cli.radius import radius
 from nucjax.cli.solve import solve
 from nucjax.cli.terminal import note
 from nucjax.cli.train import train
 from nucjax.errors import InputError
 
 app = typer.Typer(
-    help="Converged no-core shell model energies from ensembles of small neural networks.",
+    help="Converged no-core shell model energies and nuclear charge radii, with error bars.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (extrapolate, solve, train, info):
+for command in (extrapolate, radius, solve, train, info):
     app.command()(command)
 
 

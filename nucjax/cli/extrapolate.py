@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.cli.options import parse_frequencies
+from nucjax.cli.options import Csv, Json, check_format, parse_frequencies
 from nucjax.cli.terminal import note
 
 
@@ -25,15 +25,14 @@ def extrapolate(
     example: Annotated[
         bool, Option("--example", help="Use a shipped 4He table whose limit is known.")
     ] = False,
-    json: Annotated[bool, Option("--json", help="Print a list of JSON records.")] = False,
-    csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    json: Json = False,
+    csv: Csv = False,
 ) -> None:
     """Estimate the converged energy from energies at several Nmax and frequencies."""
     if bool(files) == example:
         raise nj.InputError("Give either a FILE or --example.")
-    if json and csv:
-        raise nj.InputError("Give --json or --csv, not both.")
-    from nucjax.cli import output
+    check_format(json, csv)
+    from nucjax.cli import extrapolation_text, output
 
     result = nj.extrapolate(
         files or pretrained.EXAMPLE,
@@ -42,13 +41,10 @@ def extrapolate(
         hw=None if hw is None else parse_frequencies(hw),
         nucleus=nucleus,
     )
+    output.show(result, json, csv, extrapolation_text.as_text)
     if json or csv:
-        print(output.as_json(result) if json else output.as_csv(result))
-        note("\n".join(output.frequencies_used(result)))
-    else:
-        print(output.as_text(result), flush=True)
+        note("\n".join(extrapolation_text.frequencies_used(result)))
     if example:
         limit = nj.read_ncsm(pretrained.EXAMPLE)["limit"].iloc[0]
         (note if json or csv else print)(f"\nThe true converged value is {limit:.4f} MeV.")
-    for warning in result.warnings:
-        note(f"Warning: {warning}")
+    output.warn(result)

@@ -3,23 +3,26 @@
 from json import dumps
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 from nucjax import pretrained
+from nucjax.cli.options import Json
 from nucjax.cli.terminal import printable
 
 
 def info(
     model: Annotated[
-        str | None, Argument(help="diff or MODEL.npz. Without it, every shipped model.")
+        str | None, Argument(help="diff, radii-default, pstar, p or MODEL.npz. By default, all.")
     ] = None,
-    json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    json: Json = False,
 ) -> None:
     """Show how a model was trained, and its validation error."""
     from nucjax.ensemble.store import load_model
 
     names = [model] if model else list(pretrained.MODELS)
-    records = [load_model(pretrained.find_model(name).path).record for name in names]
+    records = [
+        load_model(pretrained.find_model(name, pretrained.MODELS).path).record for name in names
+    ]
     if json:
         print(dumps(records[0] if model else records, indent=2))
     else:
@@ -29,7 +32,9 @@ def info(
 def describe(record: dict[str, Any], indent: str = "") -> str:
     lines = []
     for key, value in record.items():
-        name = indent + key.replace("_kev", " (keV)").replace("_mev", " (MeV)").replace("_", " ")
+        name = indent + key.replace("_kev", " (keV)").replace("_mev", " (MeV)").replace(
+            "_fm", " (fm)"
+        ).replace("_", " ")
         if isinstance(value, dict):
             lines += [f"{name}:", describe(value, indent + "  ")]
         else:

@@ -1,6 +1,30 @@
-"""Option values that several commands read."""
+"""Options that several commands share."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from nucjax.errors import InputError
+
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
+
+
+def check_format(json: bool, csv: bool) -> None:
+    if json and csv:
+        raise InputError("Give --json or --csv, not both.")
+
+
+def check_writable(path: Path, suffixes: tuple[str, ...]) -> None:
+    """Refuse an output path before the work that it would hold."""
+    folder_is_open = path.parent.is_dir() and os.access(path.parent, os.W_OK)
+    if path.suffix.lower() not in suffixes or path.is_dir() or not folder_is_open:
+        raise InputError(
+            f"Cannot write {path}. Name a {' or '.join(suffixes)} file in a folder that you can "
+            "write to."
+        )
 
 
 def parse_frequencies(text: str) -> list[float]:

@@ -1,62 +1,32 @@
-"""Estimates as text, JSON and CSV."""
+"""Print estimates as text, JSON or CSV."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Callable
+from json import dumps
 
-import pandas as pd
-
-from nucjax.cli.terminal import printable
-from nucjax.estimates import Estimates, with_uncertainty
-from nucjax.ncsm.method import listed
-from nucjax.ncsm.table import SERIES
+from nucjax.cli.terminal import note, printable
+from nucjax.estimates import Estimates
 
 
-def as_json(result: Estimates) -> str:
+def show(result: Estimates, json: bool, csv: bool, as_text: Callable[[Estimates], str]) -> None:
+    render = _as_json if json else _as_csv if csv else as_text
+    print(printable(render(result)), flush=True)
+
+
+def warn(result: Estimates) -> None:
+    for warning in result.warnings:
+        note(f"Warning: {warning}")
+
+
+def _as_json(result: Estimates) -> str:
     known = result.table.astype(object).where(result.table.notna(), None)
-    return json.dumps(known.to_dict("records"), indent=2)
+    return dumps(known.to_dict("records"), indent=2)
 
 
-def as_csv(result: Estimates) -> str:
+def _as_csv(result: Estimates) -> str:
     table = result.table.map(lambda cell: _inert(cell) if isinstance(cell, str) else cell)
     return table.to_csv(index=False, lineterminator="\n").rstrip("\n")
 
 
-def as_text(result: Estimates) -> str:
-    groups = result.table.groupby([*SERIES, "method"], sort=False, dropna=False)
-    return printable("\n\n".join("\n".join(_describe(result, rows)) for _, rows in groups))
-
-
-def frequencies_used(result: Estimates) -> Iterator[str]:
-    """A line for each estimate, for the formats whose columns have no place for frequencies."""
-    for row, basis in zip(result.table.itertuples(), result.basis, strict=True):
-        if basis.frequencies:
-            yield f"{_title(row)}, {row.method} at Nmax {row.nmax}: hw {listed(basis.frequencies)}"
-
-
-def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
-    answered = rows.dropna(subset="value")
-    if answered.empty:
-        last = rows.iloc[-1]
-        yield f"{_title(last)}: no estimate ({last.method})"
-        return
-    last = answered.iloc[-1]
-    answer = with_uncertainty(last.value, last.sigma)
-    yield f"{_title(last)}: {answer} {last.unit} ({last.method}, Nmax {last.nmax})"
-    yield ""
-    yield f"  Nmax  {'estimate':<14} {'lowest computed':<16} hw used (MeV)"
-    for row in rows.itertuples():
-        estimate = "none" if pd.isna(row.value) else with_uncertainty(row.value, row.sigma)
-        used = listed(result.basis[row.Index].frequencies)
-        yield f"  {row.nmax:>4}  {estimate:<14} {row.bound:<16.4f} {used}".rstrip()
-    yield ""
-    yield f"  The error bar is {result.basis[rows.index[0]].uncertainty}."
-
-
-def _title(row: pd.Series) -> str:
-    labels = (row.nucleus, row.interaction, row.state, row.observable)
-    return " ".join(" ".join(label.split()) for label in labels if pd.notna(label))
-
-
 def _inert(label: str) -> str:
     """Keep a spreadsheet from running a label as a formula."""
-    return ("'" if label.startswith(("=", "+", "-", "@")) else "") + printable(label)
+    return ("'" if label.startswith(("=", "+", "-", "@")) else "") + label

@@ -97,6 +97,11 @@ class Member:
             state = state._replace(plateau_state=plateau_state)
         return state, loss
 
+    def epochs(
+        self, key: jax.Array, state: MemberState, numbers: jax.Array, data: Data, dev: Data | None
+    ) -> tuple[MemberState, jax.Array]:
+        return jax.lax.scan(lambda now, n: self.epoch(key, now, n, data, dev), state, numbers)
+
     def score(self, variables: PyTree, data: Data) -> jax.Array:
         return self.loss(evaluate(self.module, variables, data[0]), data[1])
 

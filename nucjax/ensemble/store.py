@@ -4,9 +4,12 @@ import json
 import os
 import zipfile
 import zlib
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import flax.linen as nn
+import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
@@ -19,6 +22,11 @@ LARGEST_MODEL_BYTES = 4 * 2**30
 class StoredModel(NamedTuple):
     params: dict[str, Any]
     record: dict[str, Any]
+
+
+def library_versions() -> dict[str, str]:
+    """For a model's record: a seed gives the same weights only with the same libraries."""
+    return {name: version(name) for name in ("nucjax", "jax", "flax", "optax")}
 
 
 def save_model(path: str | Path, model: StoredModel) -> None:
@@ -45,7 +53,7 @@ def load_model(path: str | Path) -> StoredModel:
         with np.load(path, allow_pickle=False) as file:
             arrays = dict(file)
         record = json.loads(str(arrays.pop("record")))
-        version = record["format_version"]
+        format_version = record["format_version"]
         params = unflatten_dict(arrays, sep="/")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the model's path.") from error
@@ -53,9 +61,17 @@ def load_model(path: str | Path) -> StoredModel:
         raise InputError(
             f"{path} is damaged, or is not a nucjax model file. Make one with `nucjax train`."
         ) from error
-    if version != FORMAT_VERSION:
+    if format_version != FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {version}, and this nucjax reads version "
+            f"{path} has format version {format_version}, and this nucjax reads version "
             f"{FORMAT_VERSION}. Upgrade nucjax."
         )
     return StoredModel(params, record)
+
+
+def weights_fit(module: nn.Module, inputs: int, params: dict[str, Any], members: int) -> bool:
+    """Whether `params` are finite variables of `members` copies of `module`."""
+    one = jax.eval_shape(module.init, jax.random.key(0), np.zeros((1, inputs), np.float32))
+    expected = jax.tree.map(lambda leaf: (members, *leaf.shape), one)
+    finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params))
+    return members > 0 and finite and jax.tree.map(np.shape, params) == expected

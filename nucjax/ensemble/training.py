@@ -4,6 +4,7 @@ import hashlib
 import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,6 +67,7 @@ def train(
     checkpoint: str | Path | None = None,
     progress: Callable[[int, int], None] | None = None,
     chunk_size: int | None = None,
+    epochs_at_once: int = 1,
 ) -> Fit:
     """Train `members` copies of `module`, each with its own weights, batch order and schedule.
 
@@ -82,8 +84,11 @@ def train(
         checkpoint: A folder that receives the state after each epoch. The same call resumes there.
         progress: Called with the number of member-epochs done, and their total.
         chunk_size: The members in one compiled call. The default suits the device.
+        epochs_at_once: The epochs in one compiled call, and so between checkpoints. Raise it where
+            an epoch has only a few batches.
     """
     sizes = {"members": members, "epochs": epochs, "batch_size": batch_size}
+    sizes["epochs_at_once"] = epochs_at_once
     for name, size in (sizes if chunk_size is None else sizes | {"chunk_size": chunk_size}).items():
         if size < 1:
             raise InputError(f"{name} is {size}. Give 1 or more.")
@@ -94,7 +99,7 @@ def train(
     member = Member(module, optimizer, loss, min(batch_size, len(batches[0])), plateau)
 
     init = over_members(lambda who, x: member.init(member_key(key, *who), x))
-    run_epoch = over_members(lambda m, given: member.epoch(member_key(key, *m[0]), m[1], *given))
+    run_epochs = over_members(lambda m, given: member.epochs(member_key(key, *m[0]), m[1], *given))
     score = over_members(member.score)
 
     first = (np.arange(members), np.zeros(members, int))
@@ -110,9 +115,9 @@ def train(
 
     done = total = 0
 
-    def advance(count: int) -> None:
+    def advance(epochs: int, members: int) -> None:
         nonlocal done
-        done += count
+        done += epochs * members
         if progress:
             progress(done, total)
 
@@ -122,18 +127,21 @@ def train(
             break
         who = (chosen, np.full(len(chosen), attempt))
         total += len(chosen) * epochs
-        for epoch in range(epochs):
-            step = attempt * epochs + epoch + 1
+        for start in range(0, epochs, epochs_at_once):
+            stop = min(start + epochs_at_once, epochs)
+            step, report = attempt * epochs + stop, partial(advance, stop - start)
             if step <= resumed:
-                advance(len(chosen))
+                report(len(chosen))
                 continue
-            restart = attempt > 0 and epoch == 0
+            restart = attempt > 0 and start == 0
             state = layout.map(init, who, batches[0]) if restart else take(run.state, chosen)
-            state, losses = layout.map(run_epoch, (who, state), (epoch, batches, dev), advance)
+            shared = (np.arange(start, stop), batches, dev)
+            state, history = layout.map(run_epochs, (who, state), shared, report)
             for whole, part in zip(*map(jax.tree.leaves, (run.state, state)), strict=True):
                 whole[chosen] = part
-            run.history[chosen, epoch] = losses
-            if epoch == epochs - 1:
+            run.history[chosen, start:stop] = history
+            if stop == epochs:
+                losses = history[:, -1]
                 if held_out is not None:
                     losses = layout.map(score, state.variables, held_out)
                 run.validation_loss[chosen] = losses

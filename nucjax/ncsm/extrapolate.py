@@ -57,7 +57,7 @@ def extrapolate(
                 place = {"nmax": answer.nmax, "bound": bound, "method": method.name, "unit": "MeV"}
                 rows.append(series.labels | place)
                 draws.append(answer.draws)
-                bases.append(Basis(answer.frequencies, method.uncertainty))
+                bases.append(Basis(method.uncertainty, answer.frequencies))
                 warnings += [
                     f"{series.name}, {method.name} at Nmax {answer.nmax}: {doubt}."
                     for doubt in _doubts(answer, bound)
@@ -71,7 +71,8 @@ def find_method(model: Model) -> Method:
     name = os.fspath(model)
     if name.lower() == Exponential.name:
         return Exponential()
-    file = pretrained.find_model(name, also_known=(Exponential.name,))
+    shipped = "diff" if name.lower() == "default" else name
+    file = pretrained.find_model(shipped, pretrained.EXTRAPOLATORS, [Exponential.name])
     from nucjax.ncsm.models import DiffModel  # classical methods need no JAX
 
     return DiffModel(*file)

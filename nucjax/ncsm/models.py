@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-import jax
-import numpy as np
 import pandas as pd
 
 from nucjax import ensemble
 from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.store import load_model
+from nucjax.ensemble.store import load_model, weights_fit
 from nucjax.errors import InputError
 from nucjax.estimates import count_peaks
 from nucjax.ncsm import samples
@@ -83,13 +81,10 @@ def _too_few(window: pd.DataFrame) -> str:
 def _checked_network(params: PyTree, record: dict, path: str | Path) -> ensemble.MLP:
     """The record's network, once the stored weights are known to fit it."""
     try:
-        inputs, *widths = record["architecture"]["layers"]
+        _, *widths = record["architecture"]["layers"]
         network = ensemble.MLP(tuple(widths))
-        one = jax.eval_shape(network.init, jax.random.key(0), np.zeros((1, inputs), np.float32))
-        expected = jax.tree.map(lambda leaf: (record["members"], *leaf.shape), one)
-        fits = (record["model"], inputs, widths[-1]) == ("diff", samples.DIFF_INPUTS, 1)
-        fits &= record["members"] > 0 and jax.tree.map(np.shape, params) == expected
-        fits &= all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params))
+        fits = (record["model"], widths[-1]) == ("diff", 1)
+        fits = fits and weights_fit(network, samples.DIFF_INPUTS, params, record["members"])
     except (KeyError, IndexError, TypeError, ValueError):
         fits = False
     if not fits:

@@ -1,6 +1,5 @@
 """The tidy table: one row for each computed value, checked cell by cell."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator
 from glob import glob
@@ -9,11 +8,12 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from nucjax.delimited import MOST_ROWS, Row, read_number, read_rows
 from nucjax.errors import InputError
-from nucjax.ncsm.delimited import MOST_ROWS, REQUIRED, Row, read_rows
 from nucjax.nuclide import parse_nuclide
 
 SERIES = ["nucleus", "interaction", "state", "observable"]
+REQUIRED = ("nmax", "hw", "value")
 COLUMNS = [*SERIES, *REQUIRED]
 OBSERVABLES = ("energy", "rp", "rn", "rm")
 LARGEST_NMAX = 1000
@@ -38,8 +38,6 @@ def read_with_places(source: Source | Iterable[Source]) -> pd.DataFrame:
     """`read_ncsm`, with each row's `file` and `place` in it, for messages."""
     points: dict[tuple, dict[str, Any]] = {}
     for file, rows in _sources([source] if isinstance(source, Source) else source):
-        if not rows:
-            raise InputError(f"{file} has no data below its header. Add a row for each energy.")
         for place, cells in rows:
             where = f"{file}, {place}"
             point = _parse(cells, where) | {"file": file, "place": where}
@@ -51,7 +49,7 @@ def read_with_places(source: Source | Iterable[Source]) -> pd.DataFrame:
                     "the two, or tell them apart in the column nucleus, interaction or state."
                 )
     if not points:
-        raise InputError("No table was given. Name a file with the columns nmax, hw and value.")
+        raise InputError("There is no data. Give a table with the columns nmax, hw and value.")
     return pd.DataFrame(points.values())
 
 
@@ -62,7 +60,7 @@ def _sources(sources: Iterable[Source]) -> Iterator[tuple[str, list[Row]]]:
             continue
         name = os.fspath(source)
         for path in [name] if Path(name).exists() else sorted(glob(name)) or [name]:
-            yield path, read_rows(path)
+            yield path, read_rows(path, REQUIRED)
 
 
 def _frame_rows(frame: pd.DataFrame) -> list[Row]:
@@ -88,12 +86,9 @@ def _parse(cells: dict[str, str], where: str) -> dict[str, Any]:
         raise InputError(
             f"{where}: the observable {observable!r} is unknown. Use {', '.join(OBSERVABLES)}."
         )
-    try:
-        nucleus = nucleus and str(parse_nuclide(nucleus))
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
+    nucleus = nucleus and str(parse_nuclide(nucleus, where))
 
-    nmax, hw, value = (_number(cells, name, where) for name in REQUIRED)
+    nmax, hw, value = (read_number(cells, name, where) for name in REQUIRED)
     if not 0 <= nmax <= LARGEST_NMAX or nmax % 1:
         raise InputError(f"{where}: nmax is {nmax:g}. Give a whole number, 0 to {LARGEST_NMAX}.")
     if hw <= 0:
@@ -104,18 +99,5 @@ def _parse(cells: dict[str, str], where: str) -> dict[str, Any]:
     values = (nucleus, interaction, state, observable, int(nmax), hw, value)
     point = dict(zip(COLUMNS, values, strict=True))
     if cells.get("limit", "").strip():
-        point["limit"] = _number(cells, "limit", where)
+        point["limit"] = read_number(cells, "limit", where)
     return point
-
-
-def _number(cells: dict[str, str], name: str, where: str) -> float:
-    text = cells.get(name, "").strip()
-    try:
-        # Fortran writes 1.5D+01, and a typeset table has a true minus sign.
-        number = float(text.lower().replace("d", "e").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        found = f"{text[:40]!r}, not a number" if text else "empty"
-        raise InputError(f"{where}: {name} is {found}. Correct it, or delete the row.")
-    return number

@@ -3,7 +3,6 @@
 import hashlib
 import math
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ import numpy as np
 import optax
 
 from nucjax import ensemble, pretrained
-from nucjax.ensemble.store import StoredModel
+from nucjax.ensemble.store import StoredModel, library_versions
 from nucjax.errors import InputError
 from nucjax.ncsm import samples
 from nucjax.ncsm.samples import Samples
@@ -95,7 +94,7 @@ def train_diff(
         "protocol": protocol._asdict() | {"plateau": protocol.plateau._asdict()},
         "seed": seed,
         "command": f"nucjax train diff {options} --out diff.npz",
-        "versions": {name: version(name) for name in ("nucjax", "jax", "flax", "optax")},
+        "versions": library_versions(),
         "validation": _validation_figures(network, fit, *validation),
     }
     return StoredModel(fit.params, record)

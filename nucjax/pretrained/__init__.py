@@ -1,5 +1,6 @@
 """The files that nucjax ships: trained models, their training data and an example."""
 
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,10 @@ from nucjax.errors import InputError
 FOLDER = Path(__file__).parent
 SEQUENCES = FOLDER / "sequences.csv.gz"
 EXAMPLE = FOLDER / "example.csv"
-MODELS = {"diff": FOLDER / "diff.npz"}
+
+EXTRAPOLATORS = ("diff",)
+RADIUS_MODELS = ("radii-default", "pstar", "p")
+MODELS = {name: FOLDER / f"{name}.npz" for name in (*EXTRAPOLATORS, *RADIUS_MODELS)}
 
 
 class ModelFile(NamedTuple):
@@ -16,14 +20,13 @@ class ModelFile(NamedTuple):
     path: Path
 
 
-def find_model(name: str, also_known: tuple[str, ...] = ()) -> ModelFile:
-    """A shipped model by name, or else a user's file. `also_known` completes the message."""
-    key = "diff" if name.lower() == "default" else name.lower()
-    if key in MODELS:
-        return ModelFile(key, MODELS[key])
+def find_model(name: str, shipped: Collection[str], others: Sequence[str] = ()) -> ModelFile:
+    """One of the `shipped` models, or else a user's file. `others` are methods without a file."""
+    if name.lower() in shipped:
+        return ModelFile(name.lower(), MODELS[name.lower()])
     if not Path(name).is_file():
         raise InputError(
             f"There is no model or model file {name!r}. "
-            f"Choose {', '.join([*MODELS, *also_known])} or the path of a .npz file."
+            f"Choose {', '.join([*shipped, *others])} or the path of a .npz file."
         )
     return ModelFile(name, Path(name))

@@ -57,6 +57,12 @@ def test_a_member_follows_the_same_member_trained_alone(trained_alone, members, 
     np.testing.assert_allclose(flat(together.params), trained_alone[:members], rtol=0, atol=1e-5)
 
 
+def test_epochs_can_share_a_call(trained_alone):
+    together = fit(epochs_at_once=2)
+    np.testing.assert_allclose(flat(together.params), trained_alone, rtol=0, atol=1e-5)
+    np.testing.assert_allclose(together.history, fit().history, rtol=1e-5)
+
+
 def test_several_devices_give_the_same_members(trained_alone, tmp_path):
     np.savez(tmp_path / "data.npz", x=X, y=Y)
     script = """

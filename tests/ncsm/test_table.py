@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import nucjax as nj
-from nucjax.ncsm import delimited
+from nucjax import delimited
 
 CLEAN = "nmax,hw,value\n2,12.5,-20.25\n4,12.5,-22.5\n"
 

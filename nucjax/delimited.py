@@ -3,24 +3,29 @@
 import csv
 import gzip
 import io
-from collections.abc import Iterator
+import math
+import re
+from collections.abc import Iterator, Sequence
 
 from nucjax.errors import InputError
 
-REQUIRED = ("nmax", "hw", "value")
 MOST_ROWS = 500_000
 MOST_CHARACTERS = 50_000_000
 
 _LINES_ABOVE_HEADER = 200
+_DECIMAL_COMMA = re.compile(r"^([-+\N{MINUS SIGN}]?\d*),(\d+([eEdD][-+]?\d+)?)$")
 
 # Where the row stands in its file, and its cells by column name.
 Row = tuple[str, dict[str, str]]
 
 
-def read_rows(path: str) -> list[Row]:
-    """Read cells parted by commas, semicolons, tabs or spaces. Skip titles and comments."""
+def read_rows(path: str, *headers: Sequence[str]) -> list[Row]:
+    """Read cells parted by commas, semicolons, tabs or spaces. Skip titles and comments.
+
+    The header is the first line that holds all the names of one of `headers`.
+    """
     lines = _read_lines(path)
-    header_line, delimiter, names = _find_header(path, lines)
+    header_line, delimiter, names = _find_header(path, lines, headers)
     rows = []
     for line, cells in _split(path, lines, header_line, delimiter):
         if not any(cells) or [cell.lower() for cell in cells] == names:
@@ -32,10 +37,24 @@ def read_rows(path: str) -> list[Row]:
             )
         named = dict(zip(names, cells, strict=False))
         if delimiter != ",":
-            numbers = named.keys() & {*REQUIRED, "limit"}
-            named |= {name: named[name].replace(",", ".") for name in numbers}
+            named = {name: _DECIMAL_COMMA.sub(r"\1.\2", cell) for name, cell in named.items()}
         rows.append((f"line {line}", named))
+    if not rows:
+        raise InputError(f"{path} has no data below its header. Add a row for each value.")
     return rows
+
+
+def read_number(cells: dict[str, str], name: str, where: str) -> float:
+    text = cells.get(name, "").strip()
+    try:
+        # Fortran writes 1.5D+01, and a typeset table has a true minus sign.
+        number = float(text.lower().replace("d", "e").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        found = f"{text[:40]!r}, not a number" if text else "empty"
+        raise InputError(f"{where}: {name} is {found}. Correct it, or delete the row.")
+    return number
 
 
 def _read_lines(path: str) -> list[str]:
@@ -57,12 +76,14 @@ def _read_lines(path: str) -> list[str]:
     return io.StringIO(text).readlines()
 
 
-def _find_header(path: str, lines: list[str]) -> tuple[int, str, list[str]]:
+def _find_header(
+    path: str, lines: list[str], headers: Sequence[Sequence[str]]
+) -> tuple[int, str, list[str]]:
     """Return the header's line number, its delimiter and its names. NumPy puts a # before it."""
     for number, line in enumerate(lines[:_LINES_ABOVE_HEADER], start=1):
         for delimiter in ",;\t ":
             _, names = next(_split(path, [line.lower().lstrip("# ")], 0, delimiter))
-            if not set(REQUIRED) <= set(names):
+            if not any(set(header) <= set(names) for header in headers):
                 continue
             if repeated := [name for name in names if name and names.count(name) > 1]:
                 raise InputError(
@@ -71,8 +92,8 @@ def _find_header(path: str, lines: list[str]) -> tuple[int, str, list[str]]:
             return number, delimiter, names
     start = next((line.strip()[:60] for line in lines if line.strip()), "")
     raise InputError(
-        f"{path} has no header that names the columns nmax, hw and value (it starts with "
-        f"{start!r}). Give it the first line nmax,hw,value, and one row for each energy in MeV."
+        f"{path} has no header with the columns that nucjax needs (it starts with {start!r}). "
+        f"Give it the first line {' or '.join(map(','.join, headers))}, and a row for each value."
     )
 
 

@@ -1,0 +1,45 @@
+"""Extrapolations as text."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from nucjax.estimates import Estimates, with_uncertainty
+from nucjax.ncsm.method import listed
+from nucjax.ncsm.table import SERIES
+
+
+def as_text(result: Estimates) -> str:
+    groups = result.table.groupby([*SERIES, "method"], sort=False, dropna=False)
+    return "\n\n".join("\n".join(_describe(result, rows)) for _, rows in groups)
+
+
+def frequencies_used(result: Estimates) -> Iterator[str]:
+    """A line for each estimate, for the formats whose columns have no place for frequencies."""
+    for row, basis in zip(result.table.itertuples(), result.basis, strict=True):
+        if basis.frequencies:
+            yield f"{_title(row)}, {row.method} at Nmax {row.nmax}: hw {listed(basis.frequencies)}"
+
+
+def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
+    answered = rows.dropna(subset="value")
+    if answered.empty:
+        last = rows.iloc[-1]
+        yield f"{_title(last)}: no estimate ({last.method})"
+        return
+    last = answered.iloc[-1]
+    answer = with_uncertainty(last.value, last.sigma)
+    yield f"{_title(last)}: {answer} {last.unit} ({last.method}, Nmax {last.nmax})"
+    yield ""
+    yield f"  Nmax  {'estimate':<14} {'lowest computed':<16} hw used (MeV)"
+    for row in rows.itertuples():
+        estimate = "none" if pd.isna(row.value) else with_uncertainty(row.value, row.sigma)
+        used = listed(result.basis[row.Index].frequencies)
+        yield f"  {row.nmax:>4}  {estimate:<14} {row.bound:<16.4f} {used}".rstrip()
+    yield ""
+    yield f"  The error bar is {result.basis[rows.index[0]].uncertainty}."
+
+
+def _title(row: pd.Series) -> str:
+    labels = (row.nucleus, row.interaction, row.state, row.observable)
+    return " ".join(" ".join(label.split()) for label in labels if pd.notna(label))

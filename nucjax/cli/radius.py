@@ -1,0 +1,44 @@
+"""nucjax radius"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import nucjax as nj
+from nucjax.cli.options import Csv, Json, check_format, check_writable
+from nucjax.cli.terminal import note
+
+
+def radius(
+    nuclei: Annotated[
+        list[str] | None,
+        Argument(metavar="NUCLEUS...", help="Such as 52Ca, or an element for its whole chain."),
+    ] = None,
+    chart: Annotated[
+        bool, Option("--all", help="Every nucleus of the mass table in the model's range.")
+    ] = False,
+    model: Annotated[str, Option(help="default, pstar, p, formula or MODEL.npz.")] = "default",
+    reference: Annotated[
+        str | None, Option(metavar="NUCLEUS", help="Give the change in <r^2> from this nucleus.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FIGURE", help="Draw the result, as .png, .pdf or .svg.")
+    ] = None,
+    json: Json = False,
+    csv: Csv = False,
+) -> None:
+    """Predict nuclear charge radii, with intervals."""
+    if bool(nuclei) == chart:
+        raise nj.InputError("Give either a NUCLEUS such as 52Ca, an element, or --all.")
+    check_format(json, csv)
+    if plot:
+        check_writable(plot, (".png", ".pdf", ".svg"))
+    from nucjax.cli import output, radius_text
+
+    result = nj.charge_radius(nuclei or "all", model, reference=reference)
+    output.show(result, json, csv, radius_text.as_text)
+    output.warn(result)
+    if plot:
+        nj.plot(result).savefig(plot, dpi=200)
+        note(f"Wrote {plot}.")

@@ -1,0 +1,1 @@
+"""Nuclear charge radii across the chart."""

@@ -1,0 +1,47 @@
+"""What every radius model gives."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nucjax.errors import InputError
+from nucjax.nuclide import Nuclide
+from nucjax.radii import data
+
+
+class RadiusDraws(NamedTuple):
+    """Joint draws of radii in fm, as arrays (nuclei, draws).
+
+    Attributes:
+        offsets: The part of `radii` that is the experimental offset of a whole isotopic chain.
+        statistics: Each nucleus's `estimates.STATISTICS`, where they are known in closed form.
+    """
+
+    radii: np.ndarray
+    offsets: np.ndarray | float = 0.0
+    statistics: np.ndarray | None = None
+
+
+class RadiusModel(Protocol):
+    """`uncertainty` says what the error bar means. `fitted` holds the nuclei that it was fit to."""
+
+    name: str
+    uncertainty: str
+    lowest_z: int
+    fitted: np.ndarray
+
+    def draw(self, nuclei: np.ndarray) -> RadiusDraws:
+        """Draws for distinct nuclei, given as an array (rows, 2) of Z and N."""
+
+
+def check_range(nuclide: Nuclide, lowest_z: int, where: str = "") -> None:
+    opening = f"{where}: {nuclide}" if where else str(nuclide)
+    if lowest_z > nuclide.Z:
+        raise InputError(f"{opening} is outside the model's range, which starts at Z = {lowest_z}.")
+    if tuple(nuclide) not in data.deformations().index:
+        known = data.deformations().loc[nuclide.Z].index
+        first, last = (Nuclide(nuclide.Z, N) for N in (known.min(), known.max()))
+        raise InputError(
+            f"{opening} is outside the model's range, as it has no calculated deformation. "
+            f"Choose from {first} to {last}."
+        )

@@ -1,0 +1,34 @@
+"""The numbers behind the paper's tables and figures, for many seeds at once."""
+
+import numpy as np
+import pandas as pd
+
+from nucjax.radii import data
+from nucjax.radii.network import PAPER, DropoutModel, train_network
+
+_DRAWS = 200
+
+
+def train_seeds(kind: str, seeds: int) -> DropoutModel:
+    """One ensemble for an input set. Each member is the paper's network from another seed."""
+    return DropoutModel(kind, train_network(kind, PAPER._replace(members=seeds)))
+
+
+def predict_by_seed(model: DropoutModel, nuclei: np.ndarray) -> pd.DataFrame:
+    """The mean radius in fm, with its mean spread over masks and its spread over seeds."""
+    draws = model.draw_by_member(nuclei, _DRAWS)
+    columns = {"radius": draws.mean(axis=(0, 1)), "dropout": draws.std(axis=1).mean(axis=0)}
+    return pd.DataFrame(columns | {"seeds": draws.mean(axis=1).std(axis=0, ddof=1)})
+
+
+def errors_by_seed(model: DropoutModel) -> pd.DataFrame:
+    """Prediction less measurement in fm: a row for each nucleus with Z >= 20, A >= 40, by seed."""
+    rows = data.measured().query("split != 'light'").set_index("split", append=True)
+    means = model.draw_by_member(data.nuclei_of(rows.droplevel("split")), _DRAWS).mean(axis=1)
+    return pd.DataFrame(means.T, rows.index).sub(rows["radius"], axis=0)
+
+
+def rmsd_by_seed(errors: pd.DataFrame) -> pd.DataFrame:
+    """Eq. (11) for the training, validation and total sets, with a row for each seed."""
+    squares = errors**2
+    return np.sqrt(squares.groupby("split").mean().T.assign(total=squares.mean()))

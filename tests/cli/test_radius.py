@@ -1,0 +1,53 @@
+import io
+import json
+
+import pandas as pd
+import pytest
+
+COLUMNS = {
+    *("method", "unit", "value", "sigma", "low68", "high68", "low95", "high95"),
+    *("nucleus", "Z", "N", "A", "reference", "measured", "measured_error"),
+    *("in_training", "deformation_source"),
+}
+
+
+def test_text_shows_measurements_their_age_and_the_older_deformations(nucjax):
+    text = nucjax("radius", "132Sn", "137Sn").out
+    assert "4.7093(76)" in text and "2013" in text and "137Sn*" in text
+
+
+def test_json_has_the_promised_columns(nucjax):
+    (record,) = json.loads(nucjax("radius", "52Ca", "--reference", "48Ca", "--json").out)
+    assert set(record) == COLUMNS
+    assert (record["unit"], record["reference"], record["measured"]) == ("fm^2", "48Ca", None)
+
+
+def test_the_whole_chart_with_its_figure(nucjax, tmp_path):
+    printed = nucjax("radius", "--all", "--csv", "--plot", tmp_path / "chart.png")
+    table = pd.read_csv(io.StringIO(printed.out))
+    assert len(table) > 3000 and table["nucleus"].is_unique
+    assert (table["value"] / table["A"] ** (1 / 3)).between(0.85, 1.3).all()
+    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_trained_radius_models_are_usable(nucjax, tmp_path):
+    (tmp_path / "new.csv").write_text("nucleus,radius,error\n54Ca,3.6,0.001\n")
+    nucjax("train", "radii-default", "--data", tmp_path / "new.csv", "--out", tmp_path / "a.npz")
+    nucjax("train", "p", "--members", 2, "--epochs", 30, "--out", tmp_path / "b.npz")
+    for model, tolerance in (("a.npz", 0.002), ("b.npz", 0.2)):
+        (record,) = json.loads(nucjax("radius", "54Ca", "--model", tmp_path / model, "--json").out)
+        assert record["value"] == pytest.approx(3.6, abs=tolerance)
+    refused = nucjax("extrapolate", "--example", "--model", tmp_path / "a.npz", status=2)
+    assert "no usable DIFF model" in refused.err
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("radius", "or --all"),
+        ("radius 52Ca --plot figure.xyz", "Cannot write"),
+        ("train pstar --data new.csv --out model.npz", "radii-default"),
+    ],
+)
+def test_bad_input_exits_with_one_message(nucjax, command, message):
+    assert message in nucjax(*command.split(), status=2).err

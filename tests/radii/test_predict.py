@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+import nucjax as nj
+from nucjax.radii import data
+from nucjax.radii.features import formula_radius
+
+
+def test_spellings_and_company_do_not_change_a_radius():
+    table = nj.charge_radius(["52Ca", "Ca-52", "ca52", (20, 32)]).table
+    assert len(table.drop_duplicates()) == 1
+    chain = nj.charge_radius("ca").table.set_index("nucleus")
+    assert chain["N"].is_monotonic_increasing and {"36Ca", "60Ca"} <= set(chain.index)
+    columns = ["value", "sigma", "low95"]
+    assert chain.loc["52Ca", columns].tolist() == pytest.approx(table.loc[0, columns].tolist())
+
+
+def test_a_row_tells_its_measurement_and_its_deformation():
+    result = nj.charge_radius(["208Pb", "137Sn"])
+    lead, tin = result.table.iloc
+    assert lead.measured == data.measured().loc[(82, 126), "radius"] and lead.in_training
+    assert np.isnan(tin.measured) and not tin.in_training
+    assert (lead.deformation_source, tin.deformation_source) == ("FRDM2012", "FRDM1995")
+    assert [text[-6:] for text in result.warnings] == ["137Sn."]
+
+
+def test_the_reference_has_no_shift_from_itself():
+    row = nj.charge_radius("48Ca", reference="Ca-48").table.iloc[0]
+    assert (row.value, row.sigma, row.reference) == (0, 0, "48Ca")
+
+
+def test_derived_quantities_are_their_definitions_draw_by_draw():
+    radii = nj.charge_radius([(82, n) for n in range(124, 129)], "pstar").draws
+    kink, staggering = nj.kink("208Pb", "pstar"), nj.odd_even_staggering("207Pb", "pstar")
+    shift = nj.charge_radius("210Pb", "pstar", reference="208Pb")
+    np.testing.assert_allclose(kink.draws[0], radii[4] - 2 * radii[2] + radii[0], atol=1e-6)
+    np.testing.assert_allclose(staggering.draws[0], radii[1] - (radii[0] + radii[2]) / 2, atol=1e-6)
+    np.testing.assert_allclose(shift.draws[0], radii[4] ** 2 - radii[2] ** 2, atol=1e-5)
+
+
+def test_the_default_has_leads_kink_and_staggering():
+    kink = nj.kink("208Pb").table.iloc[0]
+    assert 0 < kink.low95 < kink.measured < kink.high95
+    chain = nj.odd_even_staggering("Pb").table.set_index("A")["value"]
+    assert chain[199] < 0 < chain[200]
+
+
+def test_mirror_differences_are_antisymmetric():
+    values = nj.mirror_difference(["54Ni", "54Fe"], "formula").table["value"]
+    expected = np.subtract(*formula_radius(np.array([(28, 26), (26, 28)])))
+    assert values.tolist() == pytest.approx([expected, -expected], abs=0.005)
+    assert values.sum() == pytest.approx(0)
+
+
+def test_a_nucleus_beyond_all_tests_is_flagged():
+    assert "take it as a guess: 160Sn" in nj.charge_radius("160Sn").warnings[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "message"),
+    [
+        ("Xx", "default", "'Xx' is not an element"),
+        ("52Xx", "default", "'52Xx' is not a nucleus"),
+        ("6He", "default", "6He is outside"),
+        ("He", "default", "He is outside"),
+        ("39K", "pstar", "39K is outside .* Z = 20"),
+        ("200Ca", "default", "200Ca .* Choose from"),
+        ("52Ca", "diff", "Choose radii-default"),
+        ([], "default", "No nucleus"),
+    ],
+)
+def test_what_is_out_of_range_is_refused_by_name(name, model, message):
+    with pytest.raises(nj.InputError, match=message):
+        nj.charge_radius(name, model)
+
+
+def test_a_chain_is_drawn_with_its_band_measurements_and_magic_numbers():
+    result = nj.charge_radius("Ca", "formula")
+    (axes,) = nj.plot(result).axes
+    assert {"68%", "95%", "measured"} <= {text.get_text() for text in axes.get_legend().get_texts()}
+    np.testing.assert_allclose(axes.lines[0].get_ydata(), result.table["value"])
+    assert [28, 28] in [list(line.get_xdata()) for line in axes.lines]

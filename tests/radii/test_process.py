@@ -1,0 +1,114 @@
+import jax
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import nucjax as nj
+from nucjax import pretrained
+from nucjax.ensemble.store import load_model
+from nucjax.radii import data, kernel, validation
+from nucjax.radii.chains import ChainErrors
+from nucjax.radii.descriptors import describe
+from nucjax.radii.features import formula_radius
+from nucjax.radii.measurements import tabulated
+from nucjax.radii.process import ProcessModel
+from nucjax.radii.training import measurements_in_range, train_process
+
+CHART = data.nuclei_of(data.deformations())
+
+
+def prior(hyperparameters, nuclei):
+    with jax.enable_x64(True):
+        return np.array(kernel.covariance(hyperparameters, describe(nuclei)))
+
+
+def conditioned_on(rows):
+    shipped = load_model(pretrained.MODELS["radii-default"])
+    shipped.params["measurements"] = tabulated(rows)._asdict()
+    return ProcessModel("test", shipped), shipped.params["kernel"]
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 10**6))
+def test_the_kernel_is_positive_definite_anywhere_on_the_chart(seed):
+    rng = np.random.default_rng(seed)
+    start = rng.integers(len(CHART) - 300)
+    values = jax.tree.map(lambda x: x + rng.normal(), kernel.starting_values())
+    nuclei = CHART[start + rng.choice(300, 60, replace=False)]
+    assert np.linalg.eigvalsh(prior(values, nuclei)).min() > 0
+
+
+def test_chain_errors_recover_an_offset_and_a_tilt():
+    nuclei = np.array([(50, n) for n in range(60, 67)])
+    errors = np.hypot(0.02, 0.003 * (nuclei[:, 1] - 62))
+    effects = ChainErrors(nuclei, errors).effects(np.array([(50, 67), (50, 80), (51, 70)]))
+    np.testing.assert_allclose(effects, [[0.02, 0.015], [0.02, 0.018], [0, 0]])
+
+
+def test_the_posterior_is_the_textbook_conditional():
+    rows = data.split("train").query("48 <= Z <= 50")
+    inside = rows.index.isin([(49, 66), (50, 70)])
+    model, hyperparameters = conditioned_on(rows[~inside])
+    nuclei = data.nuclei_of(rows)
+    effects = ChainErrors(nuclei[~inside], rows["error"].to_numpy()[~inside]).effects(nuclei)
+    precision = np.linalg.inv(
+        prior(hyperparameters, nuclei) + effects @ effects.T + np.diag(~inside * 0.0003**2)
+    )
+    covariance = np.linalg.inv(precision[np.ix_(inside, inside)])
+    residuals = rows["radius"].to_numpy() - formula_radius(nuclei)
+    mean = -covariance @ precision[np.ix_(inside, ~inside)] @ residuals[~inside]
+
+    posterior = model.posterior(nuclei[inside])
+    np.testing.assert_allclose(posterior.mean, formula_radius(nuclei[inside]) + mean, atol=1e-8)
+    np.testing.assert_allclose(posterior.covariance, covariance, atol=1e-11)
+
+
+def test_fitting_the_kernel_lowers_the_leave_one_out_error():
+    rows = data.split("train").query("76 <= Z <= 82")
+    before, after = (train_process(rows, n).record["validation"] for n in (1, 30))
+    assert after["leave_one_out_rmsd_fm"] < before["leave_one_out_rmsd_fm"]
+
+
+def test_the_shipped_default_holds_every_measurement_in_its_range():
+    table = nj.charge_radius(list(measurements_in_range().index)).table
+    assert table["in_training"].all()
+    assert table["measured"].between(table["low68"], table["high68"]).all()
+    assert (table["value"] != table["measured"]).all()
+
+
+def test_the_draws_agree_with_the_closed_form_intervals():
+    result = nj.charge_radius(["54Ca", "150Tb", "140Sn"])
+    for row, draws in zip(result.table.itertuples(), result.draws, strict=True):
+        assert draws.mean() == pytest.approx(row.value)
+        assert np.mean((row.low68 < draws) & (draws < row.high68)) == pytest.approx(0.68, abs=0.02)
+        assert np.mean((row.low95 < draws) & (draws < row.high95)) == pytest.approx(0.95, abs=0.01)
+
+
+def test_intervals_widen_away_from_the_measurements():
+    sigma = nj.charge_radius([(50, n) for n in range(84, 106, 2)]).table["sigma"]
+    assert sigma.is_monotonic_increasing and sigma.iloc[-1] > 5 * sigma.iloc[0]
+
+
+def test_a_chains_offset_widens_its_radii_and_not_its_shifts():
+    # Terbium's radii share an error of 0.15 fm, but lead's one of 0.001 fm.
+    terbium, lead = nj.charge_radius(["150Tb", "206Pb"]).table["sigma"]
+    assert terbium > 0.05 and lead < 0.003
+    shift = nj.charge_radius("150Tb", reference="151Tb").table.iloc[0]
+    assert shift.unit == "fm^2" and shift.sigma / (2 * 4.95) < 0.003
+    assert shift.value == pytest.approx(shift.measured, abs=0.01)
+
+
+def test_a_poor_measurement_in_a_good_chain_keeps_its_error():
+    poor, good = nj.charge_radius(["74Se", "76Se"]).table.iloc
+    assert poor.sigma >= poor.measured_error > 5 * good.sigma
+
+
+def test_held_out_sets_are_what_their_names_say():
+    rows = data.split("train")
+    sets = validation.held_out_sets(rows)
+    for test in ("5-fold", "elements"):
+        assert (np.sum(sets[test], axis=0) == 1).all()
+    for mask in sets["elements"]:
+        assert not set(rows[mask].index.unique("Z")) & set(rows[~mask].index.unique("Z"))
+    assert rows[sets["chain ends"][0]].loc[50].index.tolist() == [58, 59, 81, 82]
