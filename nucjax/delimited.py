@@ -13,6 +13,8 @@ MOST_ROWS = 500_000
 MOST_CHARACTERS = 50_000_000
 
 _LINES_ABOVE_HEADER = 200
+# A spreadsheet's error, such as #REF!, is a bad cell and no comment.
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")
 _DECIMAL_COMMA = re.compile(r"^([-+\N{MINUS SIGN}]?\d*),(\d+([eEdD][-+]?\d+)?)$")
 
 # Where the row stands in its file, and its cells by column name.
@@ -101,7 +103,7 @@ def _split(
     path: str, lines: list[str], skip: int, delimiter: str
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield the number and the cells of each line after the first `skip`."""
-    kept = ("" if line.lstrip().startswith("#") else line for line in lines[skip:])
+    kept = ("" if _COMMENT.match(line) else line for line in lines[skip:])
     if delimiter == " ":
         kept = (" ".join(line.split()) for line in kept)
     reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)

@@ -1,6 +1,7 @@
 """The tidy table: one row for each computed value, checked cell by cell."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from glob import glob
 from pathlib import Path
@@ -80,7 +81,8 @@ def _frame_rows(frame: pd.DataFrame) -> list[Row]:
 
 
 def _parse(cells: dict[str, str], where: str) -> dict[str, Any]:
-    nucleus, interaction, state, observable = (cells.get(name, "").strip() for name in SERIES)
+    labels = (unicodedata.normalize("NFC", cells.get(name, "").strip()) for name in SERIES)
+    nucleus, interaction, state, observable = labels
     observable = observable.lower() or "energy"
     if observable not in OBSERVABLES:
         raise InputError(

@@ -48,7 +48,7 @@ class DropoutModel:
     """The draws run over members and, within each, over dropout masks that all nuclei share."""
 
     uncertainty = (
-        "the spread over dropout masks. It is too narrow: most new measurements lie outside it"
+        "the spread over dropout masks. It is too narrow: most held-out radii lie outside it"
     )
     lowest_z = 20
 

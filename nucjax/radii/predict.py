@@ -20,7 +20,7 @@ Model = str | os.PathLike
 
 MOST_NUCLEI = 20_000
 # Held-out tests reach about this many nucleons from the nearest nucleus of the fit.
-_TESTED_DISTANCE = 10
+_TESTED_DISTANCE = 7
 
 
 def charge_radius(
@@ -149,7 +149,7 @@ def _warnings(model: RadiusModel, nuclei: np.ndarray) -> list[str]:
     distance = abs(nuclei[:, None] - model.fitted).sum(axis=2).min(axis=1)
     texts = {
         "The deformation is from the older FRDM1995, where a step can look like a kink": older,
-        f"No held-out test of the error bar reaches more than {_TESTED_DISTANCE} nucleons from a "
+        f"The error bar is hardly tested more than {_TESTED_DISTANCE} nucleons from a "
         "measured nucleus, so take it as a guess": distance > _TESTED_DISTANCE,
     }
     return [f"{text}: {_some(nuclei[which])}." for text, which in texts.items() if which.any()]

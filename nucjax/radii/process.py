@@ -39,7 +39,7 @@ class Tails(NamedTuple):
         return self.scale * stdtrit(self.degrees_of_freedom, LEVELS)
 
 
-# Fitted to held-out parts of the training split: experiments/radii_accuracy.py prints the fit.
+# Chosen for coverage on held-out parts of the training split: experiments/radii_accuracy.py.
 TAILS = Tails(degrees_of_freedom=3.5, scale=0.79, beyond_chain=1.2)
 
 

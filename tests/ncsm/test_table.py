@@ -40,6 +40,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         ("nmax,hw,value,value\n2,12,-3,-4\n", "two columns"),
         (CLEAN + "6,12.5,*****\n", r"line 4: value is '\*"),
         (CLEAN + "6,12.5,nan\n", "line 4: value"),
+        (CLEAN + "#REF!,12.5,-23\n", "line 4: nmax"),
         (CLEAN + "6,12.5\n", "line 4: value is empty"),
         (CLEAN + "6,12,5,-23,1\n", "line 4: 5 cells"),
         (CLEAN + "6.5,12.5,-23\n", "whole number"),
