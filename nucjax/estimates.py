@@ -107,5 +107,5 @@ def with_uncertainty(value: float, sigma: float) -> str:
         return f"{value:.6f}(0)"
     decimals = max(0, -math.floor(math.log10(sigma / 2.95)))
     digits = round(sigma * 10**decimals)
-    spread = f"{sigma:.{decimals}f}" if sigma >= 1 else digits
+    spread = f"{sigma:.{decimals}f}" if digits >= 10**decimals else digits
     return f"{value:.{decimals}f}({spread})"

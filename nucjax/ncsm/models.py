@@ -73,8 +73,8 @@ def _too_few(window: pd.DataFrame) -> str:
     found = f" (hw {listed(window.columns)})" if window.shape[1] else ""
     return (
         f"the networks need {samples.FREQUENCIES} frequencies with all of Nmax "
-        f"{listed(window.index)}, and there are {window.shape[1]}{found}; supply those Nmax at "
-        f"{samples.FREQUENCIES - window.shape[1]} more"
+        f"{listed(window.index)}, and the table has {window.shape[1]}{found}; supply those Nmax at "
+        f"{samples.FREQUENCIES - window.shape[1]} more hw"
     )
 
 

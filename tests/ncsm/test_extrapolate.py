@@ -131,7 +131,7 @@ def test_two_camps_of_networks_bring_a_warning(tmp_path, exponential_table):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda t: t.query("hw < 24"), "need 3 frequencies .* there are 2"),
+        (lambda t: t.query("hw < 24"), "need 3 frequencies .* table has 2"),
         (lambda t: t.query("nmax < 8"), "Supply the energies at Nmax 8"),
         (lambda t: t.assign(nmax=t["nmax"] - 2).query("nmax < 8"), "at Nmax 8"),
         (lambda t: t.query("nmax != 10"), "jumps from 8 to 12"),
