@@ -11,7 +11,8 @@ from nucjax.fewbody.angular import phase, six_j, triangle
 
 def radial(n: np.ndarray, l: np.ndarray, r: np.ndarray, length: float) -> np.ndarray:
     """R_nl(r), positive near the origin, as an array (states, points)."""
-    n, l, x = n[:, None], l[:, None], r[None, :] / length
+    # Far out the function is zero, but its polynomial alone would overflow.
+    n, l, x = n[:, None], l[:, None], np.minimum(r[None, :] / length, 40)
     log_norm = (np.log(2 / length**3) + gammaln(n + 1) - gammaln(n + l + 1.5)) / 2
     return np.exp(log_norm + l * np.log(x) - x**2 / 2) * eval_genlaguerre(n, l + 0.5, x**2)
 
