@@ -11,7 +11,9 @@ Rb Sr Y Zr Nb Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu G
 Yb Lu Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf Es Fm Md No
 Lr Rf Db Sg Bh Hs Mt Ds Rg Cn Nh Fl Mc Lv Ts Og
 """
-SYMBOLS = _PERIODIC_TABLE.split()
+# The deformation table reaches Z = 136. IUPAC spells an unnamed element by its digits.
+_UNNAMED = ["".join("nubtqphsoe"[int(digit)] for digit in str(Z)) for Z in range(119, 137)]
+SYMBOLS = [symbol.capitalize() for symbol in _PERIODIC_TABLE.split() + _UNNAMED]
 
 
 class Nuclide(NamedTuple):

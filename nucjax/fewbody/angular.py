@@ -7,7 +7,7 @@ from scipy.special import gammaln
 
 def phase(exponent: ArrayLike) -> np.ndarray:
     """Return (-1) to a whole power."""
-    return 1 - 2 * np.mod(exponent, 2)
+    return 1 - 2 * (np.asarray(exponent) % 2)
 
 
 def triangle(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> np.ndarray:

@@ -51,10 +51,9 @@ def pair_potential(
     if isinstance(force, ChiralForce):
         if channel.j <= force.largest_j:
             mesh = _momentum_mesh(force.largest_momentum, reach_fm)
-            on_mesh = sum(
-                weight * chiral_on_mesh(force, channel, charge, interaction.alpha, len(mesh.points))
-                for charge, weight in charges.items()
-            )
+            alpha, size = interaction.alpha, len(mesh.points)
+            each = [chiral_on_mesh(force, channel, charge, alpha, size) for charge in charges]
+            on_mesh = np.tensordot(list(charges.values()), each, axes=1)
             functions = _functions_on_mesh(n, l, mesh, length)
             overlap = np.hstack([functions * (l == wave)[:, None] for wave in channel.waves])
             potential = overlap @ on_mesh @ overlap.T

@@ -21,6 +21,8 @@ class Formula:
         train = data.split("train")
         sigma = np.sqrt(np.mean((train["radius"] - formula_radius(data.nuclei_of(train))) ** 2))
         values, sizes = formula_radius(nuclei), np.full(len(nuclei), sigma)
-        noise = np.random.default_rng(0).normal(size=(len(nuclei), _DRAWS))
+        noise = np.random.default_rng(0).normal(size=(len(nuclei), _DRAWS // 2))
+        # In mirrored pairs, the draws leave no noise in the mean of a difference.
+        noise = np.hstack([noise, -noise])
         statistics = location_scale_statistics(values, sizes, 1, ndtri(LEVELS))
         return RadiusDraws(values[:, None] + sigma * noise, statistics=statistics)

@@ -1,7 +1,7 @@
 """The covariance of the residuals to the smooth formula: a sum of Matern terms."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,7 @@ import numpy as np
 
 Descriptors = Mapping[str, np.ndarray | jax.Array]
 # By term, then by "amplitude", "length_<descriptor>" (both as logarithms) and "gain_<descriptor>".
-Hyperparameters = dict[str, dict[str, np.ndarray]]
+Hyperparameters = dict[str, dict[str, Any]]
 
 # The gains together change an amplitude by at most the exponential of this.
 _LARGEST_GAIN = 2.5
@@ -114,5 +114,6 @@ def _amplitude(term: Term, values: Mapping[str, np.ndarray], nuclei: Descriptors
 
 
 def _matern(distance: jax.Array, smoothness: float) -> jax.Array:
-    r = np.sqrt(2 * smoothness) * distance
-    return {0.5: 1, 1.5: 1 + r, 2.5: 1 + r + r**2 / 3}[smoothness] * jnp.exp(-r)
+    r = distance * (2 * smoothness) ** 0.5
+    polynomial = {0.5: jnp.ones_like(r), 1.5: 1 + r, 2.5: 1 + r + r**2 / 3}[smoothness]
+    return polynomial * jnp.exp(-r)

@@ -166,6 +166,7 @@ def _chain(symbol: str, known: list[Nuclide], model: RadiusModel) -> list[Nuclid
     chain = [nuclide for nuclide in known if SYMBOLS[nuclide.Z - 1] == symbol]
     if not chain:
         raise InputError(
-            f"{symbol} is outside the model's range, which starts at Z = {model.lowest_z}."
+            f"{symbol} is outside the range of the model's chains, from Z = {model.lowest_z} to "
+            f"{known[-1].Z}."
         )
     return chain

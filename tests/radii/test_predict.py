@@ -48,8 +48,15 @@ def test_the_default_has_leads_kink_and_staggering():
 def test_mirror_differences_are_antisymmetric():
     values = nj.mirror_difference(["54Ni", "54Fe"], "formula").table["value"]
     expected = np.subtract(*formula_radius(np.array([(28, 26), (26, 28)])))
-    assert values.tolist() == pytest.approx([expected, -expected], abs=0.005)
+    assert values.tolist() == pytest.approx([expected, -expected])
     assert values.sum() == pytest.approx(0)
+
+
+@pytest.mark.parametrize("model", ["default", "pstar"])
+def test_the_far_corners_of_the_deformation_table_have_answers(model):
+    corners = data.deformations().query("Z in (20, 136)").groupby("Z").nth([0, -1])
+    table = nj.charge_radius(list(corners.index), model).table
+    assert len(table) == 4 and (table["low95"] < table["high95"]).all()
 
 
 def test_a_nucleus_beyond_all_tests_is_flagged():
