@@ -51,7 +51,7 @@ class Layout:
             advance: Told how many members each finished chunk held.
         """
         members, shared = len(jax.tree.leaves(each)[0]), self.share(shared)
-        x64 = jax.config.jax_enable_x64  # type: ignore[attr-defined]
+        x64 = jax.dtypes.result_type(float) == np.float64
 
         def run(start: int) -> PyTree:
             # The last member fills a short chunk, so that one compiled program serves them all.
