@@ -56,7 +56,8 @@ def test_mirror_differences_are_antisymmetric():
 def test_the_far_corners_of_the_deformation_table_have_answers(model):
     corners = data.deformations().query("Z in (20, 136)").groupby("Z").nth([0, -1])
     table = nj.charge_radius(list(corners.index), model).table
-    assert len(table) == 4 and (table["low95"] < table["high95"]).all()
+    assert table["Z"].tolist() == [20, 20, 136]
+    assert (table["low95"] < table["high95"]).all()
 
 
 def test_a_nucleus_beyond_all_tests_is_flagged():
