@@ -40,16 +40,20 @@ def sample(
 
 
 class _Static:
-    """A module as a static argument of `jit`, even where a list attribute makes it unhashable."""
+    """A module as a static argument of `jit`. Equal modules share one compiled program."""
 
     def __init__(self, module: nn.Module) -> None:
         self.module = module
+        try:
+            self._identity: object = (hash(module), module)
+        except TypeError:  # a list attribute makes a module unhashable
+            self._identity = id(module)
 
     def __hash__(self) -> int:
-        return hash(type(self.module))
+        return hash(self._identity)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Static) and self.module is other.module
+        return isinstance(other, _Static) and self._identity == other._identity
 
 
 @partial(jax.jit, static_argnums=0)
