@@ -11,6 +11,7 @@ import numpy as np
 from nucjax.estimates import Estimates
 from nucjax.nuclide import Nuclide
 from nucjax.radii import data
+from nucjax.radii.model import in_range
 from nucjax.radii.predict import (
     Model,
     Names,
@@ -51,8 +52,7 @@ def _combine(nuclei: Names, model: Model, terms: Callable[[int, int], Weights]) 
     asked = expand(nuclei, fitted)
 
     def reachable(nuclide: Nuclide) -> bool:
-        known = data.deformations().index
-        return all(fitted.lowest_z <= n.Z and tuple(n) in known for n, _ in terms(*nuclide))
+        return all(in_range(partner, fitted.lowest_z) for partner, _ in terms(*nuclide))
 
     if isinstance(nuclei, str) and nuclei.strip().isalpha():
         asked = list(filter(reachable, asked)) or asked

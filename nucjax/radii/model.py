@@ -34,14 +34,19 @@ class RadiusModel(Protocol):
         """Draws for distinct nuclei, given as an array (rows, 2) of Z and N."""
 
 
+def in_range(nucleus: tuple[int, int], lowest_z: int) -> bool:
+    return nucleus[0] >= lowest_z and tuple(nucleus) in data.deformations().index
+
+
 def check_range(nuclide: Nuclide, lowest_z: int, where: str = "") -> None:
+    if in_range(nuclide, lowest_z):
+        return
     opening = f"{where}: {nuclide}" if where else str(nuclide)
     if lowest_z > nuclide.Z:
         raise InputError(f"{opening} is outside the model's range, which starts at Z = {lowest_z}.")
-    if tuple(nuclide) not in data.deformations().index:
-        known = data.deformations().loc[nuclide.Z].index
-        first, last = (Nuclide(nuclide.Z, N) for N in (known.min(), known.max()))
-        raise InputError(
-            f"{opening} is outside the model's range, as it has no calculated deformation. "
-            f"Choose from {first} to {last}."
-        )
+    known = data.deformations().loc[nuclide.Z].index
+    first, last = (Nuclide(nuclide.Z, N) for N in (known.min(), known.max()))
+    raise InputError(
+        f"{opening} is outside the model's range, as it has no calculated deformation. "
+        f"Choose from {first} to {last}."
+    )

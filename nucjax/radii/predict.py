@@ -12,7 +12,7 @@ from nucjax.estimates import STATISTICS, Basis, Estimates, summarise
 from nucjax.nuclide import SYMBOLS, Nuclide, parse_nuclide
 from nucjax.radii import data
 from nucjax.radii.formula import Formula
-from nucjax.radii.model import RadiusDraws, RadiusModel, check_range
+from nucjax.radii.model import RadiusDraws, RadiusModel, check_range, in_range
 
 Name = str | tuple[int, int]
 Names = Name | Iterable[Name]
@@ -100,8 +100,9 @@ def expand(names: Names, model: RadiusModel) -> list[Nuclide]:
     """The nuclei behind names, elements and ``all``, in the order given."""
     is_pair = isinstance(names, tuple) and not any(isinstance(x, str | tuple) for x in names)
     listed: list[Any] = [names] if isinstance(names, str) or is_pair else list(names)
-    chart = data.masses().index.intersection(data.deformations().index).sort_values()
-    known = [Nuclide(Z, N) for Z, N in chart if model.lowest_z <= Z]
+    known = [
+        Nuclide(*pair) for pair in sorted(data.masses().index) if in_range(pair, model.lowest_z)
+    ]
     nuclides: list[Nuclide] = []
     for name in listed:
         word = name.strip().capitalize() if isinstance(name, str) else ""

@@ -19,6 +19,7 @@ from nucjax.radii.chains import ChainErrors
 from nucjax.radii.descriptors import describe
 from nucjax.radii.features import formula_radius
 from nucjax.radii.measurements import Measurements, tabulated
+from nucjax.radii.model import in_range
 from nucjax.radii.process import LOWEST_Z, TAILS, ProcessModel
 from nucjax.radii.reader import MOST_MEASUREMENTS, read_measurements
 
@@ -67,8 +68,8 @@ def add_measurements(files: Sequence[str | Path]) -> StoredModel:
 
 
 def measurements_in_range() -> pd.DataFrame:
-    rows = data.measured().query(f"Z >= {LOWEST_Z}")
-    return rows[rows.index.isin(data.deformations().index)]
+    rows = data.measured()
+    return rows[[in_range(nucleus, LOWEST_Z) for nucleus in rows.index]]
 
 
 def _most_probable_kernel(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from nucjax.estimates import LEVELS
+from nucjax.estimates import LEVELS, STATISTICS
 from nucjax.radii import data
 from nucjax.radii.formula import Formula
 from nucjax.radii.network import DropoutModel, train_network
@@ -14,7 +14,7 @@ from nucjax.radii.process import TAILS, ProcessModel, Tails
 from nucjax.radii.training import train_process
 
 _FOLDS = 5
-INTERVALS = ["low68", "high68", "low95", "high95"]
+INTERVALS = STATISTICS[2:]
 
 # From the rows to fit and the rows to predict, to the latter's `value` and `INTERVALS`.
 Predictor = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
