@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,11 @@ import pytest
 from hypothesis import settings
 
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+# Subprocesses inherit both caches, and the user's own stay untouched.
+_CACHES = TemporaryDirectory()
+os.environ["NUCJAX_CACHE"] = os.path.join(_CACHES.name, "nucjax")
+os.environ["JAX_COMPILATION_CACHE_DIR"] = os.path.join(_CACHES.name, "jax")
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")

@@ -6,8 +6,26 @@ storing each member's order takes gigabytes. A Feistel network is a permutation 
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 _ROUNDS = 3
+_RUN, _FEWEST_RUNS = 64, 1024
+
+
+def in_runs(array: np.ndarray, batch_size: int) -> np.ndarray:
+    """Group rows into the runs that batches are drawn from, as (runs, rows of a run, ...).
+
+    Large data outgrows the caches, where single random rows are slow to fetch. It is shuffled
+    once, the same way for every array of its length, and then read 64 rows at a time.
+    """
+    if len(array) < _RUN * _FEWEST_RUNS or batch_size % _RUN:
+        return array[:, None]
+    order = np.random.default_rng(0).permutation(len(array))
+    return array[np.resize(order, (-(-len(array) // _RUN), _RUN))]
+
+
+def as_rows(runs: jax.Array) -> jax.Array:
+    return runs.reshape(-1, *runs.shape[2:])
 
 
 def steps_per_epoch(rows: int, batch_size: int) -> int:
@@ -20,7 +38,7 @@ def draw_order(key: jax.Array) -> jax.Array:
 
 
 def batch_rows(order: jax.Array, step: jax.Array, rows: int, batch_size: int) -> jax.Array:
-    """The rows of one batch. An epoch visits every row, and a few twice to fill its batches."""
+    """The rows, or runs, of one batch. An epoch visits all, and a few twice to fill its batches."""
     steps = steps_per_epoch(rows, batch_size)
     block = jnp.full(batch_size, step, jnp.uint32)
     slot = jnp.arange(batch_size, dtype=jnp.uint32)

@@ -1,6 +1,7 @@
 """Call any Flax module for training, for prediction or for a dropout sample."""
 
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +12,7 @@ import jax.numpy as jnp
 PyTree = Any
 
 _TRAINING_FLAGS = {"train": True, "training": True, "is_training": True, "deterministic": False}
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE, _VECTOR = 512, 64
 
 
 def initialise(module: nn.Module, key: jax.Array, x: jax.Array) -> PyTree:
@@ -47,12 +48,17 @@ def call(
 
 
 def evaluate(module: nn.Module, variables: PyTree, x: jax.Array) -> jax.Array:
-    """One member's prediction, in blocks of rows so that its activations stay small."""
+    return in_blocks(lambda block: call(module, variables, block)[0], x)
+
+
+def in_blocks(function: Callable[[jax.Array], jax.Array], x: jax.Array) -> jax.Array:
+    """Apply a function of rows to equal blocks of them, so that its activations stay small."""
     if len(x) <= _ROWS_AT_ONCE:
-        return call(module, variables, x)[0]
-    padding = [(0, -len(x) % _ROWS_AT_ONCE)] + [(0, 0)] * (x.ndim - 1)
-    blocks = jnp.pad(x, padding, mode="wrap").reshape(-1, _ROWS_AT_ONCE, *x.shape[1:])
-    output = jax.lax.map(lambda block: call(module, variables, block)[0], blocks)
+        return function(x)
+    blocks = math.ceil(len(x) / _ROWS_AT_ONCE)
+    size = _VECTOR * math.ceil(len(x) / blocks / _VECTOR)
+    padded = jnp.pad(x, [(0, blocks * size - len(x))] + [(0, 0)] * (x.ndim - 1), mode="wrap")
+    output = jax.lax.map(function, padded.reshape(blocks, size, *x.shape[1:]))
     return output.reshape(-1, *output.shape[2:])[: len(x)]
 
 

@@ -14,7 +14,9 @@ class Checkpoints:
     def __init__(self, folder: str | Path, fingerprint: str) -> None:
         self._folder, self._fingerprint = Path(folder).resolve(), fingerprint
         # Each save is a new step, so the last one goes only when its successor is whole.
-        options = ocp.CheckpointManagerOptions(max_to_keep=1, enable_async_checkpointing=False)
+        options = ocp.CheckpointManagerOptions(
+            max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
+        )
         self._manager = ocp.CheckpointManager(self._folder, options=options)
 
     def resume(self, fresh: PyTree) -> tuple[int, PyTree]:

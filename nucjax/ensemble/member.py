@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from nucjax.ensemble import batches
+from nucjax.ensemble import batches, fused
 from nucjax.ensemble.calling import PyTree, call, evaluate, initialise
 from nucjax.errors import InputError
 
@@ -49,16 +49,18 @@ class MemberState(NamedTuple):
 
 @dataclass(frozen=True)
 class Member:
-    """How one member trains. Its results depend on its key alone."""
+    """How one member trains, on data from `batches.in_runs`. It depends on its key alone."""
 
     module: nn.Module
     optimizer: optax.GradientTransformation
     loss: Loss
     batch_size: int
     plateau: Plateau | None
+    gpu_kernel: bool = False
 
     def init(self, key: jax.Array, x: jax.Array) -> MemberState:
-        variables = initialise(self.module, jax.random.fold_in(key, 0), x[: self.batch_size])
+        batch = batches.as_rows(x[: self.batch_size // x.shape[1]])
+        variables = initialise(self.module, jax.random.fold_in(key, 0), batch)
         weights = variables["params"]
         return MemberState(variables, self.optimizer.init(weights), self._schedule.init(weights))
 
@@ -71,7 +73,11 @@ class Member:
             return self.loss(output, batch[1]), rest
 
         weights = state.variables["params"]
-        (loss, rest), gradient = jax.value_and_grad(objective, has_aux=True)(weights)
+        rest: PyTree = {}
+        if self.gpu_kernel:
+            loss, gradient = fused.loss_and_gradient(weights, *batch)
+        else:
+            (loss, rest), gradient = jax.value_and_grad(objective, has_aux=True)(weights)
         updates, opt_state = self.optimizer.update(gradient, state.opt_state, weights)
         updates = jax.tree.map(lambda update: state.plateau_state.scale * update, updates)
         variables = {**rest, "params": optax.apply_updates(weights, updates)}
@@ -82,14 +88,15 @@ class Member:
     ) -> tuple[MemberState, jax.Array]:
         """Pass through `data` once. Return the loss on `dev`, or else the mean over the batches."""
         order_key, dropout_key = jax.random.split(jax.random.fold_in(key, epoch + 1))
-        order, rows = batches.draw_order(order_key), len(data[0])
+        order, (runs, run_length) = batches.draw_order(order_key), data[0].shape[:2]
+        sizes = (runs, self.batch_size // run_length)
 
         def advance(state: MemberState, step: jax.Array) -> tuple[MemberState, jax.Array]:
-            chosen = batches.batch_rows(order, step, rows, self.batch_size)
-            x, y = (array.at[chosen].get(mode="promise_in_bounds") for array in data)
+            chosen = batches.batch_rows(order, step, *sizes)
+            x, y = (batches.as_rows(a.at[chosen].get(mode="promise_in_bounds")) for a in data)
             return self.step(state, jax.random.fold_in(dropout_key, step), (x, y))
 
-        steps = jnp.arange(batches.steps_per_epoch(rows, self.batch_size))
+        steps = jnp.arange(batches.steps_per_epoch(*sizes))
         state, losses = jax.lax.scan(advance, state, steps)
         loss = losses.mean() if dev is None else self.score(state.variables, dev)
         if self.plateau is not None:

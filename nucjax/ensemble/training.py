@@ -4,6 +4,7 @@ import hashlib
 import re
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +16,11 @@ import numpy as np
 import optax
 from numpy.typing import ArrayLike
 
+from nucjax.ensemble import fused
+from nucjax.ensemble.batches import in_runs
 from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.devices import Layout, over_members, take
+from nucjax.ensemble.devices import OverMembers, put, share, take
+from nucjax.ensemble.hosts import on_all_hosts
 from nucjax.ensemble.member import Data, Loss, Member, MemberState, Plateau, mean_squared_error
 from nucjax.errors import InputError
 
@@ -68,11 +72,13 @@ def train(
     progress: Callable[[int, int], None] | None = None,
     chunk_size: int | None = None,
     epochs_at_once: int = 1,
+    gpu_kernel: bool = True,
 ) -> Fit:
     """Train `members` copies of `module`, each with its own weights, batch order and schedule.
 
     Member i depends on `key` and i alone. The size of the ensemble, its chunks and the number of
-    devices change only the rounding.
+    devices change only the rounding. Under `jax.distributed` every process makes the same call,
+    and gets the whole ensemble.
 
     Args:
         data: Inputs and targets, rows first.
@@ -86,24 +92,31 @@ def train(
         chunk_size: The members in one compiled call. The default suits the device.
         epochs_at_once: The epochs in one compiled call, and so between checkpoints. Raise it where
             an epoch has only a few batches.
+        gpu_kernel: Whether a small `MLP` may use the fused kernel on a Hopper GPU.
     """
     sizes = {"members": members, "epochs": epochs, "batch_size": batch_size}
     sizes["epochs_at_once"] = epochs_at_once
     for name, size in (sizes if chunk_size is None else sizes | {"chunk_size": chunk_size}).items():
         if size < 1:
             raise InputError(f"{name} is {size}. Give 1 or more.")
-    layout = Layout(members, chunk_size)
-    batches = layout.share(_checked(data, "training"))
-    dev = None if development is None else layout.share(_checked(development, "development"))
-    held_out = None if validation is None else layout.share(_checked(validation, "validation"))
-    member = Member(module, optimizer, loss, min(batch_size, len(batches[0])), plateau)
+    x, y = _checked(data, "training")
+    member = Member(module, optimizer, loss, min(batch_size, len(x)), plateau)
+    batches = share((in_runs(x, member.batch_size), in_runs(y, member.batch_size)))
+    dev = None if development is None else share(_checked(development, "development"))
+    held_out = None if validation is None else share(_checked(validation, "validation"))
+    gpu_kernel &= loss is mean_squared_error and fused.serves(module, x, y, member.batch_size)
+    gpu_kernel = gpu_kernel and fused.on_hopper() and fused.is_trusted(module, x.shape[1])
+    fastest = replace(member, gpu_kernel=gpu_kernel)
 
-    init = over_members(lambda who, x: member.init(member_key(key, *who), x))
-    run_epochs = over_members(lambda m, given: member.epochs(member_key(key, *m[0]), m[1], *given))
-    score = over_members(member.score)
+    def spread(function: Callable[[PyTree, PyTree], PyTree]) -> Callable:
+        return partial(on_all_hosts, OverMembers(function), chunk_size=chunk_size)
+
+    init = spread(lambda who, x: member.init(member_key(key, *who), x))
+    run_epochs = spread(lambda m, given: fastest.epochs(member_key(key, *m[0]), m[1], *given))
+    score = spread(member.score)
 
     first = (np.arange(members), np.zeros(members, int))
-    state = layout.map(init, first, batches[0])
+    state = init(first, batches[0], rows=1)
     run = _Run(state, np.zeros((members, epochs)), np.zeros(members), np.zeros(members, int))
     resumed, checkpoints = 0, None
     if checkpoint is not None:
@@ -134,16 +147,17 @@ def train(
                 report(len(chosen))
                 continue
             restart = attempt > 0 and start == 0
-            state = layout.map(init, who, batches[0]) if restart else take(run.state, chosen)
+            state = init(who, batches[0], rows=1) if restart else take(run.state, chosen)
             shared = (np.arange(start, stop), batches, dev)
-            state, history = layout.map(run_epochs, (who, state), shared, report)
-            for whole, part in zip(*map(jax.tree.leaves, (run.state, state)), strict=True):
-                whole[chosen] = part
+            state, history = run_epochs(
+                (who, state), shared, len(x) * epochs_at_once, advance=report
+            )
+            put(run.state, chosen, state)
             run.history[chosen, start:stop] = history
             if stop == epochs:
                 losses = history[:, -1]
                 if held_out is not None:
-                    losses = layout.map(score, state.variables, held_out)
+                    losses = score(state.variables, held_out, len(held_out[0]))
                 run.validation_loss[chosen] = losses
                 run.failures[chosen] += ~_acceptable(state.variables, losses, threshold)
             if checkpoints:
@@ -155,8 +169,9 @@ def member_key(key: jax.Array, member: int | jax.Array, attempt: int | jax.Array
     return jax.random.fold_in(jax.random.fold_in(key, member), attempt)
 
 
-def _checked(data: tuple[ArrayLike, ArrayLike], role: str) -> Data:
-    x, y = (jnp.atleast_1d(jnp.asarray(np.asarray(array))) for array in data)
+def _checked(data: tuple[ArrayLike, ArrayLike], role: str) -> tuple[np.ndarray, np.ndarray]:
+    x, y = (np.atleast_1d(np.asarray(array)) for array in data)
+    x, y = (array.astype(jax.dtypes.result_type(array), copy=False) for array in (x, y))
     if len(x) != len(y) or len(x) == 0:
         raise InputError(
             f"The {role} data has {len(x)} inputs and {len(y)} targets. "

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 import pandas as pd
@@ -40,8 +41,13 @@ class DropoutNetwork(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
         wide = nn.relu(ensemble.MLP(WIDTHS[:2], name="before_mask")(x))
-        masked = nn.Dropout(DROPOUT, deterministic=not self.has_rng("dropout"))(wide)
-        return ensemble.MLP(WIDTHS[2:], name="after_mask")(masked)
+        dropout = nn.Dropout(DROPOUT, deterministic=not self.has_rng("dropout"))
+        after_mask = ensemble.MLP(WIDTHS[2:], name="after_mask")
+        if len(x) > 1:
+            return after_mask(dropout(wide))
+        # Sampling maps this over the rows. With the masks on the weights, all draws and all rows
+        # form one matrix product.
+        return after_mask(wide, gain=dropout(jnp.ones((1, WIDTHS[1])))[0])
 
 
 class DropoutModel:

@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -63,21 +59,20 @@ def test_epochs_can_share_a_call(trained_alone):
     np.testing.assert_allclose(together.history, fit().history, rtol=1e-5)
 
 
-def test_several_devices_give_the_same_members(trained_alone, tmp_path):
-    np.savez(tmp_path / "data.npz", x=X, y=Y)
-    script = """
-import jax, numpy as np, optax
-from nucjax import ensemble
-assert jax.device_count() == 3
-data, network = np.load("data.npz"), ensemble.MLP((8, 8, 1))
-fit = ensemble.train(network, optax.adamw(1e-2), (data["x"], data["y"]), jax.random.key(0),
-                     members=5, epochs=3, batch_size=32)
-assert ensemble.predict(network, fit.params, data["x"]).shape == (5, 100, 1)
-np.save("weights.npy", np.hstack([w.reshape(5, -1) for w in jax.tree.leaves(fit.params)]))
-"""
-    flags = {"XLA_FLAGS": "--xla_force_host_platform_device_count=3", "JAX_PLATFORMS": "cpu"}
-    subprocess.run([sys.executable, "-c", script], env=os.environ | flags, cwd=tmp_path, check=True)
-    np.testing.assert_allclose(np.load(tmp_path / "weights.npy"), trained_alone, rtol=0, atol=1e-5)
+def test_large_data_is_shuffled_once_and_read_in_runs():
+    rows = np.arange(70_000)
+    runs = batches.in_runs(rows, 512)
+    assert runs.shape == (1094, 64)
+    assert set(runs.ravel()) == set(rows)
+    np.testing.assert_array_equal(batches.in_runs(np.c_[rows, -rows], 512)[..., 1], -runs)
+    # The mean of 64 uniform draws has this spread.
+    assert runs.mean(axis=1).std() == pytest.approx(70_000 / np.sqrt(12 * 64), rel=0.1)
+
+
+def test_a_line_is_learnt_from_large_sorted_data():
+    x = np.linspace(-1, 1, 70_000)[:, None]
+    line = fit(nn.Dense(1), optax.sgd(0.3), (x, 2 * x + 1), epochs=1, batch_size=512)
+    np.testing.assert_allclose(flat(line.params), [[1, 2]] * 5, atol=1e-4)
 
 
 def test_members_differ_and_a_run_repeats_bit_for_bit():
@@ -113,9 +108,9 @@ def test_batches_mix_sorted_data_like_a_random_draw():
 def test_each_member_has_its_own_plateau_schedule_with_pytorchs_patience():
     plateau = ensemble.Plateau(factor=0.5, patience=1)
     member = Member(NETWORK, optax.sgd(0.0), ensemble.mean_squared_error, 32, plateau)
-    data, keys = (jnp.array(X), jnp.array(Y)), jax.random.split(KEY, 2)
+    data, keys = (jnp.array(X[:, None]), jnp.array(Y[:, None])), jax.random.split(KEY, 2)
     epoch = jax.jit(jax.vmap(lambda key, state, dev: member.epoch(key, state, 0, data, dev)))
-    state, scales = jax.vmap(member.init, (0, None))(keys, X), []
+    state, scales = jax.vmap(member.init, (0, None))(keys, data[0]), []
     for offset in (50, 40, 30, 20, 10):
         # The first member's development loss stalls, and the second's keeps falling.
         state, _ = epoch(keys, state, (jnp.stack([X, X]), jnp.stack([Y, Y + offset])))

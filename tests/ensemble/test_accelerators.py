@@ -1,0 +1,109 @@
+import re
+from functools import partial
+from itertools import pairwise
+
+import jax
+import numpy as np
+import optax
+import pytest
+
+from nucjax import ensemble
+from nucjax.ensemble import batches, fused
+from nucjax.ensemble.calling import evaluate
+from nucjax.ensemble.devices import OverMembers
+from nucjax.ensemble.member import Member
+
+NETWORK, KEY = ensemble.MLP((48, 48, 24, 1)), jax.random.key(0)
+X = np.random.default_rng(0).normal(size=(1024, 12)).astype(np.float32)
+Y = np.sin(X).sum(axis=1)
+
+needs_hopper = pytest.mark.skipif(not fused.on_hopper(), reason="needs a Hopper GPU")
+
+
+def exported_epoch(platform, gpu_kernel=False):
+    loss, plateau = ensemble.mean_squared_error, ensemble.Plateau()
+    member = Member(NETWORK, optax.adamw(1e-2), loss, 512, plateau, gpu_kernel)
+
+    def epoch(seed, data):
+        key = jax.random.key(seed)
+        return member.epoch(key, member.init(key, data[0]), 0, data, (X, Y))[0].variables
+
+    data = (batches.in_runs(X, 512), batches.in_runs(Y, 512))
+    return exported(epoch, platform, np.arange(4), data)
+
+
+def exported(function, platform, *arguments):
+    unchecked = [jax.export.DisabledSafetyCheck.custom_call("mosaic_gpu_v2")]
+    export = partial(jax.export.export, platforms=[platform], disabled_checks=unchecked)
+    return export(OverMembers(function).compiled)(*arguments).mlir_module()
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_training_and_prediction_lower_with_full_float32_products(platform):
+    params = jax.eval_shape(jax.vmap(NETWORK.init, (0, None)), jax.random.split(KEY, 4), X)
+    prediction = exported(partial(evaluate, NETWORK), platform, params, X)
+    for program in (exported_epoch(platform), prediction):
+        products = re.findall(r"stablehlo\.dot_general.*", program)
+        assert len(products) >= 4
+        assert all("precision = [HIGHEST, HIGHEST]" in product for product in products)
+
+
+def test_the_kernel_lowers_for_cuda():
+    assert "mosaic_gpu" in exported_epoch("cuda", gpu_kernel=True)
+
+
+def test_the_kernel_serves_only_what_it_computes():
+    assert fused.serves(NETWORK, X, Y, 512)
+    assert not fused.serves(NETWORK, X, Y, 100)
+    assert not fused.serves(NETWORK, X, Y.astype(np.int32), 512)
+    assert not fused.serves(ensemble.MLP((64, 1)), X, Y, 512)
+    assert not fused.serves(ensemble.MLP((8, 2)), X, X[:, :2], 512)
+
+
+def test_an_untested_jax_uses_the_kernel_only_where_it_agrees(monkeypatch):
+    monkeypatch.setattr(fused, "_TESTED_JAX", None)
+    if fused.on_hopper():
+        assert fused.is_trusted(NETWORK, 12)
+    monkeypatch.setattr(fused, "loss_and_gradient", lambda weights, x, y: (y.sum(), weights))
+    with pytest.warns(RuntimeWarning, match="gives other gradients"):
+        assert not fused.is_trusted(NETWORK, 12)
+
+
+def gradient_in_float64(layers, x, y):
+    inputs = [x.astype(float)]
+    for kernel, bias in layers[:-1]:
+        inputs.append(np.maximum(inputs[-1] @ kernel + bias, 0))
+    error = inputs[-1] @ layers[-1][0] + layers[-1][1] - y[:, None]
+    delta, gradient = 2 * error / len(y), []
+    for (kernel, _), seen in zip(layers[::-1], inputs[::-1], strict=True):
+        gradient.insert(0, (seen.T @ delta, delta.sum(axis=0)))
+        delta = delta @ kernel.T * (seen > 0)
+    return np.mean(error**2), gradient
+
+
+@needs_hopper
+@pytest.mark.parametrize(
+    ("widths", "rows"),
+    [((12, 48, 48, 24), 512), ((9, 36, 36, 24), 512), ((1, 3), 64), ((16, 63, 63, 48), 128)],
+)
+def test_the_kernel_is_as_accurate_as_float32(widths, rows):
+    from nucjax.ensemble import hopper_kernel
+
+    normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
+    layers = [(normal((a, b)) / a**0.5, normal(b)) for a, b in pairwise((*widths, 1))]
+    x, y = normal((rows, widths[0])), normal(rows)
+    computed = jax.jit(hopper_kernel.loss_and_gradient)(layers, x, y)
+    exact = gradient_in_float64(layers, x, y)
+    for got, want in zip(*map(jax.tree.leaves, (computed, exact)), strict=True):
+        # TensorFloat-32 would err by 3e-4.
+        assert np.linalg.norm(got - want) < 2e-6 * np.linalg.norm(want)
+
+
+@needs_hopper
+def test_the_kernel_trains_the_same_members_as_the_plain_path():
+    options = {"members": 300, "epochs": 3, "batch_size": 512}
+    train = partial(ensemble.train, NETWORK, optax.sgd(1e-2), (X, Y), KEY, **options)
+    with_kernel, plain = train(), train(gpu_kernel=False)
+    np.testing.assert_allclose(with_kernel.history, plain.history, rtol=1e-4)
+    jax.tree.map(partial(np.testing.assert_allclose, atol=1e-4), with_kernel.params, plain.params)
+    jax.tree.map(np.testing.assert_array_equal, with_kernel, train())

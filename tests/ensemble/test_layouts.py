@@ -1,0 +1,83 @@
+"""The same members come from any devices and hosts, and survive a kill."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import optax
+import pytest
+
+from nucjax import ensemble
+from nucjax.ensemble import devices
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL and gloo")
+
+
+def start(*arguments, cpu_devices=1, **environment):
+    flags = f"--xla_force_host_platform_device_count={cpu_devices}"
+    environment = os.environ | {"XLA_FLAGS": flags, "JAX_PLATFORMS": "cpu"} | environment
+    script = Path(__file__).with_name("short_run.py")
+    return subprocess.Popen([sys.executable, script, *map(str, arguments)], env=environment)
+
+
+@pytest.fixture(scope="module")
+def on_one_device(tmp_path_factory):
+    out = tmp_path_factory.mktemp("one") / "out.npy"
+    assert start(out).wait() == 0
+    return np.load(out)
+
+
+@pytest.mark.parametrize("kill_at", [5, 7])
+def test_a_kill_during_a_save_changes_nothing(on_one_device, tmp_path, kill_at):
+    out, checkpoint = tmp_path / "out.npy", tmp_path / "run"
+    assert start(out, checkpoint, kill_at).wait() == -signal.SIGKILL
+    assert any(step.name.isdigit() for step in checkpoint.iterdir()), "an epoch was saved"
+    assert start(out, checkpoint).wait() == 0
+    np.testing.assert_array_equal(np.load(out), on_one_device)
+
+
+def test_a_run_resumes_on_another_number_of_devices(on_one_device, tmp_path):
+    out, checkpoint = tmp_path / "out.npy", tmp_path / "run"
+    assert start(out, checkpoint, 5, cpu_devices=3).wait() == -signal.SIGKILL
+    assert start(out, checkpoint, cpu_devices=8).wait() == 0
+    np.testing.assert_allclose(np.load(out), on_one_device, rtol=0, atol=1e-5)
+
+
+def test_two_slurm_tasks_both_get_the_whole_ensemble(on_one_device, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    job = {"SLURM_JOB_ID": "1", "SLURM_STEP_NODELIST": "localhost", "SLURM_NTASKS": "2"}
+    job |= {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
+    job |= {"cpu_devices": 2, "SLURM_LOCALID": "0"}
+    tasks = [start(tmp_path / f"{n}.npy", tmp_path / "run", SLURM_PROCID=n, **job) for n in "01"]
+    try:
+        assert [task.wait(timeout=300) for task in tasks] == [0, 0]
+    finally:
+        for task in tasks:
+            task.kill()
+    for n in "01":
+        np.testing.assert_allclose(np.load(tmp_path / f"{n}.npy"), on_one_device, atol=1e-5)
+
+
+def test_members_that_outgrow_a_devices_memory_are_chunked(monkeypatch):
+    x, reports = np.random.default_rng(0).normal(size=(500, 3)), []
+
+    def train(memory):
+        monkeypatch.setattr(devices, "device_memory", lambda: memory)
+        reports.clear()
+        options = {"members": 40, "epochs": 1, "batch_size": 500}
+        options["progress"] = lambda done, total: reports.append(done)
+        data, key = (x, x[:, 0]), jax.random.key(0)
+        return ensemble.train(ensemble.MLP((100, 1)), optax.sgd(0.1), data, key, **options)
+
+    whole = train(memory=10**10)
+    assert reports == [40]
+    # One member's activations alone take 0.2 MB.
+    chunked = train(memory=5 * 10**6)
+    assert reports[0] * 200_000 < 5 * 10**6
+    np.testing.assert_allclose(chunked.history, whole.history, rtol=1e-5)
