@@ -3,7 +3,7 @@ BIN = .venv/bin
 # Any tidy table can stand in for the shipped example: make demo TABLE=my_results.csv
 TABLE ?= --example
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark
 
 demo: .venv/installed
 	$(BIN)/nucjax extrapolate $(TABLE)
@@ -15,6 +15,10 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+benchmark: .venv/installed
+	$(BIN)/python -m pip install --quiet torch==2.13.0
+	$(BIN)/python benchmarks/compare.py docs/results
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

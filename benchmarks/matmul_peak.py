@@ -1,0 +1,20 @@
+"""The machine's float32 rate on one large matrix product, with the best library at hand."""
+
+import numpy as np
+import torch
+from with_pytorch import DEVICE, clock
+from workloads import Timing
+
+
+def measure(workload, setting, together):
+    """The seconds for one floating-point operation."""
+    size = 8192 if DEVICE == "cuda" else 2048
+    matrix = np.random.default_rng(0).standard_normal((size, size), np.float32)
+    candidates = [torch.from_numpy(matrix).to(DEVICE)] + [matrix] * (DEVICE == "cpu")
+    seconds = []
+    for candidate in 5 * candidates:
+        together()
+        started = clock()
+        candidate @ candidate
+        seconds.append(clock() - started)
+    return Timing(min(seconds) / (2 * size**3), 0, None)

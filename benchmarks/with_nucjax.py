@@ -1,0 +1,65 @@
+"""The workloads through nucjax's public functions, as `nucjax train` calls them."""
+
+import time
+
+import jax
+import numpy as np
+import optax
+from workloads import ADAM, ADAMW, Setting, Timing
+
+from nucjax import ensemble
+from nucjax.radii import network as radii
+
+_SHORT_EPOCHS = 50
+
+
+def measure(workload, setting: Setting, together=lambda: None):
+    module = radii.DropoutNetwork() if workload.dropout else ensemble.MLP(workload.layers[1:])
+    task = _train if workload.task == "train" else _predict
+    (first, *seconds), units = task(workload, module, setting)
+    memory = jax.local_devices()[0].memory_stats() or {}
+    return Timing(min(seconds) / units, first - min(seconds), memory.get("peak_bytes_in_use"))
+
+
+def optimizer(workload):
+    if workload.dropout:
+        return optax.chain(optax.add_decayed_weights(ADAM["decay"]), optax.adam(ADAM["rate"]))
+    return optax.adamw(ADAMW["rate"], weight_decay=ADAMW["decay"])
+
+
+def _train(workload, module, setting):
+    """Each round is an epoch, or several where they are as short as those of the radii."""
+    epochs, rounds = _SHORT_EPOCHS if workload.dropout else 1, workload.rounds + 1
+    data, ends = workload.data(), [time.perf_counter()]
+
+    def note_ends(done, total):
+        if done % (workload.members * epochs) == 0:
+            ends.append(time.perf_counter())
+
+    ensemble.train(
+        module,
+        optimizer(workload),
+        data,
+        jax.random.key(0),
+        members=workload.members,
+        epochs=rounds * epochs,
+        epochs_at_once=epochs,
+        batch_size=workload.batch_size,
+        gpu_kernel=setting.form != "without its kernel",
+        progress=note_ends,
+    )
+    return np.diff(ends), workload.members * epochs * workload.steps
+
+
+def _predict(workload, module, setting):
+    x, key = workload.data()[0], jax.random.key(0)
+    keys = jax.random.split(key, workload.members)
+    params = jax.device_get(jax.jit(jax.vmap(lambda key: module.init(key, x[:1])))(keys))
+    ends = [time.perf_counter()]
+    for _ in range(workload.rounds + 1):
+        if workload.task == "sample":
+            ensemble.sample(module, params, x, key, draws=workload.draws)
+        else:
+            ensemble.predict(module, params, x)
+        ends.append(time.perf_counter())
+    return np.diff(ends), workload.members * workload.draws

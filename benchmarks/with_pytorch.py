@@ -1,0 +1,168 @@
+"""The workloads in PyTorch, in full float32, with CUDA graphs on a GPU."""
+
+import gc
+import math
+import time
+
+import torch
+from pytorch_forms import FORMS, Network
+from workloads import ADAM, ADAMW, DROPOUT, MASKED_LAYER, Setting, Timing
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_TIMED_STEPS = 200
+
+
+def measure(workload, setting: Setting, together=lambda: None):
+    """Time the workload. `together` waits for the other processes."""
+    torch.set_num_threads(setting.threads)
+    torch.compiler.reset()
+    gc.collect()
+    if DEVICE == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+    x, y = (torch.from_numpy(array).to(DEVICE) for array in workload.data())
+    started = clock()
+    work, units = _TASKS[workload.task](workload, setting, x, y)
+    work(warm_up=True)
+    start_up = clock() - started
+    seconds = []
+    for _ in range(workload.rounds):
+        together()
+        started = clock()
+        work(warm_up=False)
+        seconds.append(clock() - started)
+    on_device = torch.cuda.max_memory_allocated() if DEVICE == "cuda" else None
+    return Timing(min(seconds) / units, start_up, on_device)
+
+
+def training_step(form, workload, x, y, compiled):
+    """A function that trains `form` on a batch (members, runs), and returns the losses.
+
+    `x` and `y` are (runs, rows of a run, columns).
+    """
+    kind, settings = (torch.optim.Adam, ADAM) if workload.dropout else (torch.optim.AdamW, ADAMW)
+    options = {"fused": True, "capturable": x.is_cuda}
+    optimizer = kind(form.parameters, settings["rate"], weight_decay=settings["decay"], **options)
+
+    def losses(runs):
+        shape = (len(runs), workload.batch_size, -1)
+        inputs, targets = (array.index_select(0, runs.ravel()).view(shape) for array in (x, y))
+        if workload.dropout:
+            wide = form(inputs, stop=MASKED_LAYER)
+            output = form(wide, start=MASKED_LAYER, mask=_mask(wide.shape))
+        else:
+            output = form(inputs)
+        return ((output - targets) ** 2).mean(dim=(1, 2))
+
+    losses = _compile(losses, compiled)
+
+    def step(runs):
+        optimizer.zero_grad()
+        each = losses(runs)
+        each.sum().backward()
+        optimizer.step()
+        return each.detach()
+
+    return step
+
+
+def _train(workload, setting, x, y):
+    # PyTorch may always read its batches in runs, and shuffling is left out of its time.
+    run = 1 if workload.dropout else 64
+    x, y = (array.view(-1, run, array.shape[1]) for array in (x, y))
+    shape = (_TIMED_STEPS, setting.chunk, workload.batch_size // run)
+    order = torch.randint(len(x), shape, device=DEVICE)
+    steps = [
+        _graphed(training_step(form, workload, x, y, setting.compiled), order[0].clone())
+        for form in _forms(workload, setting)
+    ]
+    timed = _TIMED_STEPS if workload.dropout else min(_TIMED_STEPS, workload.steps)
+
+    def work(warm_up):
+        for step in steps:
+            for runs in order[: 2 if warm_up else timed]:
+                step(runs)
+
+    return work, timed * len(steps) * setting.chunk
+
+
+def _evaluate(workload, setting, x, y):
+    blocks = x.expand(setting.chunk, -1, -1).chunk(setting.blocks, dim=1)
+
+    def prepare(form):
+        network = _compile(form, setting.compiled)
+        return _graphed(torch.no_grad(lambda: torch.cat([network(part) for part in blocks], 1)))
+
+    calls = [prepare(form) for form in _forms(workload, setting)]
+
+    def work(warm_up):
+        return torch.cat([call().clone() for call in calls[: 2 if warm_up else None]]).cpu()
+
+    return work, len(calls) * setting.chunk
+
+
+def _sample(workload, setting, x, y):
+    """A chunk holds draws of the one network. The layers before the mask run once."""
+    network = Network(workload.layers).to(DEVICE)
+    form = FORMS[setting.form]([network] * setting.chunk)
+    wide = torch.empty(workload.rows, workload.layers[MASKED_LAYER], device=DEVICE)
+    blocks = wide.expand(setting.chunk, -1, -1).chunk(setting.blocks, dim=1)
+    after_mask = _compile(lambda x, mask: form(x, start=MASKED_LAYER, mask=mask), setting.compiled)
+
+    @torch.no_grad
+    def draw():
+        mask = _mask((setting.chunk, 1, wide.shape[1]))
+        return torch.cat([after_mask(part, mask) for part in blocks], 1)
+
+    draw, calls = _graphed(draw), math.ceil(workload.draws / setting.chunk)
+
+    def work(warm_up):
+        wide.copy_(network(x, stop=MASKED_LAYER).detach())
+        return torch.cat([draw().clone() for _ in range(2 if warm_up else calls)]).cpu()
+
+    return work, calls * setting.chunk
+
+
+_TASKS = {"train": _train, "evaluate": _evaluate, "sample": _sample}
+
+
+def _forms(workload, setting):
+    for _ in range(math.ceil(workload.members / setting.chunk)):
+        # Stacking copies the weights, and their values do not affect the speed.
+        yield FORMS[setting.form]([Network(workload.layers).to(DEVICE)] * setting.chunk)
+
+
+def _mask(shape):
+    return (torch.rand(shape, device=DEVICE) >= DROPOUT) / (1 - DROPOUT)
+
+
+def _compile(function, compiled):
+    return torch.compile(function, dynamic=False) if compiled else function
+
+
+def _graphed(function, *inputs):
+    """On a GPU, record `function` once, so that a replay launches all its kernels."""
+    if DEVICE == "cpu":
+        return function
+    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(2):
+            function(*inputs)
+    with torch.cuda.graph(graph, stream=side):
+        output = function(*inputs)
+
+    def replay(*values):
+        for buffer, value in zip(inputs, values, strict=True):
+            buffer.copy_(value)
+        graph.replay()
+        return output
+
+    # The graph does not keep the weights and the optimizer's state alive.
+    replay.recorded = function
+    return replay
+
+
+def clock():
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter()

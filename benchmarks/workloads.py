@@ -1,0 +1,86 @@
+"""The jobs that every contender gets. Nothing here imports JAX or PyTorch."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Workload(NamedTuple):
+    """One job, in float32.
+
+    Attributes:
+        task: train, evaluate or sample.
+        layers: The widths of a ReLU network, from its inputs to its output.
+        dropout: Whether this is the radius network, with a mask before its third layer and Adam.
+        draws: The dropout masks that each member is sampled with.
+        rounds: How often it is timed, after a warm-up. The fastest round counts.
+    """
+
+    title: str
+    task: str
+    layers: tuple[int, ...]
+    rows: int
+    members: int
+    batch_size: int = 512
+    dropout: bool = False
+    draws: int = 1
+    rounds: int = 3
+
+    def data(self) -> tuple[np.ndarray, np.ndarray]:
+        x = np.random.default_rng(0).standard_normal((self.rows, self.layers[0]), np.float32)
+        return x, np.sin(x).sum(axis=1, keepdims=True)
+
+    @property
+    def steps(self) -> int:
+        return -(-self.rows // self.batch_size)
+
+    @property
+    def unit(self) -> str:
+        return {"train": "member-step", "evaluate": "member", "sample": "draw"}[self.task]
+
+    @property
+    def flop(self) -> int:
+        """The arithmetic that one `unit` cannot do without."""
+        products = [2 * inputs * outputs for inputs, outputs in pairwise(self.layers)]
+        if self.task == "train":  # the inputs need no gradient
+            return self.batch_size * (3 * sum(products) - products[0])
+        return self.rows * sum(products[MASKED_LAYER:] if self.task == "sample" else products)
+
+
+class Setting(NamedTuple):
+    """How a contender runs.
+
+    Attributes:
+        chunk: The members, or the draws, in one call.
+        blocks: The parts that the rows of an evaluation are cut into.
+        threads: The cores of each process. The processes share all cores among them.
+    """
+
+    form: str
+    chunk: int = 1
+    blocks: int = 1
+    threads: int = 1
+    compiled: bool = False
+
+
+class Timing(NamedTuple):
+    """The seconds for each unit of a workload and for start-up, and the peak memory in bytes."""
+
+    seconds: float
+    start_up: float
+    memory: int | None
+
+
+MASKED_LAYER, DROPOUT = 2, 0.5
+ADAMW = {"rate": 1e-2, "decay": 1e-4}
+ADAM = {"rate": 3e-3, "decay": 6e-9}
+
+_ABS, _DIFF, _RADII = (12, 48, 48, 24, 1), (9, 36, 36, 24, 1), (10, 28, 300, 71, 1)
+WORKLOADS = {
+    "abs": Workload("ABS training", "train", _ABS, 1_000_000, 32),
+    "diff": Workload("DIFF training", "train", _DIFF, 1_000_000, 32),
+    "evaluate": Workload("ABS evaluation", "evaluate", _ABS, 10_000, 1000),
+    "dropout": Workload("MC-dropout training", "train", _RADII, 815, 32, 64, dropout=True),
+    "sample": Workload("MC-dropout sampling", "sample", _RADII, 3193, 1, dropout=True, draws=1000),
+}
