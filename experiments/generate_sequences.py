@@ -1,11 +1,34 @@
-"""Recompute the shipped few-body tables: the 756 training sequences and the example."""
+"""Recompute the shipped few-body tables.
+
+Usage: python experiments/generate_sequences.py FOLDER [paper] [reserved] [wide]
+
+FOLDER keeps each finished part, so the same command resumes. Without names, it makes every table.
+"""
+
+import os
+import sys
+from pathlib import Path
 
 from nucjax import pretrained
 from nucjax.cli.terminal import progress_bar
-from nucjax.fewbody import training_set
+from nucjax.fewbody import paper_grid, wide_set
+from nucjax.fewbody.parts import run_parts
 
-with progress_bar("Solving") as progress:
-    grid = training_set.paper_grid(progress)
-grid.round(6).to_csv(pretrained.SEQUENCES, index=False, compression={"method": "gzip", "mtime": 0})
-training_set.example().round(6).to_csv(pretrained.EXAMPLE, index=False)
-print(grid.groupby("nucleus")["limit_error"].agg(["median", "max"]).mul(1000).add_suffix(" (keV)"))
+TABLES = {
+    "paper": (paper_grid.parts(), pretrained.SEQUENCES),
+    "reserved": (wide_set.parts(reserved=True), pretrained.RESERVED_SET),
+    "wide": (wide_set.parts(reserved=False), pretrained.WIDE_SET),
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(TABLES):
+        sys.exit(__doc__)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for each of the workers
+    for name in sys.argv[2:] or TABLES:
+        parts, path = TABLES[name]
+        with progress_bar(f"Solving the {name} set") as progress:
+            table = run_parts(parts, Path(sys.argv[1]), progress=progress)
+        table.round(6).to_csv(path, index=False, compression={"method": "gzip", "mtime": 0})
+        if name == "paper":
+            paper_grid.example().round(6).to_csv(pretrained.EXAMPLE, index=False)
+        print(table.groupby(["observable", "nucleus"])["limit_error"].agg(["median", "max"]))

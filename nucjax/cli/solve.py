@@ -15,7 +15,13 @@ def solve(
     hw: Annotated[str, Option(help="Oscillator energies in MeV, such as 16,20,24.")],
     nmax: Annotated[int, Option(help="Compute every even Nmax up to this one.")],
     srg: Annotated[float, Option(help="The SRG flow parameter alpha, in fm^4.")] = 0.0,
-    three_body: Annotated[str, Option(help="none: the two-body force alone.")] = "none",
+    three_body: Annotated[
+        str,
+        Option(
+            help="none: the two-body force alone. induced: also the three-body force of the SRG "
+            "flow. full: also the chiral three-nucleon force."
+        ),
+    ] = "none",
     coulomb: Annotated[
         bool | None,
         Option(help="On by default, except with volkov and malfliet-tjon, as in their benchmarks."),

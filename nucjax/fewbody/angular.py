@@ -1,8 +1,11 @@
 """Recoupling coefficients with Condon-Shortley phases. Arguments broadcast; halves are floats."""
 
+from functools import cache
+from math import factorial, prod, sqrt
+
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaln
+from scipy.special import gammaln, lpmv
 
 
 def phase(exponent: ArrayLike) -> np.ndarray:
@@ -19,6 +22,26 @@ def triangle(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> np.ndarray:
 def couplings(a: float, b: float) -> list[float]:
     """Every angular momentum that `a` and `b` couple to, in rising order."""
     return [abs(a - b) + step for step in range(round(2 * min(a, b)) + 1)]
+
+
+@cache
+def clebsch_gordan(l1: int, m1: int, l2: int, m2: int, L: int) -> float:
+    """<l1 m1, l2 m2 | L, m1 + m2> for whole angular momenta that can couple, by Racah's series."""
+    M = m1 + m2
+    norm = (2 * L + 1) / factorial(l1 + l2 + L + 1)
+    for x in (l1 + l2 - L, L + l1 - l2, L - l1 + l2, l1 + m1, l1 - m1, l2 + m2, l2 - m2):
+        norm *= factorial(x)
+    series = 0.0
+    for k in range(max(0, l2 - L - m1, l1 - L + m2), min(l1 + l2 - L, l1 - m1, l2 + m2) + 1):
+        parts = (k, l1 + l2 - L - k, l1 - m1 - k, l2 + m2 - k, L - l2 + m1 + k, L - l1 - m2 + k)
+        series += (-1) ** k / prod(map(factorial, parts))
+    return sqrt(norm * factorial(L + M) * factorial(L - M)) * series
+
+
+def harmonic_in_plane(l: int, m: int, cosine: np.ndarray) -> np.ndarray:
+    """The spherical harmonic Y_lm at zero azimuth, where it is real."""
+    norm = sqrt((2 * l + 1) / (4 * np.pi) * factorial(l - m) / factorial(l + m))
+    return norm * lpmv(m, l, cosine)
 
 
 def six_j(*arguments: ArrayLike) -> np.ndarray:

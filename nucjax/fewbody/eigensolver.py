@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from nucjax.fewbody.space import PairOperator, Space
+from nucjax.fewbody.hamiltonian import Hamiltonians
 
 _LARGEST_DENSE = 60
 _MOST_STEPS = 2000
 
 
 def lowest_states(
-    space: Space, hamiltonian: PairOperator, guess: np.ndarray, tolerance: float
+    hamiltonians: Hamiltonians, guess: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's lowest energy and its state, to a residual of `tolerance` in MeV.
 
@@ -17,14 +17,14 @@ def lowest_states(
     the number of steps. SciPy's solvers take one matrix at a time, which forgoes the matrix-matrix
     products that the columns share.
     """
-    columns = guess.shape[1]
+    space, columns = hamiltonians.space, guess.shape[1]
     if len(space) <= _LARGEST_DENSE:
-        return _diagonalise(space, hamiltonian, columns)
+        return _diagonalise(hamiltonians, columns)
 
     # A central force conserves more than J and T, so the guess may lack the lowest state entirely.
     noise = np.random.default_rng(0).normal(size=(len(space), 1))
     state = _normalised(space.antisymmetrise(guess + 1e-3 * _normalised(noise)))
-    image = space.antisymmetrise(space.apply(hamiltonian, state))
+    image = space.antisymmetrise(hamiltonians(state))
     # States of the wrong symmetry, which rounding brings in, are parked at this energy.
     parked = _dot(state, image) + 200
     image -= parked * state
@@ -43,12 +43,12 @@ def lowest_states(
         if not going.any():
             return energies, states
         if not going.all():
-            active, hamiltonian = active[going], _select(hamiltonian, going)
+            active, hamiltonians = active[going], hamiltonians.select(np.flatnonzero(going))
             state, image, residual = state[:, going], image[:, going], residual[:, going]
             last, last_image = [x[:, going] for x in last], [x[:, going] for x in last_image]
 
         search = _normalised(preconditioner * residual)
-        search_image = space.apply(hamiltonian, search) - parked[active] * search
+        search_image = hamiltonians(search) - parked[active] * search
         basis = np.array([state, search, *last])
         images = np.array([image, space.antisymmetrise(search_image), *last_image])
         weights = _lowest_combination(basis, images)
@@ -69,21 +69,15 @@ def _lowest_combination(basis: np.ndarray, images: np.ndarray) -> np.ndarray:
     return (whiten.mT @ vectors)[:, :, 0]
 
 
-def _diagonalise(
-    space: Space, hamiltonian: PairOperator, columns: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _diagonalise(hamiltonians: Hamiltonians, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    space = hamiltonians.space
     weights, vectors = np.linalg.eigh(space.antisymmetrise(np.eye(len(space))))
     physical = vectors[:, weights > 0.5]
     matrices = [
-        physical.T @ space.apply(_select(hamiltonian, np.array([column])), physical)
-        for column in range(columns)
+        physical.T @ hamiltonians.select(np.array([column]))(physical) for column in range(columns)
     ]
     energies, states = np.linalg.eigh(np.array(matrices))
     return energies[:, 0], physical @ states[:, :, 0].T
-
-
-def _select(operator: PairOperator, columns: np.ndarray) -> PairOperator:
-    return {channel: matrices[columns] for channel, matrices in operator.items()}
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

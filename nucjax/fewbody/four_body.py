@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from nucjax.fewbody.angular import couplings, ls_to_jj, phase, six_j, triangle
+from nucjax.fewbody.cache import on_disk
 from nucjax.fewbody.oscillator import brackets_between
 
 _OUTER_LABELS = [
@@ -34,7 +35,7 @@ class Exchange34:
     first pair alone, and is one small matrix for each K and number of outer quanta.
     """
 
-    def __init__(self, labels: dict[str, np.ndarray], J: float, T: float) -> None:
+    def __init__(self, labels: dict[str, np.ndarray], J: float, T: float, dtype: type) -> None:
         j, t, iota, j4, J3, T3 = (labels[x] for x in ("j", "t", "iota", "j4", "J3", "T3"))
         entries = []
         for shift, pair_isospin in product(range(-round(J), round(J) + 1), (0, 1)):
@@ -55,12 +56,14 @@ class Exchange34:
         key = np.ravel_multi_index(tuple(digits), digits.max(axis=1) + 1)
         _, first, new = np.unique(key, return_index=True, return_inverse=True)
         shape = (len(first), len(j))
-        self._recouple = sparse.csr_array((weight, (new, old)), shape)
+        self._recouple = sparse.csr_array((weight, (new, old)), shape, dtype)
         self._exchange_isospin_and_return = sparse.csr_array(
-            (weight * phase(tau), (old, new)), shape[::-1]
+            (weight * phase(tau), (old, new)), shape[::-1], dtype
         )
         groups, counts = np.unique(digits[:2, first], axis=1, return_counts=True)
-        self._matrices = [_outer_exchange(int(q), int(k)) for q, k in groups.T]
+        self._matrices: list[np.ndarray] = [
+            _outer_exchange(int(q), int(k)).astype(dtype, copy=False) for q, k in groups.T
+        ]
         self._boundaries = np.cumsum(counts)[:-1]
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
@@ -79,6 +82,7 @@ def _recoupling(*arguments: np.ndarray | float) -> np.ndarray:
 
 
 @cache
+@on_disk
 def _outer_exchange(quanta: int, K: int) -> np.ndarray:
     """P34 between |nu lam iota, n4 l4 j4; K> in sorted order, without its isospin factor."""
     found = [

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from nucjax.fewbody.interaction import Interaction
 from nucjax.fewbody.nuclei import GroundState
-from nucjax.fewbody.pair import Interaction
 from nucjax.fewbody.sequences import compute_sequences
 
 _LIMIT_NMAX = {2: 100, 3: 60, 4: 28}

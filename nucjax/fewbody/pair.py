@@ -1,7 +1,6 @@
 """A two-body force between the oscillator states of a pair."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -9,33 +8,13 @@ import numpy as np
 from nucjax.fewbody import oscillator, srg
 from nucjax.fewbody.channel import Channel
 from nucjax.fewbody.constants import HBARC, PAIR_MASS
-from nucjax.fewbody.interactions import ChiralForce, Force, LocalForce
+from nucjax.fewbody.interaction import Interaction
+from nucjax.fewbody.interactions import LocalForce, MomentumForce
 from nucjax.fewbody.quadrature import Mesh, gauss_legendre
 
 # The flow leaves the potential in higher waves, which the centrifugal barrier hides, as it is.
 _LARGEST_EVOLVED_L = 8
-
-
-@dataclass(frozen=True)
-class Interaction:
-    """A force, evolved to the SRG parameter `alpha` in fm^4. Coulomb is added after the flow."""
-
-    force: Force
-    alpha: float
-    coulomb: bool
-
-    @property
-    def label(self) -> str:
-        coulomb = "-coulomb" if self.coulomb else "-nocoulomb"
-        return (
-            self.force.name
-            + (coulomb if self.coulomb != self.force.coulomb else "")
-            + (f"-srg{self.alpha:g}" if self.alpha else "")
-        )
-
-    def length(self, hw: float) -> float:
-        """The oscillator length of the distance between two nucleons, in fm."""
-        return float(np.sqrt(2 * self.force.hbar2_over_m / hw))
+_DISTANCES = gauss_legendre(400, 0, 22)  # in oscillator lengths
 
 
 def pair_potential(
@@ -48,11 +27,11 @@ def pair_potential(
     reach_fm = 30 * np.ceil((length * np.sqrt(2 * quanta + 3) + 20) / 30)
 
     potential = np.zeros((len(n), len(n)))
-    if isinstance(force, ChiralForce):
+    if not isinstance(force, LocalForce):
         if channel.j <= force.largest_j:
             mesh = _momentum_mesh(force.largest_momentum, reach_fm)
             alpha, size = interaction.alpha, len(mesh.points)
-            each = [chiral_on_mesh(force, channel, charge, alpha, size) for charge in charges]
+            each = [channel_on_mesh(force, channel, charge, alpha, size) for charge in charges]
             on_mesh = np.tensordot(list(charges.values()), each, axes=1)
             functions = _functions_on_mesh(n, l, mesh, length)
             overlap = np.hstack([functions * (l == wave)[:, None] for wave in channel.waves])
@@ -63,46 +42,39 @@ def pair_potential(
             potential[np.ix_(rows, rows)] = _local_wave(
                 force, interaction.alpha, n[rows], int(wave), channel.s, length, reach_fm
             )
+    changes = interaction.modification
+    potential *= changes.scale_t1 if channel.t else changes.scale_t0
     if interaction.coulomb and "pp" in charges:
-        potential += charges["pp"] * force.e_squared / length * _inverse_distance(channel, quanta)
+        strength = charges["pp"] * changes.coulomb_scale * force.e_squared
+        potential += strength / length * _inverse_distance(channel, quanta)
     return potential
 
 
 def _local_wave(
     force: LocalForce, alpha: float, n: np.ndarray, wave: int, s: int, length: float, reach: float
 ) -> np.ndarray:
-    l = np.full_like(n, wave)
     if not alpha or wave > _LARGEST_EVOLVED_L:
-        return _by_quadrature(lambda r: force.potential(r, wave, s), n, l, length)
+        return _by_quadrature(lambda r: force.potential(r, wave, s), len(n), wave, length)
     mesh = _momentum_mesh(force.largest_momentum(wave), reach)
-    overlap = _functions_on_mesh(n, l, mesh, length)
+    overlap = _functions_on_mesh(n, np.full_like(n, wave), mesh, length)
     return overlap @ local_on_mesh(force, wave, s, alpha, len(mesh.points)) @ overlap.T
 
 
 @lru_cache(maxsize=512)
-def chiral_on_mesh(
-    force: ChiralForce, channel: Channel, charge: str, alpha: float, size: int
+def channel_on_mesh(
+    force: MomentumForce, channel: Channel, charge: str, alpha: float, size: int
 ) -> np.ndarray:
     """The evolved potential in MeV between the normalised states of a momentum mesh."""
     mesh = gauss_legendre(size, 0, force.largest_momentum)
     potential = force.in_momentum(channel, charge, mesh.points)
-    return _evolved(potential, mesh, HBARC**2 / PAIR_MASS[charge], alpha)
+    return srg.evolve_on_mesh(potential, mesh, HBARC**2 / PAIR_MASS[charge], alpha)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def local_on_mesh(force: LocalForce, l: int, s: int, alpha: float, size: int) -> np.ndarray:
     """The evolved potential in MeV between the normalised states of a momentum mesh."""
     mesh = gauss_legendre(size, 0, force.largest_momentum(l))
-    return _evolved(force.in_momentum(l, s, mesh.points), mesh, force.hbar2_over_m, alpha)
-
-
-def _evolved(potential: np.ndarray, mesh: Mesh, hbar2_over_m: float, alpha: float) -> np.ndarray:
-    waves = len(potential) // len(mesh.points)
-    k, measure = np.tile(mesh.points, waves), np.tile(mesh.radial_measure, waves)
-    potential = potential * np.outer(measure, measure)
-    if not alpha or not potential.any():
-        return potential
-    return hbar2_over_m * srg.evolve(k**2, potential / hbar2_over_m, alpha)
+    return srg.evolve_on_mesh(force.in_momentum(l, s, mesh.points), mesh, force.hbar2_over_m, alpha)
 
 
 def _momentum_mesh(largest_momentum: float, reach_fm: float) -> Mesh:
@@ -115,12 +87,23 @@ def _functions_on_mesh(n: np.ndarray, l: np.ndarray, mesh: Mesh, length: float) 
 
 @lru_cache(maxsize=512)
 def _inverse_distance(channel: Channel, quanta: int) -> np.ndarray:
-    return _by_quadrature(np.reciprocal, *channel.states(quanta), 1.0)
+    _, l = channel.states(quanta)
+    result = np.zeros((len(l), len(l)))
+    for wave in np.unique(l).tolist():
+        rows = l == wave
+        result[np.ix_(rows, rows)] = _by_quadrature(np.reciprocal, rows.sum(), wave, 1.0)
+    return result
 
 
 def _by_quadrature(
-    potential: Callable[[np.ndarray], np.ndarray], n: np.ndarray, l: np.ndarray, length: float
+    potential: Callable[[np.ndarray], np.ndarray], count: int, l: int, length: float
 ) -> np.ndarray:
-    mesh = gauss_legendre(400, 0, 22)
-    functions = oscillator.radial(n, l, mesh.points, 1.0) * mesh.radial_measure
-    return (functions * potential(mesh.points * length)) @ functions.T * (l[:, None] == l)
+    """A local potential between the lowest `count` states of one wave."""
+    functions = _functions_of_distance(count, l)
+    return (functions * potential(_DISTANCES.points * length)) @ functions.T
+
+
+@lru_cache(maxsize=512)
+def _functions_of_distance(count: int, l: int) -> np.ndarray:
+    functions = oscillator.radial(np.arange(count), np.full(count, l), _DISTANCES.points, 1.0)
+    return functions * _DISTANCES.radial_measure

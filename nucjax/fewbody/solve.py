@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.fewbody.interactions import find_force
+from nucjax.fewbody.interaction import THREE_BODY_CHOICES, Interaction
+from nucjax.fewbody.interactions import Force, find_force
+from nucjax.fewbody.interactions.three_nucleon import COUPLINGS
 from nucjax.fewbody.nuclei import find_ground_state
-from nucjax.fewbody.pair import Interaction
 from nucjax.fewbody.sequences import compute_sequences
 
 LOWEST_HW, HIGHEST_HW = 1, 100
 MOST_FREQUENCIES = 200
-LARGEST_ALPHA = 1
+LARGEST_ALPHA, LARGEST_THREE_BODY_ALPHA = 1, 0.16
 
 
 def solve(
@@ -34,8 +35,9 @@ def solve(
         interaction: A name such as ``emn-n3lo-500`` or ``minnesota``.
         hw: Oscillator energies in MeV.
         nmax: The largest model space. Every even Nmax up to it is computed.
-        srg: The flow parameter alpha of the two-body SRG evolution, in fm^4.
-        three_body: ``none``: the Hamiltonian holds the two-body force alone.
+        srg: The flow parameter alpha of the SRG evolution, in fm^4.
+        three_body: ``none`` for the two-body force alone, ``induced`` to add the three-body force
+            that the SRG flow induces, or ``full`` to evolve the chiral three-nucleon force too.
         coulomb: Whether protons repel. By default they do, except with the Volkov and
             Malfliet-Tjon potentials, whose benchmarks leave the Coulomb force out.
         progress: Called with the number of model spaces solved, and their total.
@@ -55,14 +57,33 @@ def solve(
             f"srg={srg:g} is outside 0 to {LARGEST_ALPHA} fm^4. Give the flow parameter "
             "alpha = lambda^-4: lambda = 2 fm^-1 is 0.0625."
         )
-    if three_body != "none":
-        raise InputError(
-            f"three-body={three_body!r} is not available: the solver has two-body forces only. "
-            "Choose 'none'."
-        )
-    evolved = Interaction(force, float(srg), force.coulomb if coulomb is None else coulomb)
+    _check_three_body(three_body, force, srg)
+    coulomb = force.coulomb if coulomb is None else coulomb
+    evolved = Interaction(force, float(srg), coulomb, three_body)
     runs = [(evolved, frequency) for frequency in frequencies]
     return compute_sequences(state, runs, int(nmax), radii=True, progress=progress)
+
+
+def _check_three_body(three_body: str, force: Force, alpha: float) -> None:
+    if three_body not in THREE_BODY_CHOICES:
+        raise InputError(f"three-body={three_body!r} is unknown. Choose none, induced or full.")
+    if three_body == "none":
+        return
+    if three_body == "full" and force.name not in COUPLINGS:
+        raise InputError(
+            f"{force.name} has no three-nucleon force. Choose three-body=induced, or an emn "
+            "interaction of the order n2lo, n3lo or n4lo."
+        )
+    if force.name.startswith("malfliet-tjon"):
+        raise InputError(
+            f"The core of {force.name} is too hard for the basis of the three-body flow. "
+            "Choose three-body=none, or a softer interaction."
+        )
+    if alpha > LARGEST_THREE_BODY_ALPHA:
+        raise InputError(
+            f"srg={alpha:g} induces a three-body force too wide for the basis of its flow. "
+            f"Give at most {LARGEST_THREE_BODY_ALPHA} fm^4, or choose three-body=none."
+        )
 
 
 def _check_frequencies(hw: float | Sequence[float]) -> list[float]:

@@ -4,6 +4,7 @@ Vectors are arrays (states, columns), so that several Hamiltonians advance toget
 states are antisymmetric in the first three nucleons alone, and `antisymmetrise` does the rest.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import pairwise, product
 from typing import NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from nucjax.fewbody.angular import couplings
 from nucjax.fewbody.channel import Channel
 from nucjax.fewbody.four_body import Exchange34, fourth_nucleon_states
-from nucjax.fewbody.three_body import PAIR_LABELS, three_body_block
+from nucjax.fewbody.three_body import PAIR_LABELS, Sector, three_body_block
 
 # For each channel, an array (columns, pair states, pair states). One column serves for all.
 PairOperator = Mapping[Channel, np.ndarray]
@@ -26,30 +27,39 @@ class _Block(NamedTuple):
         parentage: From the core's antisymmetric states to its pair basis.
         quanta: The total number of quanta with each orbit; one entry where there is no fourth.
         labels: The quantum numbers of every pair-basis state with every orbit.
+        core: The sector and number of quanta of a three-nucleon core.
     """
 
     parentage: np.ndarray
     quanta: np.ndarray
     labels: dict[str, np.ndarray]
+    core: tuple[Sector, int] | None = None
 
 
 class Space:
     """The states of `A` nucleons with spin `J`, isospin `T` and `nmax`, `nmax` - 2, ... quanta.
 
+    With `single`, products are taken in single precision: twice as fast, and good to 0.05 keV.
+
     Attributes:
         quanta: The number of oscillator quanta of each state.
         channels: The pair channels that occur.
+        sectors: The sectors of the first three nucleons, each with its largest number of quanta.
     """
 
-    def __init__(self, A: int, J: float, T: float, nmax: int) -> None:
+    def __init__(self, A: int, J: float, T: float, nmax: int, single: bool = False) -> None:
+        self._dtype = np.float32 if single else np.float64
         blocks = list({2: _pair_blocks, 3: _triple_blocks, 4: _quadruple_blocks}[A](J, T, nmax))
         labels = {x: np.concatenate([b.labels[x] for b in blocks]) for x in blocks[0].labels}
         self.quanta = np.concatenate([np.tile(b.quanta, b.parentage.shape[1]) for b in blocks])
-        self._parentages = [block.parentage for block in blocks]
+        self._parentages = [block.parentage.astype(self._dtype, copy=False) for block in blocks]
         self._orbits = [len(block.quanta) for block in blocks]
-        self._exchange = Exchange34(labels, J, T) if A == 4 else None
+        self._exchange = Exchange34(labels, J, T, self._dtype) if A == 4 else None
         self._by_pair, self._pair_groups = _group_by_pair(labels, nmax)
         self.channels = sorted({channel for channel, _, _ in self._pair_groups})
+        self.A = A
+        self.sectors = dict(block.core for block in blocks if block.core and block.parentage.size)
+        self._by_sector = _group_by_sector(blocks)
 
     def __len__(self) -> int:
         return len(self.quanta)
@@ -60,9 +70,23 @@ class Space:
         grouped = expanded[self._by_pair]
         for channel, size, span in self._pair_groups:
             part = grouped[span].reshape(size, -1, vectors.shape[1]).transpose(2, 0, 1)
-            part[:] = operator[channel][:, :size, :size] @ np.ascontiguousarray(part)
+            matrices = operator[channel][:, :size, :size].astype(self._dtype, copy=False)
+            part[:] = matrices @ np.ascontiguousarray(part)
         expanded[self._by_pair] = grouped
-        return self._contract(expanded)
+        return self._contract(expanded).astype(float, copy=False)
+
+    def gather(
+        self, sector: Sector, vectors: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Arrange one sector's part of `vectors` as an array (core state, orbit, column).
+
+        Returns:
+            That array, the mask of its entries that lie within Nmax, and their rows in `vectors`.
+        """
+        filled, places = self._by_sector[sector]
+        rectangle = np.zeros((*filled.shape, vectors.shape[1]))
+        rectangle[filled] = vectors[places]
+        return rectangle, filled, places
 
     def antisymmetrise(self, vectors: np.ndarray) -> np.ndarray:
         if self._exchange is None:
@@ -82,8 +106,9 @@ class Space:
         return self._multiply([parentage.T for parentage in self._parentages], vectors)
 
     def _multiply(self, matrices: list[np.ndarray], vectors: np.ndarray) -> np.ndarray:
-        columns = vectors.shape[1]
-        result = np.empty((np.dot([len(matrix) for matrix in matrices], self._orbits), columns))
+        vectors, columns = vectors.astype(self._dtype, copy=False), vectors.shape[1]
+        length = np.dot([len(matrix) for matrix in matrices], self._orbits)
+        result = np.empty((length, columns), self._dtype)
         source = target = 0
         for matrix, orbits in zip(matrices, self._orbits, strict=True):
             rows, inner = matrix.shape
@@ -103,8 +128,8 @@ def _pair_blocks(J: float, T: float, nmax: int) -> Iterator[_Block]:
 
 def _triple_blocks(J: float, T: float, nmax: int) -> Iterator[_Block]:
     for N in range(nmax % 2, nmax + 1, 2):
-        states, parentage = three_body_block(N, J, T)
-        yield _Block(parentage, np.array([N]), _columns(states))
+        states, parentage, _ = three_body_block(N, J, T)
+        yield _Block(parentage, np.array([N]), _columns(states), (Sector(J, T, N % 2), N))
 
 
 def _quadruple_blocks(J: float, T: float, nmax: int) -> Iterator[_Block]:
@@ -113,15 +138,32 @@ def _quadruple_blocks(J: float, T: float, nmax: int) -> Iterator[_Block]:
             orbits = fourth_nucleon_states(nmax - N3, J3, J)
             if len(orbits) == 0 or T3 > 1.5:
                 continue
-            states, parentage = three_body_block(N3, J3, T3)
+            states, parentage, _ = three_body_block(N3, J3, T3)
             size = len(states) * len(orbits)
             labels = _columns(states.repeat(len(orbits))) | _columns(np.tile(orbits, len(states)))
             labels |= {"J3": np.full(size, J3, np.float32), "T3": np.full(size, T3, np.float32)}
-            yield _Block(parentage, N3 + 2 * orbits["n4"] + orbits["l4"], labels)
+            quanta = N3 + 2 * orbits["n4"] + orbits["l4"]
+            yield _Block(parentage, quanta, labels, (Sector(J3, T3, N3 % 2), N3))
 
 
 def _columns(records: np.ndarray) -> dict[str, np.ndarray]:
     return {name: records[name] for name in records.dtype.names or ()}
+
+
+def _group_by_sector(blocks: list[_Block]) -> dict[Sector, tuple[np.ndarray, np.ndarray]]:
+    """For each sector, the mask (core state, orbit) of the states that exist, and their places."""
+    orbits: dict[Sector, list[int]] = defaultdict(list)
+    places, start = defaultdict(list), 0
+    for block in blocks:
+        cores, count = block.parentage.shape[1], len(block.quanta)
+        if block.core and cores:
+            orbits[block.core[0]] += [count] * cores
+            places[block.core[0]].append(start + np.arange(cores * count))
+        start += cores * count
+    return {
+        sector: (np.arange(counts[0]) < np.c_[counts], np.concatenate(places[sector]))
+        for sector, counts in orbits.items()
+    }
 
 
 def _group_by_pair(

@@ -3,9 +3,22 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import factorial
+
+from nucjax.fewbody.quadrature import Mesh
 
 _STEPS_PER_E_FOLD = 12
+
+
+def evolve_on_mesh(
+    potential: np.ndarray, mesh: Mesh, hbar2_over_m: float, alpha: float
+) -> np.ndarray:
+    """Evolve V(k', k) in MeV fm^3. Return it in MeV, between the mesh's normalised states."""
+    waves = len(potential) // len(mesh.points)
+    k, measure = np.tile(mesh.points, waves), np.tile(mesh.radial_measure, waves)
+    potential = potential * np.outer(measure, measure)
+    if not alpha or not potential.any():
+        return potential
+    return hbar2_over_m * evolve(k**2, potential / hbar2_over_m, alpha)
 
 
 def evolve(kinetic: np.ndarray, potential: np.ndarray, alpha: float) -> np.ndarray:
@@ -57,6 +70,9 @@ def _phi_functions(z: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     phi1 = np.expm1(safe) / safe
     phi2 = (phi1 - 1) / safe
     phi3 = (phi2 - 0.5) / safe
-    for k, phi in enumerate((phi1, phi2, phi3), start=1):
-        phi[small] = np.polyval(1 / factorial(np.arange(k + 4, k - 1, -1)), z[small])
+    tiny = z[small]
+    series = 1 / 6 + tiny * (1 / 24 + tiny * (1 / 120 + tiny * (1 / 720 + tiny / 5040)))
+    phi3[small] = series
+    phi2[small] = series = 1 / 2 + tiny * series
+    phi1[small] = 1 + tiny * series
     return phi1, phi2, phi3

@@ -7,7 +7,7 @@ from nucjax.fewbody.channel import Channel
 from nucjax.fewbody.constants import HBARC
 from nucjax.fewbody.interactions import find_force
 from nucjax.fewbody.interactions.chiral import CHIRAL_NAMES
-from nucjax.fewbody.pair import chiral_on_mesh, local_on_mesh
+from nucjax.fewbody.pair import channel_on_mesh, local_on_mesh
 from nucjax.fewbody.quadrature import gauss_legendre
 
 # V(300 MeV, 100 MeV) in GeV^-2 at the cutoff 500, from LO to N4LO. Keys: s, j, t, charge, blocks.
@@ -42,7 +42,7 @@ def test_every_chiral_force_binds_the_deuteron_before_and_after_srg(name):
     force = find_force(name)
     k = np.tile(gauss_legendre(100, 0, force.largest_momentum).points, 2)
     for alpha in (0, 0.08):
-        potential = chiral_on_mesh(force, DEUTERON, "np", alpha, 100)
+        potential = channel_on_mesh(force, DEUTERON, "np", alpha, 100)
         energy = np.linalg.eigvalsh(np.diag(force.hbar2_over_m * k**2) + potential)[0]
         assert energy == pytest.approx(-2.224576, abs=1e-5)
 

@@ -89,7 +89,11 @@ def test_extreme_frequencies_stay_variational():
         ({"hw": [20, float("nan")]}, "hw=nan"),
         ({"hw": []}, "0 values"),
         ({"srg": 2.0}, "lambda"),
-        ({"three_body": "full"}, "two-body forces only"),
+        ({"three_body": "yes"}, "none, induced or full"),
+        ({"three_body": "full"}, "minnesota has no three-nucleon force"),
+        ({"three_body": "full", "interaction": "emn-nlo-500"}, "n2lo, n3lo or n4lo"),
+        ({"three_body": "induced", "interaction": "malfliet-tjon-v"}, "too hard"),
+        ({"three_body": "induced", "srg": 0.5}, "at most 0.16"),
     ],
 )
 def test_impossible_requests_are_refused(change, message):

@@ -2,9 +2,12 @@
 
 from nucjax.errors import InputError
 from nucjax.fewbody.interactions.chiral import CHIRAL_NAMES, ChiralForce
+from nucjax.fewbody.interactions.contact import ContactForce
 from nucjax.fewbody.interactions.local import LOCAL_FORCES, LocalForce
+from nucjax.fewbody.interactions.projected import ProjectedForce
 
-Force = ChiralForce | LocalForce
+MomentumForce = ChiralForce | ContactForce | ProjectedForce
+Force = MomentumForce | LocalForce
 
 
 def find_force(name: str) -> Force:

@@ -1,7 +1,7 @@
 """Central, charge-independent test potentials, with r in fm and V in MeV."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import spherical_jn
@@ -21,7 +21,7 @@ class LocalForce:
     """
 
     name: str
-    potential: Callable[[np.ndarray, int, int], np.ndarray]
+    potential: Callable[[np.ndarray, int, int], np.ndarray] = field(repr=False)
     coulomb: bool = False
     s_wave_momentum: float = 12.0
     hbar2_over_m = 41.47
