@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from nucjax import ensemble
     from nucjax.estimates import Estimates
     from nucjax.fewbody.solve import solve
-    from nucjax.figures.radii import plot
+    from nucjax.figures.plot import plot
     from nucjax.ncsm.extrapolate import extrapolate
     from nucjax.ncsm.table import read_ncsm
     from nucjax.radii.derived import kink, mirror_difference, odd_even_staggering
@@ -37,7 +37,7 @@ _HOMES = {
     "kink": "nucjax.radii.derived",
     "mirror_difference": "nucjax.radii.derived",
     "odd_even_staggering": "nucjax.radii.derived",
-    "plot": "nucjax.figures.radii",
+    "plot": "nucjax.figures.plot",
     "read_ncsm": "nucjax.ncsm.table",
     "solve": "nucjax.fewbody.solve",
 }

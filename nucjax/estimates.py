@@ -34,12 +34,14 @@ class Estimates:
             differences between rows keep their correlation.
         basis: For each row, what it rests on.
         warnings: Why a row has no estimate, or deserves doubt.
+        data: For an extrapolation, the tidy table of energies that it started from.
     """
 
     table: pd.DataFrame
     draws: np.ndarray
     basis: tuple[Basis, ...]
     warnings: tuple[str, ...]
+    data: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         return "\n".join([self.table.to_string(), *(f"Warning: {text}" for text in self.warnings)])

@@ -6,7 +6,15 @@ from typer import Argument, Option
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.cli.options import Csv, Json, check_format, parse_frequencies
+from nucjax.cli.options import (
+    FIGURE_SUFFIXES,
+    Csv,
+    Json,
+    Plot,
+    check_format,
+    check_writable,
+    parse_frequencies,
+)
 from nucjax.cli.terminal import note
 
 
@@ -17,7 +25,10 @@ def extrapolate(
     ] = None,
     model: Annotated[
         list[str] | None,
-        Option(help="diff (the default), exponential or MODEL.npz. Repeat it to compare."),
+        Option(
+            help="diff (the default), abs, abs-per-nucleon, exponential, infrared or MODEL.npz. "
+            "Repeat it to compare."
+        ),
     ] = None,
     nmax: Annotated[int | None, Option(help="Use the data up to this Nmax.")] = None,
     hw: Annotated[str | None, Option(help="Use these frequencies, such as 16,20,24.")] = None,
@@ -25,6 +36,7 @@ def extrapolate(
     example: Annotated[
         bool, Option("--example", help="Use a shipped 4He table whose limit is known.")
     ] = False,
+    plot: Plot = None,
     json: Json = False,
     csv: Csv = False,
 ) -> None:
@@ -32,6 +44,8 @@ def extrapolate(
     if bool(files) == example:
         raise nj.InputError("Give either a FILE or --example.")
     check_format(json, csv)
+    if plot:
+        check_writable(plot, FIGURE_SUFFIXES)
     from nucjax.cli import extrapolation_text, output
 
     result = nj.extrapolate(
@@ -48,3 +62,5 @@ def extrapolate(
         limit = nj.read_ncsm(pretrained.EXAMPLE)["limit"].iloc[0]
         (note if json or csv else print)(f"\nThe true converged value is {limit:.4f} MeV.")
     output.warn(result)
+    if plot:
+        output.draw(result, plot)

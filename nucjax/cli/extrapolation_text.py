@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from nucjax.estimates import Estimates, with_uncertainty
-from nucjax.ncsm.method import listed
+from nucjax.ncsm.method import is_impossible, listed
 from nucjax.ncsm.table import SERIES
 
 
@@ -29,15 +29,19 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
         return
     last = answered.iloc[-1]
     answer = with_uncertainty(last.value, last.sigma)
-    yield f"{_title(last)}: {answer} {last.unit} ({last.method}, Nmax {last.nmax})"
+    yield f"{_title(last)}: {answer} {last.unit} ({last.method}, Nmax {last.nmax}){_mark(last)}"
     yield ""
     yield f"  Nmax  {'estimate':<14} {'lowest computed':<16} hw used (MeV)"
     for row in rows.itertuples():
         estimate = "none" if pd.isna(row.value) else with_uncertainty(row.value, row.sigma)
         used = listed(result.basis[row.Index].frequencies)
-        yield f"  {row.nmax:>4}  {estimate:<14} {row.bound:<16.4f} {used}".rstrip()
+        yield f"  {row.nmax:>4}  {estimate:<14} {row.bound:<16.4f} {used}".rstrip() + _mark(row)
     yield ""
     yield f"  The error bar is {result.basis[rows.index[0]].uncertainty}."
+
+
+def _mark(row: pd.Series) -> str:
+    return "  IMPOSSIBLE: above the lowest computed" if is_impossible(row.value, row.bound) else ""
 
 
 def _title(row: pd.Series) -> str:

@@ -12,7 +12,7 @@ from nucjax.cli.terminal import printable
 
 def info(
     model: Annotated[
-        str | None, Argument(help="diff, radii-default, pstar, p or MODEL.npz. By default, all.")
+        str | None, Argument(help="A shipped model or MODEL.npz. By default, all shipped ones.")
     ] = None,
     json: Json = False,
 ) -> None:

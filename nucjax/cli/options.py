@@ -10,6 +10,10 @@ from nucjax.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
+Plot = Annotated[
+    Path | None, Option(metavar="FIGURE", help="Draw the result, as .png, .pdf or .svg.")
+]
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def check_format(json: bool, csv: bool) -> None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from json import dumps
+from pathlib import Path
 
+import nucjax as nj
 from nucjax.cli.terminal import note, printable
 from nucjax.estimates import Estimates
 
@@ -15,6 +17,11 @@ def show(result: Estimates, json: bool, csv: bool, as_text: Callable[[Estimates]
 def warn(result: Estimates) -> None:
     for warning in result.warnings:
         note(f"Warning: {warning}")
+
+
+def draw(result: Estimates, path: Path) -> None:
+    nj.plot(result).savefig(path, dpi=200)
+    note(f"Wrote {path}.")
 
 
 def _as_json(result: Estimates) -> str:

@@ -1,13 +1,11 @@
 """nucjax radius"""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import nucjax as nj
-from nucjax.cli.options import Csv, Json, check_format, check_writable
-from nucjax.cli.terminal import note
+from nucjax.cli.options import FIGURE_SUFFIXES, Csv, Json, Plot, check_format, check_writable
 
 
 def radius(
@@ -22,9 +20,7 @@ def radius(
     reference: Annotated[
         str | None, Option(metavar="NUCLEUS", help="Give the change in <r^2> from this nucleus.")
     ] = None,
-    plot: Annotated[
-        Path | None, Option(metavar="FIGURE", help="Draw the result, as .png, .pdf or .svg.")
-    ] = None,
+    plot: Plot = None,
     json: Json = False,
     csv: Csv = False,
 ) -> None:
@@ -33,12 +29,11 @@ def radius(
         raise nj.InputError("Give either a NUCLEUS such as 52Ca, an element, or --all.")
     check_format(json, csv)
     if plot:
-        check_writable(plot, (".png", ".pdf", ".svg"))
+        check_writable(plot, FIGURE_SUFFIXES)
     from nucjax.cli import output, radius_text
 
     result = nj.charge_radius(nuclei or "all", model, reference=reference)
     output.show(result, json, csv, radius_text.as_text)
     output.warn(result)
     if plot:
-        nj.plot(result).savefig(plot, dpi=200)
-        note(f"Wrote {plot}.")
+        output.draw(result, plot)

@@ -1,8 +1,9 @@
 """nucjax train"""
 
-import shutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,56 +13,90 @@ from nucjax.cli.options import check_writable
 from nucjax.cli.terminal import note, progress_bar
 from nucjax.errors import InputError
 
+if TYPE_CHECKING:
+    from nucjax.ensemble.store import StoredModel
+
 
 def train(
-    model: Annotated[str, Argument(help="diff, radii-default, pstar or p.")],
+    model: Annotated[str, Argument(help="diff, abs, abs-per-nucleon, radii-default, pstar or p.")],
     out: Annotated[Path, Option(metavar="MODEL.npz", help="The model file to write.")],
     members: Annotated[
-        int | None, Option(min=1, max=100_000, help="Networks: 1000 for diff, else 1.")
+        int | None, Option(min=1, max=100_000, help="Networks: 1000 for energies, 1 for radii.")
     ] = None,
     epochs: Annotated[
-        int | None, Option(min=1, max=10_000, help="Passes: 20 for diff, 1000 for pstar and p.")
+        int | None, Option(min=1, max=10_000, help="Passes: 20 for energies, 1000 for radii.")
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Fixes weights and batches.")] = 0,
     data: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="diff: sequences with limits. radii-default: new radii."),
+        Option(metavar="FILE", help="Sequences with limits, or new radii for radii-default."),
     ] = None,
+    filter: Annotated[
+        str | None,
+        Option(help="Train on: a, all sequences; b, Nmax up to 12; c, no bare interactions."),
+    ] = None,
+    distributed: Annotated[
+        bool, Option("--distributed", help="Share the members among the tasks of a cluster job.")
+    ] = False,
 ) -> None:
     """Train a model. After an interruption, run it again to resume."""
-    kind, files = model.lower(), data or []
+    kind = model.lower()
     if kind not in pretrained.MODELS:
         raise InputError(f"Unknown model {model!r}. Choose {', '.join(pretrained.MODELS)}.")
+    if filter and kind not in pretrained.EXTRAPOLATORS:
+        raise InputError(f"--filter selects NCSM sequences, and {kind} trains on radii. Omit it.")
     check_writable(out, (".npz",))
+    from nucjax.ensemble import hosts
     from nucjax.ensemble.store import save_model
 
-    sizes: dict[str, Any] = {
-        name: size for name, size in (("members", members), ("epochs", epochs)) if size
-    }
+    if distributed:
+        hosts.join_cluster()
+    sizes = {name: size for name, size in (("members", members), ("epochs", epochs)) if size}
     checkpoint = out.with_suffix(".checkpoint")
     with progress_bar(f"Training {kind}") as progress:
-        run: dict[str, Any] = {"seed": seed, "checkpoint": checkpoint, "progress": progress}
-        if kind == "diff":
-            from nucjax.ncsm.training import DIFF, train_diff
-
-            trained = train_diff(DIFF._replace(**sizes), data=files, **run)
+        run = {"seed": seed, "checkpoint": checkpoint, "progress": progress}
+        if kind in pretrained.EXTRAPOLATORS:
+            trained = _extrapolator(kind, sizes, data or [], (filter or "a").lower(), run)
         elif kind == "radii-default":
-            from nucjax.radii.training import MOST_ITERATIONS, add_measurements, train_process
-
-            if members or seed or (files and epochs):
+            if members or seed or (data and epochs):
                 note("Ignoring the options for networks: this model is a Gaussian process.")
-            iterations = epochs or MOST_ITERATIONS
-            trained = (
-                add_measurements(files) if files else train_process(None, iterations, progress)
-            )
-        elif files:
-            raise InputError(f"{kind} trains on the paper's nuclei. Use radii-default with --data.")
+            trained = _process(epochs, data, progress)
         else:
-            from nucjax.radii.network import PAPER, train_network
-
-            trained = train_network(kind, PAPER._replace(**sizes), **run)
+            trained = _dropout_network(kind, sizes, data, run)
+    if not hosts.is_first():
+        return
     save_model(out, trained)
     if kind != "radii-default":
-        shutil.rmtree(checkpoint)
+        # Moved first, so that a kill cannot leave half a checkpoint to resume from.
+        with TemporaryDirectory(dir=out.parent) as discarded:
+            checkpoint.rename(Path(discarded, checkpoint.name))
     note(f"Wrote {out}.")
     print(describe(trained.record))
+
+
+def _extrapolator(
+    mode: str, sizes: dict[str, Any], data: list[Path], filter: str, run: dict[str, Any]
+) -> "StoredModel":
+    from nucjax.ncsm.training import PAPER, train_extrapolator
+
+    return train_extrapolator(mode, PAPER._replace(**sizes), data=data, filter=filter, **run)
+
+
+def _process(
+    iterations: int | None, data: list[Path] | None, progress: Callable[[int, int], None]
+) -> "StoredModel":
+    from nucjax.radii.training import MOST_ITERATIONS, add_measurements, train_process
+
+    if data:
+        return add_measurements(data)
+    return train_process(None, iterations or MOST_ITERATIONS, progress)
+
+
+def _dropout_network(
+    kind: str, sizes: dict[str, Any], data: list[Path] | None, run: dict[str, Any]
+) -> "StoredModel":
+    if data:
+        raise InputError(f"{kind} trains on the paper's nuclei. Use radii-default with --data.")
+    from nucjax.radii.network import PAPER, train_network
+
+    return train_network(kind, PAPER._replace(**sizes), **run)

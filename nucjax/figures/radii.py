@@ -7,7 +7,6 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from nucjax.errors import InputError
 from nucjax.estimates import Estimates
 from nucjax.nuclide import SYMBOLS
 from nucjax.radii.descriptors import NEUTRON_SHELLS, PROTON_SHELLS
@@ -15,12 +14,9 @@ from nucjax.radii.descriptors import NEUTRON_SHELLS, PROTON_SHELLS
 _MOST_CHAINS = 6
 
 
-def plot(result: Estimates) -> Figure:
+def radii_figure(result: Estimates) -> Figure:
     """Draw charge radii, or their differences: a panel for each element, or the chart for many."""
-    table = result.table
-    if "Z" not in table:
-        raise InputError("plot draws charge radii. Pass it the result of charge_radius.")
-    table = table.drop_duplicates("nucleus")
+    table = result.table.drop_duplicates("nucleus")
     label, elements = _quantity(table), table["Z"].nunique()
     if elements > _MOST_CHAINS:
         return _chart(table, label)

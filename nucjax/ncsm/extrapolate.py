@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,13 +10,16 @@ import pandas as pd
 from nucjax import pretrained
 from nucjax.errors import InputError
 from nucjax.estimates import Basis, Estimates, summarise
-from nucjax.ncsm.classical import Exponential
-from nucjax.ncsm.method import Answer, Method, listed
+from nucjax.ncsm.exponential import Exponential
+from nucjax.ncsm.infrared import Infrared
+from nucjax.ncsm.method import Answer, Method, is_impossible, listed
 from nucjax.ncsm.series import Series, energy_series
 from nucjax.ncsm.table import Source, read_with_places
 from nucjax.nuclide import parse_nuclide
 
 Model = str | os.PathLike
+
+CLASSICAL: dict[str, Method] = {method.name: method for method in (Exponential(), Infrared())}
 
 
 def extrapolate(
@@ -30,7 +34,8 @@ def extrapolate(
 
     Args:
         table: A DataFrame, a path or a glob pattern, or several of them.
-        model: ``diff`` (the default), ``exponential`` or a model file, or several of them.
+        model: ``diff`` (the default), ``abs``, ``abs-per-nucleon``, ``exponential``, ``infrared``
+            or a model file, or several of them.
         nmax: Use the data up to this Nmax.
         hw: Use these frequencies, in place of up to five around the lowest energy.
         nucleus: Take this nucleus from the table, or name that of a table without one.
@@ -64,18 +69,18 @@ def extrapolate(
                 ]
     result = summarise(rows, draws, bases, warnings)
     result.table.replace({"nucleus": {"": None}, "interaction": {"": None}}, inplace=True)
-    return result
+    return replace(result, data=data.drop(columns=["file", "place"]))
 
 
 def find_method(model: Model) -> Method:
     name = os.fspath(model)
-    if name.lower() == Exponential.name:
-        return Exponential()
+    if name.lower() in CLASSICAL:
+        return CLASSICAL[name.lower()]
     shipped = "diff" if name.lower() == "default" else name
-    file = pretrained.find_model(shipped, pretrained.EXTRAPOLATORS, [Exponential.name])
-    from nucjax.ncsm.models import DiffModel  # classical methods need no JAX
+    file = pretrained.find_model(shipped, pretrained.EXTRAPOLATORS, list(CLASSICAL))
+    from nucjax.ncsm.models import PaperModel  # classical methods need no JAX
 
-    return DiffModel(*file)
+    return PaperModel(*file)
 
 
 def _select(
@@ -128,7 +133,6 @@ def _missing_points(series: Series) -> list[str]:
 def _doubts(answer: Answer, bound: float) -> list[str]:
     if answer.draws is None:
         return [f"no estimate, as {reason}" for reason in answer.doubts]
-    # Rounding alone must not raise the alarm for a converged sequence.
-    if answer.draws.mean() > bound + 1e-6:
+    if is_impossible(answer.draws.mean(), bound):
         return [*answer.doubts, f"the estimate is impossible, as it lies above the bound {bound:g}"]
     return list(answer.doubts)

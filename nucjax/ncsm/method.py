@@ -42,5 +42,10 @@ def usable_nmax(series: Series, method: str, length: int, lowest: int) -> list[i
     return usable
 
 
+def is_impossible(value: float, bound: float) -> bool:
+    """Whether an estimate breaks the variational bound by more than rounding."""
+    return value > bound + 1e-6
+
+
 def listed(numbers: Iterable[float]) -> str:
     return ", ".join(f"{number:g}" for number in numbers)

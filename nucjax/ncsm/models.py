@@ -1,4 +1,4 @@
-"""Extrapolate with a trained DIFF ensemble."""
+"""Extrapolate with a trained ABS, ABS' or DIFF ensemble."""
 
 from pathlib import Path
 
@@ -12,20 +12,24 @@ from nucjax.estimates import count_peaks
 from nucjax.ncsm import samples
 from nucjax.ncsm.frequencies import choose_frequencies
 from nucjax.ncsm.method import Answer, listed, usable_nmax
+from nucjax.ncsm.modes import MODES, Mode
 from nucjax.ncsm.series import Series
 
 # The samples grow with the cube of this: 10 frequencies give 720 for each network and Nmax.
 MOST_CHOSEN_FREQUENCIES = 10
 # Energies this close count as one flat minimum.
 _FLAT_MEV = 1.5e-3
+# Training takes ABS to about -140 MeV, and the paper uses it for 16O.
+DEEPEST_ABS_MEV = -160
 
 
-class DiffModel:
+class PaperModel:
     """The draws are over all members, all triples of frequencies and their six orders."""
 
     def __init__(self, name: str, path: str | Path) -> None:
         self._params, record = load_model(path)
-        self._network = _checked_network(self._params, record, path)
+        self._mode = _checked_mode(self._params, record, path)
+        self._network = ensemble.MLP(self._mode.layers[1:])
         self.name = name
         self.uncertainty = (
             f"the spread of {record['members']} networks. It is not a calibrated error: "
@@ -43,16 +47,23 @@ class DiffModel:
                 f"hw names {series.energies.shape[1]} frequencies. Name at most "
                 f"{MOST_CHOSEN_FREQUENCIES}, around the lowest energy."
             )
-        return [self._answer(window, keep_frequencies) for window in windows.values()]
+        unit = series.nuclide(self.name).A if self._mode.per_nucleon else 1
+        lowest = series.rows["value"].min()
+        if not self._mode.differences and lowest / unit < DEEPEST_ABS_MEV:
+            raise InputError(
+                f"{series.name} reaches {lowest:g} MeV, and {self.name} has never seen energies "
+                f"below {DEEPEST_ABS_MEV} MeV. Use diff, which needs only their differences."
+            )
+        return [self._answer(window, unit, keep_frequencies) for window in windows.values()]
 
-    def _answer(self, window: pd.DataFrame, keep_frequencies: bool) -> Answer:
+    def _answer(self, window: pd.DataFrame, unit: int, keep_frequencies: bool) -> Answer:
         nmax = int(window.index[-1])
         if window.shape[1] < samples.FREQUENCIES:
             return Answer(nmax, None, doubts=(_too_few(window),))
         chosen = list(window.columns) if keep_frequencies else choose_frequencies(window.iloc[-1])
-        energies = samples.in_every_order(samples.triples(window[chosen].to_numpy().T))
-        gaps = ensemble.predict(self._network, self._params, samples.diff_inputs(energies))
-        draws = (samples.diff_origin(energies) + gaps[..., 0]).ravel()
+        energies = samples.in_every_order(samples.triples(window[chosen].to_numpy().T / unit))
+        outputs = ensemble.predict(self._network, self._params, self._mode.inputs(energies))
+        draws = unit * (self._mode.origin(energies) + outputs[..., 0]).ravel()
 
         doubts = []
         last = window[chosen].iloc[-1]
@@ -78,15 +89,14 @@ def _too_few(window: pd.DataFrame) -> str:
     )
 
 
-def _checked_network(params: PyTree, record: dict, path: str | Path) -> ensemble.MLP:
-    """The record's network, once the stored weights are known to fit it."""
+def _checked_mode(params: PyTree, record: dict, path: str | Path) -> Mode:
+    """The record's mode, once the stored weights are known to fit it."""
     try:
-        _, *widths = record["architecture"]["layers"]
-        network = ensemble.MLP(tuple(widths))
-        fits = (record["model"], widths[-1]) == ("diff", 1)
-        fits = fits and weights_fit(network, samples.DIFF_INPUTS, params, record["members"])
-    except (KeyError, IndexError, TypeError, ValueError):
-        fits = False
-    if not fits:
-        raise InputError(f"{path} holds no usable DIFF model. Make one with `nucjax train diff`.")
-    return network
+        mode = MODES[record["model"]]
+        if weights_fit(ensemble.MLP(mode.layers[1:]), mode.layers[0], params, record["members"]):
+            return mode
+    except (KeyError, TypeError, ValueError):
+        pass
+    raise InputError(
+        f"{path} holds no usable extrapolation model. Make one with `nucjax train diff`."
+    )

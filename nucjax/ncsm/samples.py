@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 FREQUENCIES, LENGTH = 3, 4
-DIFF_INPUTS = FREQUENCIES * (LENGTH - 1)
 # Nmax = 0 is too far from the pattern to be used, so the first window ends here.
 SMALLEST_NMAX = 2 * LENGTH
 _ORDERS = np.array(list(permutations(range(FREQUENCIES))))
@@ -30,20 +29,8 @@ def in_every_order(choices: np.ndarray) -> np.ndarray:
     return choices[:, _ORDERS].reshape(-1, *choices.shape[1:])
 
 
-def diff_inputs(energies: np.ndarray) -> np.ndarray:
-    """The nine steps between consecutive Nmax, frequency by frequency: Eq. (4) of the paper."""
-    return np.diff(energies, axis=2).reshape(len(energies), -1)
-
-
-def diff_origin(energies: np.ndarray) -> np.ndarray:
-    """The lowest energy at a sample's largest Nmax, from which DIFF counts: Eq. (5)."""
-    return energies[:, :, -1].min(axis=1)
-
-
-def draw_sets(
-    pool: Samples, sizes: Iterable[int], scale: tuple[float, float], rng: np.random.Generator
-) -> list[Samples]:
-    """Draw disjoint sets of samples, in every order and each scaled by a random factor.
+def draw_sets(pool: Samples, sizes: Iterable[int], rng: np.random.Generator) -> list[Samples]:
+    """Draw disjoint sets of samples, in every order of their frequencies.
 
     The pool is divided first, so that no set holds a reordered or rescaled copy from another.
     """
@@ -57,6 +44,5 @@ def draw_sets(
             pool.limits[rows].repeat(len(_ORDERS)),
         )
         chosen = np.resize(rng.permutation(len(limits)), size)
-        factor = rng.uniform(*scale, size)
-        sets.append(Samples(energies[chosen] * factor[:, None, None], limits[chosen] * factor))
+        sets.append(Samples(energies[chosen], limits[chosen]))
     return sets

@@ -9,6 +9,7 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.ncsm.table import SERIES
+from nucjax.nuclide import Nuclide, parse_nuclide
 
 MOST_FREQUENCIES = 1000
 
@@ -38,6 +39,15 @@ class Series:
         labels = [self.labels[key] for key in ("nucleus", "interaction", "state")]
         named = " ".join(label for label in labels if label not in ("", "gs"))
         return f"{place} ({named})" if named else place
+
+    def nuclide(self, method: str) -> Nuclide:
+        """The nucleus, which `method` cannot do without."""
+        if not self.labels["nucleus"]:
+            raise InputError(
+                f"{self.name} names no nucleus, and {method} needs it. "
+                "Give it as nucleus, such as --nucleus 6Li, or in a column called nucleus."
+            )
+        return parse_nuclide(self.labels["nucleus"])
 
     def window(self, nmax: int, length: int) -> pd.DataFrame:
         """The `length` consecutive Nmax up to `nmax`, at the frequencies that have them all."""

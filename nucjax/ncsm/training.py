@@ -1,7 +1,6 @@
-"""Train the DIFF ensemble by the paper's protocol."""
+"""Train the ABS, ABS' and DIFF ensembles by the paper's protocol."""
 
 import hashlib
-import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,16 +8,21 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 import optax
+import pandas as pd
 
 from nucjax import ensemble, pretrained
+from nucjax.ensemble.calling import PyTree
+from nucjax.ensemble.devices import count, take
 from nucjax.ensemble.store import StoredModel, library_versions
 from nucjax.errors import InputError
 from nucjax.ncsm import samples
+from nucjax.ncsm.modes import MODES, Mode
+from nucjax.ncsm.pool import sample_pool
 from nucjax.ncsm.samples import Samples
-from nucjax.ncsm.series import energy_series
-from nucjax.ncsm.table import read_with_places
+from nucjax.ncsm.table import Source
+from nucjax.ncsm.whitening import Whitening
 
-_FEWEST_WINDOWS, _MOST_WINDOWS = 20, 2_000_000
+_MEMBERS_SCORED_AT_ONCE = 250
 
 
 class Protocol(NamedTuple):
@@ -26,46 +30,55 @@ class Protocol(NamedTuple):
 
     Attributes:
         samples: The sizes of the training, development and validation sets.
-        scale: The range of the random factor on each sample.
-        threshold_mev: The largest rms validation error of a member that is kept.
     """
 
-    widths: tuple[int, ...] = (36, 36, 24, 1)
     samples: tuple[int, int, int] = (1_000_000, 10_000, 50_000)
-    scale: tuple[float, float] = (0.5, 2.0)
     members: int = 1000
     epochs: int = 20
     batch_size: int = 512
     learning_rate: float = 0.01
     weight_decay: float = 1e-4
-    plateau: ensemble.Plateau = ensemble.Plateau(factor=0.5, patience=1, threshold=0.02)
-    threshold_mev: float | None = 0.25
+    plateau: ensemble.Plateau = ensemble.Plateau(factor=0.5, patience=0, threshold=0.1)
 
 
-DIFF = Protocol()
+PAPER = Protocol()
+# The largest rms validation error of a member that is kept, by mode and filter: about 1.5 times the
+# usual one.
+THRESHOLDS_MEV = {
+    "diff": {"a": 0.25, "b": 0.4, "c": 0.04},
+    "abs": {"a": 0.55, "b": 0.8, "c": 0.085},
+    "abs-per-nucleon": {"a": 0.18},
+}
 
 
-def train_diff(
-    protocol: Protocol = DIFF,
+def train_extrapolator(
+    mode: str,
+    protocol: Protocol = PAPER,
     *,
+    filter: str = "a",
     seed: int = 0,
-    data: Sequence[str | Path] = (),
+    data: Sequence[Source] = (),
     checkpoint: str | Path | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> StoredModel:
     """Train on the shipped sequences, or on tidy tables with a `limit` column.
 
-    The threshold belongs to the full run on the shipped sequences, and is dropped for any other.
+    Args:
+        mode: ``diff``, ``abs`` or ``abs-per-nucleon``.
+        filter: ``a`` keeps all data, ``b`` that up to Nmax 12 and ``c`` the evolved interactions.
     """
-    if data or protocol.epochs < DIFF.epochs:
-        protocol = protocol._replace(threshold_mev=None)
-    pool, sequences = sample_pool(data or [pretrained.SEQUENCES])
-    # Every seed gets the same sets, or one threshold could not serve them all.
-    sets = samples.draw_sets(pool, protocol.samples, protocol.scale, np.random.default_rng(0))
-    training, development, validation = map(_inputs_and_targets, sets)
-    network = ensemble.MLP(protocol.widths)
+    if mode not in MODES:
+        raise InputError(f"There is no mode {mode!r}. Choose {', '.join(MODES)}.")
+    sources = list(data) or [pretrained.SEQUENCES]
+    pool, sequences = sample_pool(sources, filter, MODES[mode].per_nucleon)
+    sets = draw_sets(MODES[mode], pool, protocol.samples)
+    whitening = Whitening.of(*sets[0])
+    training, development, validation = (whitening.apply(*raw) for raw in sets)
+    # A threshold belongs to the full run on the shipped sequences.
+    is_papers = not data and protocol._replace(members=PAPER.members) == PAPER
+    threshold = THRESHOLDS_MEV[mode].get(filter) if is_papers else None
     fit = ensemble.train(
-        network,
+        ensemble.MLP(MODES[mode].layers[1:]),
         optax.adamw(protocol.learning_rate, weight_decay=protocol.weight_decay),
         training,
         jax.random.key(seed),
@@ -75,77 +88,64 @@ def train_diff(
         development=development,
         validation=validation,
         plateau=protocol.plateau,
-        threshold=protocol.threshold_mev and protocol.threshold_mev**2,
+        threshold=threshold and float(threshold / whitening.target_spread) ** 2,
         checkpoint=checkpoint,
         progress=progress,
     )
+    params = whitening.absorb(fit.params)
+
+    files = ["a table" if isinstance(s, pd.DataFrame) else Path(s).name for s in sources]
     options = f"--members {protocol.members} --epochs {protocol.epochs} --seed {seed}"
-    options += "".join(f" --data {Path(file).name}" for file in data)
+    options += f" --filter {filter}" * (filter != "a")
+    options += "".join(f" --data {file}" for file in files if data)
     record = {
-        "model": "diff",
-        "members": len(fit.validation_loss),
-        "architecture": {"layers": [training[0].shape[1], *protocol.widths], "activation": "relu"},
-        "scaling": "none: inputs and output are energy differences in MeV",
+        "model": mode,
+        "members": count(params),
+        "architecture": {"layers": MODES[mode].layers, "activation": "relu"},
+        "scaling": "none: inputs and output are in MeV" + " per nucleon" * MODES[mode].per_nucleon,
         "training_data": {
-            "files": [Path(file).name for file in data or [pretrained.SEQUENCES]],
+            "files": files,
+            "filter": filter,
             "sequences": sequences,
             "sha256": hashlib.sha256(pool.energies.tobytes() + pool.limits.tobytes()).hexdigest(),
         },
-        "protocol": protocol._asdict() | {"plateau": protocol.plateau._asdict()},
+        "protocol": protocol._asdict()
+        | {"plateau": protocol.plateau._asdict(), "threshold_mev": threshold}
+        | {"scale": MODES[mode].scale, "shift_mev": MODES[mode].shift_mev},
         "seed": seed,
-        "command": f"nucjax train diff {options} --out diff.npz",
+        "command": f"nucjax train {mode} {options} --out {mode}.npz",
         "versions": library_versions(),
-        "validation": _validation_figures(network, fit, *validation),
+        "validation": error_figures(MODES[mode], params, *sets[2])
+        | {"retrained": int(np.count_nonzero(fit.retrainings)), "discarded": len(fit.discarded)},
     }
-    return StoredModel(fit.params, record)
+    return StoredModel(params, record)
 
 
-def sample_pool(files: Sequence[str | Path]) -> tuple[Samples, int]:
-    """Every window of four Nmax above 0 at every three frequencies, and how many sequences."""
-    limits: list[float] = []
-    energies, sequences = [], 0
-    for series in energy_series(read_with_places(files)):
-        limit = series.rows.get("limit")
-        if limit is None or limit.isna().any() or limit.nunique() > 1:
-            raise InputError(
-                f"{series.name} needs one converged energy to train on. "
-                "Give it in a column called limit, the same in each row of the state."
-            )
-        sequences += series.energies.shape[1]
-        for nmax in series.energies.index[series.energies.index >= samples.SMALLEST_NMAX]:
-            window = series.window(nmax, samples.LENGTH).to_numpy().T
-            count = math.comb(len(window), samples.FREQUENCIES)
-            if len(limits) + count > _MOST_WINDOWS:
-                raise InputError(
-                    f"The training data gives more than {_MOST_WINDOWS:,} windows of three "
-                    f"frequencies by four Nmax. Thin the frequencies of {series.name}."
-                )
-            if count:
-                energies.append(samples.triples(window))
-                limits += [limit.iloc[0]] * count
-    if len(limits) < _FEWEST_WINDOWS:
-        raise InputError(
-            f"The training data gives {len(limits)} windows of three frequencies by four "
-            f"consecutive Nmax above 0, and {_FEWEST_WINDOWS} are needed. Supply more energies."
-        )
-    return Samples(np.concatenate(energies), np.array(limits)), sequences
+def draw_sets(
+    mode: Mode, pool: Samples, sizes: Sequence[int]
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Disjoint sets of inputs and targets. All seeds get the same, and so one threshold."""
+    rng = np.random.default_rng(0)
+    sets = [mode.augmented(drawn, rng) for drawn in samples.draw_sets(pool, sizes, rng)]
+    return [(mode.inputs(drawn.energies), mode.targets(drawn)) for drawn in sets]
 
 
-def _inputs_and_targets(drawn: Samples) -> tuple[np.ndarray, np.ndarray]:
-    targets = drawn.limits - samples.diff_origin(drawn.energies)
-    return samples.diff_inputs(drawn.energies), targets[:, None]
-
-
-def _validation_figures(
-    network: ensemble.MLP, fit: ensemble.Fit, x: np.ndarray, y: np.ndarray
-) -> dict[str, Any]:
-    errors_kev = 1000 * (ensemble.predict(network, fit.params, x) - y.astype(np.float32))[..., 0]
+def error_figures(mode: Mode, params: PyTree, x: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+    """Errors in keV: of a single member, averaged over the members, and of their mean."""
+    network, members = ensemble.MLP(mode.layers[1:]), count(params)
+    by_member, summed = [], np.zeros(len(y))
+    for start in range(0, members, _MEMBERS_SCORED_AT_ONCE):
+        some = take(params, slice(start, start + _MEMBERS_SCORED_AT_ONCE))
+        errors = 1000 * (ensemble.predict(network, some, x)[..., 0] - y.astype(np.float32))
+        summed += errors.sum(axis=0)
+        sizes = abs(errors)
+        by_member.append([sizes.mean(1), np.median(sizes, 1), np.sqrt((sizes**2).mean(1))])
+    mean, median, rms = np.hstack(by_member)
     figures = {
-        "mean_absolute_error_kev": abs(errors_kev).mean(),
-        "median_absolute_error_kev": np.median(abs(errors_kev)),
-        "rms_error_kev": 1000 * np.sqrt(fit.validation_loss).mean(),
-        "worst_member_rms_error_kev": 1000 * np.sqrt(fit.validation_loss).max(),
-        "ensemble_mean_absolute_error_kev": abs(errors_kev.mean(axis=0)).mean(),
+        "mean_absolute_error_kev": mean.mean(),
+        "median_absolute_error_kev": median.mean(),
+        "rms_error_kev": rms.mean(),
+        "worst_member_rms_error_kev": rms.max(),
+        "ensemble_mean_absolute_error_kev": abs(summed / members).mean(),
     }
-    counts = {"retrained": int(np.count_nonzero(fit.retrainings)), "discarded": len(fit.discarded)}
-    return {name: round(float(value), 2) for name, value in figures.items()} | counts
+    return {name: round(float(value), 2) for name, value in figures.items()}

@@ -8,9 +8,11 @@ from nucjax.errors import InputError
 
 FOLDER = Path(__file__).parent
 SEQUENCES = FOLDER / "sequences.csv.gz"
+WIDE_SET = FOLDER / "wide.csv.gz"
+RESERVED_SET = FOLDER / "reserved.csv.gz"
 EXAMPLE = FOLDER / "example.csv"
 
-EXTRAPOLATORS = ("diff",)
+EXTRAPOLATORS = ("diff", "abs", "abs-per-nucleon")
 RADIUS_MODELS = ("radii-default", "pstar", "p")
 MODELS = {name: FOLDER / f"{name}.npz" for name in (*EXTRAPOLATORS, *RADIUS_MODELS)}
 

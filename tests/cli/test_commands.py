@@ -49,10 +49,11 @@ def test_the_solvers_table_feeds_the_extrapolation(nucjax, tmp_path):
 
 def test_train_writes_a_model_that_info_and_extrapolate_read(nucjax, tmp_path):
     model = tmp_path / "small.npz"
-    nucjax("train", "diff", "--members", 2, "--epochs", 1, "--seed", 5, "--out", model)
+    nucjax(*"train abs --members 2 --epochs 1 --seed 5 --filter b --out".split(), model)
     assert list(tmp_path.iterdir()) == [model]
     record = json.loads(nucjax("info", model, "--json").out)
     assert (record["members"], record["seed"], record["protocol"]["threshold_mev"]) == (2, 5, None)
+    assert (record["model"], record["training_data"]["filter"]) == ("abs", "b")
     assert "spread of 2 networks" in nucjax("extrapolate", "--example", "--model", model).out
 
 
@@ -67,12 +68,15 @@ def test_info_reports_members_and_validation_error(nucjax):
         ("extrapolate", "FILE or --example"),
         ("extrapolate absent.csv", "absent.csv: No such file"),
         ("extrapolate --example --json --csv", "not both"),
-        ("extrapolate --example --model best", "Choose diff, exponential"),
+        ("extrapolate --example --model best", "Choose diff, abs, abs-per-nucleon, exponential"),
         ("extrapolate --example --hw 16,x", "16,20,24"),
         ("extrapolate --example --hw 16,20,21", "no energies at hw 21"),
         ("extrapolate --example --nmax 6", "at Nmax 8"),
         ("extrapolate --example --nucleus 6Li", "Choose among 4He"),
         ("train diff --out absent/model.npz", "Cannot write"),
+        ("train pstar --filter b --out model.npz", "trains on radii"),
+        ("train abs --filter z --out model.npz", "no filter"),
+        ("extrapolate --example --plot figure.doc", "Cannot write"),
         ("info best", "no model"),
     ],
 )

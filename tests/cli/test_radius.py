@@ -38,7 +38,7 @@ def test_trained_radius_models_are_usable(nucjax, tmp_path):
         (record,) = json.loads(nucjax("radius", "54Ca", "--model", tmp_path / model, "--json").out)
         assert record["value"] == pytest.approx(3.6, abs=tolerance)
     refused = nucjax("extrapolate", "--example", "--model", tmp_path / "a.npz", status=2)
-    assert "no usable DIFF model" in refused.err
+    assert "no usable extrapolation model" in refused.err
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_two_camps_of_networks_bring_a_warning(tmp_path, exponential_table):
     assert sum("several peaks" in text for text in result.warnings) == 3
 
     save_model(tmp_path / "odd.npz", StoredModel(params, record | {"members": 7}))
-    with pytest.raises(nj.InputError, match="no usable DIFF model"):
+    with pytest.raises(nj.InputError, match="no usable extrapolation model"):
         nj.extrapolate(exponential_table(), tmp_path / "odd.npz")
 
 

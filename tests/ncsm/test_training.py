@@ -1,19 +1,27 @@
 import hashlib
 
+import jax
 import numpy as np
+import pandas as pd
 import pytest
 
 import nucjax as nj
-from nucjax import pretrained
+from nucjax import ensemble, pretrained
 from nucjax.ensemble.store import load_model, save_model
 from nucjax.ncsm import samples
-from nucjax.ncsm.training import DIFF, sample_pool, train_diff
+from nucjax.ncsm.modes import ABS, DIFF, MODES
+from nucjax.ncsm.pool import sample_pool
+from nucjax.ncsm.training import PAPER, train_extrapolator
+from nucjax.ncsm.whitening import Whitening
 
 
-def test_diff_inputs_and_origin_follow_the_papers_equations():
+def test_inputs_and_targets_follow_the_papers_equations():
     energies = np.array([[[0, -4, -6, -7], [1, -5, -7.5, -8], [3, -2, -5, -6.5]]])
-    assert samples.diff_inputs(energies).tolist() == [[-4, -2, -1, -6, -2.5, -0.5, -5, -3, -1.5]]
-    assert samples.diff_origin(energies).tolist() == [-8]
+    sample = samples.Samples(energies, np.array([-8.5]))
+    assert DIFF.inputs(energies).tolist() == [[-4, -2, -1, -6, -2.5, -0.5, -5, -3, -1.5]]
+    assert ABS.inputs(energies).tolist() == [[0, -4, -6, -7, 1, -5, -7.5, -8, 3, -2, -5, -6.5]]
+    assert (DIFF.targets(sample), ABS.targets(sample)) == (-0.5, -8.5)
+    assert (DIFF.layers, ABS.layers) == ((9, 36, 36, 24, 1), (12, 48, 48, 24, 1))
 
 
 def test_samples_hold_every_ordered_triple():
@@ -22,43 +30,83 @@ def test_samples_hold_every_ordered_triple():
     assert len({tuple(row) for row in ordered if len(set(row)) == 3}) == len(ordered) == 5 * 4 * 3
 
 
-def test_sets_share_no_window_and_are_scaled_within_the_range():
-    # Scaling keeps the ratio of limit to energy, which here names the window.
+def test_sets_share_no_window():
     pool = samples.Samples(np.ones((200, 3, 4)), np.arange(200.0))
-    sets = samples.draw_sets(pool, (5000, 100, 500), (0.5, 2), np.random.default_rng(0))
+    sets = samples.draw_sets(pool, (5000, 100, 500), np.random.default_rng(0))
     assert [len(drawn.limits) for drawn in sets] == [5000, 100, 500]
-    windows = [set(np.round(drawn.limits / drawn.energies[:, 0, 0])) for drawn in sets]
+    windows = [set(drawn.limits) for drawn in sets]
     assert sum(map(len, windows)) == len(set.union(*windows)) == 200
-    factors = sets[0].energies[:, 0, 0]
-    assert (factors.min(), factors.mean(), factors.max()) == pytest.approx((0.5, 1.25, 2), abs=0.02)
 
 
-def test_the_shipped_model_is_the_full_protocol_on_the_shipped_sequences():
-    pool, sequences = sample_pool([pretrained.SEQUENCES])
-    # Without Nmax = 0, 2H has 22 windows, 3H 17 and 4He 9, at each of 35 triples.
-    assert (sequences, len(pool.limits)) == (756, 36 * 35 * (22 + 17 + 9))
-    params, record = load_model(pretrained.MODELS["diff"])
-    assert (
-        record["training_data"]["sha256"] == hashlib.sha256(b"".join(map(bytes, pool))).hexdigest()
-    )
+@pytest.mark.parametrize(("mode", "scale", "shift"), [(DIFF, (0.5, 2), 0), (ABS, (0.25, 4), 20)])
+def test_samples_are_scaled_and_shifted_within_the_papers_ranges(mode, scale, shift):
+    plain = samples.Samples(np.tile(np.arange(4.0), (5000, 3, 1)), np.full(5000, 7.0))
+    energies, limits = mode.augmented(plain, np.random.default_rng(0))
+    b, a = energies[:, 0, 0], energies[:, 2, 1] - energies[:, 0, 0]
+    np.testing.assert_allclose(limits, 7 * a + b)
+    assert (a.min(), a.max(), b.min(), b.max()) == pytest.approx((*scale, -shift, shift), abs=0.05)
+
+
+def test_whitening_gives_unit_covariance_and_vanishes_into_the_weights():
+    rng = np.random.default_rng(0)
+    x = rng.normal(-30, 30, (2000, 1)) + rng.normal(0, 0.2, (2000, 12))
+    whitening, network = Whitening.of(x, x[:, 0]), ensemble.MLP((8, 8, 1))
+    white, _ = whitening.apply(x, x[:, 0])
+    np.testing.assert_allclose(np.cov(white.T), np.eye(12), atol=0.1)
+    params = jax.vmap(network.init, (0, None))(jax.random.split(jax.random.key(0), 3), x)
+    trained = ensemble.predict(network, params, white)
+    stored = ensemble.predict(network, whitening.absorb(jax.device_get(params)), x)
+    expected = whitening.target_mean + whitening.target_spread * trained
+    np.testing.assert_allclose(stored, expected, rtol=0, atol=1e-3)
+
+
+@pytest.fixture(scope="module")
+def sequences():
+    return pd.read_csv(pretrained.SEQUENCES)
+
+
+# Without Nmax = 0, 2H has 22 windows, 3H 17 and 4He 9, of which 3 end by Nmax 12.
+@pytest.mark.parametrize(("filter", "windows"), [("a", 4 * 48), ("b", 4 * 9), ("c", 3 * 48)])
+def test_filters_keep_the_papers_share_of_the_windows(sequences, filter, windows):
+    one_force = sequences[sequences["interaction"].str.startswith("emn-n3lo-500")]
+    assert len(sample_pool([one_force], filter)[0].limits) == 35 * windows
+
+
+@pytest.mark.parametrize(
+    ("name", "members"), [("diff", 1000), ("abs", 1000), ("abs-per-nucleon", 200)]
+)
+def test_the_shipped_models_are_the_full_protocol_on_the_shipped_sequences(name, members):
+    pool, count = sample_pool([pretrained.SEQUENCES], per_nucleon=MODES[name].per_nucleon)
+    params, record = load_model(pretrained.MODELS[name])
+    digest = hashlib.sha256(b"".join(map(bytes, pool))).hexdigest()
+    assert (count, record["training_data"]["sha256"]) == (756, digest)
     assert record["protocol"]["samples"] == [1_000_000, 10_000, 50_000]
-    assert (record["members"], record["protocol"]["epochs"]) == (1000, 20)
-    shapes = [layer["kernel"].shape for layer in params["params"].values()]
-    assert shapes == [(1000, 9, 36), (1000, 36, 36), (1000, 36, 24), (1000, 24, 1)]
+    assert (record["members"], record["protocol"]["epochs"]) == (members, 20)
+    assert params["params"]["layer_0"]["kernel"].shape == (members, *MODES[name].layers[:2])
 
 
-def test_a_model_learns_a_users_sequences(tmp_path, exponential_table):
-    table = exponential_table(nmax=range(2, 17, 2), hw=(14, 16, 20, 24, 28), limit=-30.0)
-    table.to_csv(tmp_path / "own.csv", index=False)
-    protocol = DIFF._replace(members=2, epochs=10, samples=(20_000, 500, 500))
-    save_model(tmp_path / "own.npz", train_diff(protocol, data=[tmp_path / "own.csv"]))
+@pytest.mark.parametrize(
+    ("mode", "error"), [("diff", 0.03), ("abs", 0.1), ("abs-per-nucleon", 0.2)]
+)
+def test_a_model_learns_a_users_sequences(tmp_path, exponential_table, mode, error):
+    hw = (14, 16, 20, 24, 28)
+    table = exponential_table(nmax=range(2, 17, 2), hw=hw, limit=-30.0, nucleus="4He")
+    protocol = PAPER._replace(members=2, samples=(40_000, 500, 500))
+    save_model(tmp_path / "own.npz", train_extrapolator(mode, protocol, data=[table]))
     first = nj.extrapolate(table, tmp_path / "own.npz").table.iloc[0]
     assert first.bound > -29.7
-    assert first.value == pytest.approx(-30, abs=0.03)
+    assert first.value == pytest.approx(-30, abs=error)
 
 
-def test_training_data_needs_limits_and_enough_windows(exponential_table):
+def test_unusable_training_data_is_refused(exponential_table):
     with pytest.raises(nj.InputError, match="column called limit"):
         sample_pool([exponential_table()])
-    with pytest.raises(nj.InputError, match="gives 3 windows"):
-        sample_pool([exponential_table(limit=-30.0)])
+    with_limit = [exponential_table(limit=-30.0)]
+    for options, message in [
+        ({}, "gives 3 windows"),
+        ({"filter": "c"}, "srg in their name"),
+        ({"filter": "d"}, "no filter 'd'"),
+        ({"per_nucleon": True}, "names no nucleus"),
+    ]:
+        with pytest.raises(nj.InputError, match=message):
+            sample_pool(with_limit, **options)
