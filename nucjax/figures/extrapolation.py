@@ -81,7 +81,8 @@ def draw_sequences(axes: Axes, data: pd.DataFrame) -> None:
         axes.legend(title=unit, loc="lower left", frameon=False, fontsize=8, title_fontsize=8)
     else:
         ticks = LogLocator(subs=(1, 1.5, 2, 3, 4, 6))
-        bar = axes.figure.colorbar(scale, ax=axes, label=unit, ticks=ticks, format="%g", pad=0.02)
+        bar = axes.figure.colorbar(scale, ax=axes, ticks=ticks, format="%g", pad=0.02)
+        bar.ax.set_xlabel(unit.replace(" ", "\n"), fontsize=8)
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
     axes.set(xlabel=r"$N_\mathrm{max}$", ylabel="$E$ (MeV)")
     axes.ticklabel_format(axis="y", useOffset=False)

@@ -1,0 +1,28 @@
+"""The paper's Figure 4 for any table: ABS and DIFF with each filter, and the classical methods."""
+
+from pathlib import Path
+
+import typer
+
+from nucjax.cli.terminal import progress_bar
+from nucjax.figures.ncsm_paper import survey_figure
+from nucjax.ncsm.survey import survey
+
+
+def main(
+    tables: list[Path],
+    figure: Path = Path("survey.pdf"),
+    models: Path = Path("filter-models"),
+    members: int = 100,
+    nmax: int | None = None,
+    nucleus: str | None = None,
+    credit: str = "",
+):
+    """The folder `models` keeps the ensembles, which the first run trains."""
+    with progress_bar("Training") as progress:
+        result = survey(tables, models, members, progress, nmax=nmax, nucleus=nucleus)
+    print(result)
+    survey_figure(result, credit).savefig(figure, dpi=200)
+
+
+typer.run(main)

@@ -1,0 +1,16 @@
+"""The networks' errors on forces that were left out of their training."""
+
+import typer
+
+from nucjax.cli.terminal import progress_bar
+from nucjax.ncsm.scoring import held_out_errors
+
+
+def main(modes: list[str], members: int = 100):
+    for mode in modes:
+        with progress_bar(f"Training {mode}") as progress:
+            folds = held_out_errors(mode, members, progress)
+        print(mode, folds.mean().round(1).to_string(), sep="\n")
+
+
+typer.run(main)
