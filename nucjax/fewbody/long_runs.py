@@ -69,7 +69,7 @@ def find_limits(
     ]
     ladder = Ladder(nucleus, runs, plan.sizes[-1], level=level, residual=_RESIDUAL_MEV, single=True)
     shape = (len(goals), len(plan.factors), len(plan.sizes))
-    history = {name: np.empty(shape) for name in goals[0].references}
+    history = {name: np.empty(shape) for goal in goals for name in goal.references}
     limits: list[dict[str, Limit]] = [{} for _ in goals]
     active = np.arange(len(goals))
     for step, nmax in enumerate(plan.sizes, start=1):

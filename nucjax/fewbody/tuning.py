@@ -34,7 +34,7 @@ def deuteron_strength(make: Callable[[float], Interaction], energy: float, most:
 
 
 def fit_triton(interaction: Interaction) -> Interaction:
-    """Add the three-body repulsion that gives the triton its measured energy, to about 10 keV."""
+    """Add the three-body repulsion that gives the triton its measured energy, to about 20 keV."""
     strengths = np.array([-15, -7, 0, 7, 15, 30, 60, 120, 240, 480])
     trials = [modified(interaction, repulsion=each, repulsion_range=1.3) for each in strengths]
     energies = rough_energies(find_ground_state("3H"), trials, 24.0)

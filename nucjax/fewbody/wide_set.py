@@ -1,5 +1,6 @@
 """The wide training set of energies and radii, and the families reserved for testing."""
 
+from dataclasses import replace
 from functools import partial
 from zlib import crc32
 
@@ -9,7 +10,7 @@ import pandas as pd
 from nucjax import pretrained
 from nucjax.fewbody.bound_states import bound_states
 from nucjax.fewbody.families import RESERVED_FAMILIES, TRAINING_FAMILIES
-from nucjax.fewbody.interaction import Modification
+from nucjax.fewbody.interaction import Interaction, Modification
 from nucjax.fewbody.nuclei import find_ground_state
 from nucjax.fewbody.parts import Parts
 from nucjax.fewbody.synthetic import draw_systems
@@ -30,6 +31,12 @@ def read_training() -> pd.DataFrame:
 def read_reserved() -> pd.DataFrame:
     """The test families, in the same form. Never train, select or calibrate a model on them."""
     return pd.read_csv(pretrained.RESERVED_SET)
+
+
+def interaction_of(row: pd.Series) -> Interaction:
+    """The Hamiltonian behind one row of either table."""
+    changes = Modification(*(float(row[name]) for name in Modification._fields))
+    return replace(FAMILIES[row["family"]][row["member"]](), modification=changes)
 
 
 def parts(reserved: bool) -> Parts:
