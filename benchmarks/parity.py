@@ -10,7 +10,7 @@ from workloads import WORKLOADS
 
 from nucjax import ensemble
 from nucjax.ensemble import batches
-from nucjax.ensemble.training import member_key
+from nucjax.ensemble.programs import member_key
 
 MEMBERS, EPOCHS, KEY = 3, 5, jax.random.key(0)
 WORKLOAD = WORKLOADS["abs"]._replace(rows=4 * 512)

@@ -14,9 +14,7 @@ class Checkpoints:
     def __init__(self, folder: str | Path, fingerprint: str) -> None:
         self._folder, self._fingerprint = Path(folder).resolve(), fingerprint
         # Each save is a new step, so the last one goes only when its successor is whole.
-        options = ocp.CheckpointManagerOptions(
-            max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
-        )
+        options = ocp.CheckpointManagerOptions(max_to_keep=1, cleanup_tmp_directories=True)
         self._manager = ocp.CheckpointManager(self._folder, options=options)
 
     def resume(self, fresh: PyTree) -> tuple[int, PyTree]:
@@ -34,7 +32,12 @@ class Checkpoints:
         return step, self._manager.restore(step, args=arguments)["state"]
 
     def save(self, step: int, state: PyTree) -> None:
+        """Write a copy of `state` in the background, since a save can take half a GPU's epoch."""
         run = ocp.args.JsonSave({"fingerprint": self._fingerprint})
         self._manager.save(
             step, args=ocp.args.Composite(state=ocp.args.StandardSave(state), run=run)
         )
+
+    def close(self) -> None:
+        """Wait for the last save."""
+        self._manager.close()

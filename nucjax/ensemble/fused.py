@@ -1,6 +1,7 @@
 """Where the GPU kernel stands in for `jax.value_and_grad`."""
 
 import warnings
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
@@ -10,6 +11,8 @@ from jax.flatten_util import ravel_pytree
 
 from nucjax.ensemble.calling import PyTree, call
 from nucjax.ensemble.mlp import MLP
+
+Gradient = Callable[[PyTree, jax.Array], tuple[jax.Array, PyTree]]
 
 # The kernel's tile of rows, and what fits in a multiprocessor's registers.
 _ROWS, _WIDEST, _MOST_LAYERS = 64, 63, 4
@@ -39,7 +42,7 @@ def is_trusted(module: nn.Module, inputs: int) -> bool:
     if jax.__version__ == _TESTED_JAX:
         return True
     rng = np.random.default_rng(0)
-    x, y = (rng.standard_normal((2 * _ROWS, columns), np.float32) for columns in (inputs, 1))
+    x, y = (jnp.asarray(rng.normal(size=(2 * _ROWS, columns))) for columns in (inputs, 1))
 
     def plain_loss(weights: PyTree) -> jax.Array:
         return jnp.mean((call(module, {"params": weights}, x)[0] - y) ** 2)
@@ -48,7 +51,8 @@ def is_trusted(module: nn.Module, inputs: int) -> bool:
     def difference(key: jax.Array) -> jax.Array:
         weights = module.init(key, x)["params"]
         plain, _ = ravel_pytree(jax.value_and_grad(plain_loss)(weights))
-        fused, _ = ravel_pytree(loss_and_gradient(weights, jnp.asarray(x), jnp.asarray(y)))
+        gradient = gradient_on(x[:, None], y[:, None])
+        fused, _ = ravel_pytree(gradient(weights, jnp.arange(len(x))))
         return jnp.linalg.norm(fused - plain) / jnp.linalg.norm(plain)
 
     try:
@@ -62,10 +66,19 @@ def is_trusted(module: nn.Module, inputs: int) -> bool:
     return False
 
 
-def loss_and_gradient(weights: PyTree, x: jax.Array, y: jax.Array) -> tuple[jax.Array, PyTree]:
-    from nucjax.ensemble import hopper_kernel  # Pallas is slow to import
+def gradient_on(x: jax.Array, y: jax.Array) -> Gradient:
+    """For data from `batches.in_runs`, the loss and gradient as a function of weights and runs."""
+    from nucjax.ensemble import hopper_kernel as kernel  # Pallas is slow to import
 
-    names = sorted(weights)
-    layers = [(weights[name]["kernel"], weights[name]["bias"]) for name in names]
-    loss, gradient = hopper_kernel.loss_and_gradient(layers, x, y.ravel())
-    return loss, {n: {"kernel": k, "bias": b} for n, (k, b) in zip(names, gradient, strict=True)}
+    # The kernel fetches whole runs itself. Single rows are gathered for it.
+    whole = kernel.tiles(x, y) if x.shape[1] == _ROWS else None
+
+    def loss_and_gradient(weights: PyTree, runs: jax.Array) -> tuple[jax.Array, PyTree]:
+        tiles = whole or kernel.tiles(x[runs], y[runs])
+        chosen = runs if whole else jnp.arange(len(tiles[0]))
+        names = sorted(weights)
+        layers = [(weights[name]["kernel"], weights[name]["bias"]) for name in names]
+        loss, slopes = kernel.loss_and_gradient(layers, *tiles, chosen)
+        return loss, {n: {"kernel": k, "bias": b} for n, (k, b) in zip(names, slopes, strict=True)}
+
+    return loss_and_gradient

@@ -64,24 +64,22 @@ class Member:
         weights = variables["params"]
         return MemberState(variables, self.optimizer.init(weights), self._schedule.init(weights))
 
-    def step(
-        self, state: MemberState, key: jax.Array, batch: Data
-    ) -> tuple[MemberState, jax.Array]:
+    def gradient(self, variables: PyTree, key: jax.Array, batch: Data) -> tuple[tuple, PyTree]:
+        """The loss with the updated variables other than weights, and its gradient."""
+
         def objective(weights: PyTree) -> tuple[jax.Array, PyTree]:
-            variables = {**state.variables, "params": weights}
-            output, rest = call(self.module, variables, batch[0], training=True, dropout_key=key)
+            now = {**variables, "params": weights}
+            output, rest = call(self.module, now, batch[0], training=True, dropout_key=key)
             return self.loss(output, batch[1]), rest
 
+        return jax.value_and_grad(objective, has_aux=True)(variables["params"])
+
+    def descend(self, state: MemberState, gradient: PyTree, rest: PyTree) -> MemberState:
         weights = state.variables["params"]
-        rest: PyTree = {}
-        if self.gpu_kernel:
-            loss, gradient = fused.loss_and_gradient(weights, *batch)
-        else:
-            (loss, rest), gradient = jax.value_and_grad(objective, has_aux=True)(weights)
         updates, opt_state = self.optimizer.update(gradient, state.opt_state, weights)
         updates = jax.tree.map(lambda update: state.plateau_state.scale * update, updates)
         variables = {**rest, "params": optax.apply_updates(weights, updates)}
-        return MemberState(variables, opt_state, state.plateau_state), loss
+        return MemberState(variables, opt_state, state.plateau_state)
 
     def epoch(
         self, key: jax.Array, state: MemberState, epoch: jax.Array, data: Data, dev: Data | None
@@ -90,11 +88,17 @@ class Member:
         order_key, dropout_key = jax.random.split(jax.random.fold_in(key, epoch + 1))
         order, (runs, run_length) = batches.draw_order(order_key), data[0].shape[:2]
         sizes = (runs, self.batch_size // run_length)
+        kernel = fused.gradient_on(*data) if self.gpu_kernel else None
 
         def advance(state: MemberState, step: jax.Array) -> tuple[MemberState, jax.Array]:
             chosen = batches.batch_rows(order, step, *sizes)
+            if kernel:
+                loss, gradient = kernel(state.variables["params"], chosen)
+                return self.descend(state, gradient, {}), loss
             x, y = (batches.as_rows(a.at[chosen].get(mode="promise_in_bounds")) for a in data)
-            return self.step(state, jax.random.fold_in(dropout_key, step), (x, y))
+            step_key = jax.random.fold_in(dropout_key, step)
+            (loss, rest), gradient = self.gradient(state.variables, step_key, (x, y))
+            return self.descend(state, gradient, rest), loss
 
         steps = jnp.arange(batches.steps_per_epoch(*sizes))
         state, losses = jax.lax.scan(advance, state, steps)

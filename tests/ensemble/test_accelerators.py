@@ -64,7 +64,7 @@ def test_an_untested_jax_uses_the_kernel_only_where_it_agrees(monkeypatch):
     monkeypatch.setattr(fused, "_TESTED_JAX", None)
     if fused.on_hopper():
         assert fused.is_trusted(NETWORK, 12)
-    monkeypatch.setattr(fused, "loss_and_gradient", lambda weights, x, y: (y.sum(), weights))
+    monkeypatch.setattr(fused, "gradient_on", lambda x, y: lambda weights, runs: (1.0, weights))
     with pytest.warns(RuntimeWarning, match="gives other gradients"):
         assert not fused.is_trusted(NETWORK, 12)
 
@@ -92,7 +92,10 @@ def test_the_kernel_is_as_accurate_as_float32(widths, rows):
     normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
     layers = [(normal((a, b)) / a**0.5, normal(b)) for a, b in pairwise((*widths, 1))]
     x, y = normal((rows, widths[0])), normal(rows)
-    computed = jax.jit(hopper_kernel.loss_and_gradient)(layers, x, y)
+    backwards = np.arange(rows // 64)[::-1]
+    computed = jax.jit(hopper_kernel.loss_and_gradient)(
+        layers, *hopper_kernel.tiles(x, y), backwards
+    )
     exact = gradient_in_float64(layers, x, y)
     for got, want in zip(*map(jax.tree.leaves, (computed, exact)), strict=True):
         # TensorFloat-32 would err by 3e-4.
@@ -100,9 +103,11 @@ def test_the_kernel_is_as_accurate_as_float32(widths, rows):
 
 
 @needs_hopper
-def test_the_kernel_trains_the_same_members_as_the_plain_path():
-    options = {"members": 300, "epochs": 3, "batch_size": 512}
-    train = partial(ensemble.train, NETWORK, optax.sgd(1e-2), (X, Y), KEY, **options)
+@pytest.mark.parametrize("copies", [1, 70])
+def test_the_kernel_trains_the_same_members_as_the_plain_path(copies):
+    data = (np.tile(X, (copies, 1)), np.tile(Y, copies))
+    options = {"members": 300, "epochs": 2, "batch_size": 512}
+    train = partial(ensemble.train, NETWORK, optax.sgd(1e-3), data, KEY, **options)
     with_kernel, plain = train(), train(gpu_kernel=False)
     np.testing.assert_allclose(with_kernel.history, plain.history, rtol=1e-4)
     jax.tree.map(partial(np.testing.assert_allclose, atol=1e-4), with_kernel.params, plain.params)

@@ -11,7 +11,7 @@ import nucjax as nj
 from nucjax import ensemble
 from nucjax.ensemble import batches
 from nucjax.ensemble.member import Member
-from nucjax.ensemble.training import member_key
+from nucjax.ensemble.programs import member_key
 
 KEY = jax.random.key(0)
 X = np.random.default_rng(0).normal(size=(100, 3)).astype(np.float32)
