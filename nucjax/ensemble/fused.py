@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
+from nucjax.ensemble.batches import as_rows
 from nucjax.ensemble.calling import PyTree, call
 from nucjax.ensemble.mlp import MLP
 
@@ -70,15 +71,11 @@ def gradient_on(x: jax.Array, y: jax.Array) -> Gradient:
     """For data from `batches.in_runs`, the loss and gradient as a function of weights and runs."""
     from nucjax.ensemble import hopper_kernel as kernel  # Pallas is slow to import
 
-    # The kernel fetches whole runs itself. Single rows are gathered for it.
-    whole = kernel.tiles(x, y) if x.shape[1] == _ROWS else None
-
     def loss_and_gradient(weights: PyTree, runs: jax.Array) -> tuple[jax.Array, PyTree]:
-        tiles = whole or kernel.tiles(x[runs], y[runs])
-        chosen = runs if whole else jnp.arange(len(tiles[0]))
+        inputs, targets = (as_rows(a.at[runs].get(mode="promise_in_bounds")) for a in (x, y))
         names = sorted(weights)
         layers = [(weights[name]["kernel"], weights[name]["bias"]) for name in names]
-        loss, slopes = kernel.loss_and_gradient(layers, *tiles, chosen)
+        loss, slopes = kernel.loss_and_gradient(layers, inputs, targets.ravel())
         return loss, {n: {"kernel": k, "bias": b} for n, (k, b) in zip(names, slopes, strict=True)}
 
     return loss_and_gradient

@@ -92,10 +92,7 @@ def test_the_kernel_is_as_accurate_as_float32(widths, rows):
     normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
     layers = [(normal((a, b)) / a**0.5, normal(b)) for a, b in pairwise((*widths, 1))]
     x, y = normal((rows, widths[0])), normal(rows)
-    backwards = np.arange(rows // 64)[::-1]
-    computed = jax.jit(hopper_kernel.loss_and_gradient)(
-        layers, *hopper_kernel.tiles(x, y), backwards
-    )
+    computed = jax.jit(hopper_kernel.loss_and_gradient)(layers, x, y)
     exact = gradient_in_float64(layers, x, y)
     for got, want in zip(*map(jax.tree.leaves, (computed, exact)), strict=True):
         # TensorFloat-32 would err by 3e-4.
