@@ -21,6 +21,7 @@ class Basis(NamedTuple):
 
     uncertainty: str
     frequencies: tuple[float, ...] = ()
+    skewed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +31,13 @@ class Estimates:
     Attributes:
         table: A row for each estimate. `value` and `sigma` are the mean and standard deviation of
             its draws, and the intervals their central quantiles. They are NaN without an estimate.
+            The default extrapolator's draws are skewed, so there `value` is their median and
+            `sigma` the distance from it that holds 68% of them.
         draws: An array (rows, draws). Within one method, a column comes from one member, so
             differences between rows keep their correlation.
         basis: For each row, what it rests on.
         warnings: Why a row has no estimate, or deserves doubt.
-        data: For an extrapolation, the tidy table of energies that it started from.
+        data: For an extrapolation, the tidy table that it started from.
     """
 
     table: pd.DataFrame
@@ -54,17 +57,27 @@ def summarise(
     warnings: Sequence[str],
 ) -> Estimates:
     """Add the statistics of its draws to each row, and bring the draws to one length."""
-    sizes = [len(values) for values in draws if values is not None]
-    count = min(math.lcm(*sizes), _MOST_DRAWS)
     statistics = np.full((len(rows), len(STATISTICS)), np.nan)
-    equalised = np.full((len(rows), count), np.nan)
     for index, values in enumerate(draws):
         if values is not None:
-            statistics[index] = values.mean(), values.std(), *np.quantile(values, LEVELS)
-            equalised[index] = values[np.arange(count) * len(values) // count]
+            centre, sigma = values.mean(), values.std()
+            if basis[index].skewed:
+                centre = np.median(values)
+                sigma = np.quantile(abs(values - centre), LEVELS[1] - LEVELS[0])
+            statistics[index] = centre, sigma, *np.quantile(values, LEVELS)
     table = pd.DataFrame(rows)
     table[STATISTICS] = statistics
-    return Estimates(table, equalised, tuple(basis), tuple(warnings))
+    return Estimates(table, equalised(draws), tuple(basis), tuple(warnings))
+
+
+def equalised(draws: Sequence[np.ndarray | None]) -> np.ndarray:
+    """Stretch each row to one length, so that a column stays with its member."""
+    count = min(math.lcm(*(len(values) for values in draws if values is not None)), _MOST_DRAWS)
+    rows = np.full((len(draws), count), np.nan)
+    for index, values in enumerate(draws):
+        if values is not None:
+            rows[index] = values[np.arange(count) * len(values) // count]
+    return rows
 
 
 def location_scale_statistics(

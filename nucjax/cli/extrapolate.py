@@ -21,14 +21,17 @@ from nucjax.cli.terminal import note
 def extrapolate(
     files: Annotated[
         list[str] | None,
-        Argument(metavar="FILE...", help="CSV with the columns nmax, hw and value, in MeV."),
+        Argument(metavar="FILE...", help="CSV with the columns nmax, hw and value."),
     ] = None,
     model: Annotated[
         list[str] | None,
         Option(
-            help="diff (the default), abs, abs-per-nucleon, exponential, infrared or MODEL.npz. "
+            help="default, diff, abs, abs-per-nucleon, exponential, infrared or MODEL.npz. "
             "Repeat it to compare."
         ),
+    ] = None,
+    observable: Annotated[
+        str | None, Option(help="energy (the default), excitation, rp, rn or rm.")
     ] = None,
     nmax: Annotated[int | None, Option(help="Use the data up to this Nmax.")] = None,
     hw: Annotated[str | None, Option(help="Use these frequencies, such as 16,20,24.")] = None,
@@ -40,7 +43,7 @@ def extrapolate(
     json: Json = False,
     csv: Csv = False,
 ) -> None:
-    """Estimate the converged energy from energies at several Nmax and frequencies."""
+    """Estimate a converged energy or radius from results at several Nmax and frequencies."""
     if bool(files) == example:
         raise nj.InputError("Give either a FILE or --example.")
     check_format(json, csv)
@@ -51,6 +54,7 @@ def extrapolate(
     result = nj.extrapolate(
         files or pretrained.EXAMPLE,
         model or "default",
+        observable=observable,
         nmax=nmax,
         hw=None if hw is None else parse_frequencies(hw),
         nucleus=nucleus,

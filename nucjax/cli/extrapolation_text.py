@@ -31,13 +31,24 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     answer = with_uncertainty(last.value, last.sigma)
     yield f"{_title(last)}: {answer} {last.unit} ({last.method}, Nmax {last.nmax}){_mark(last)}"
     yield ""
-    yield f"  Nmax  {'estimate':<14} {'lowest computed':<16} hw used (MeV)"
+    has_bound = bool(rows["bound"].notna().any())
+    titles = ["estimate", "95% interval", *["lowest computed"] * has_bound, "hw used (MeV)"]
+    lines = [["Nmax", *titles]]
     for row in rows.itertuples():
-        estimate = "none" if pd.isna(row.value) else with_uncertainty(row.value, row.sigma)
-        used = listed(result.basis[row.Index].frequencies)
-        yield f"  {row.nmax:>4}  {estimate:<14} {row.bound:<16.4f} {used}".rstrip() + _mark(row)
+        estimate = ["none", ""] if pd.isna(row.value) else _estimate(row)
+        used = listed(result.basis[row.Index].frequencies) + _mark(row)
+        lines.append([f"{row.nmax:>4}", *estimate, *[f"{row.bound:.4f}"] * has_bound, used])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        yield "  ".join(["", *map(str.ljust, line, widths)]).rstrip()
     yield ""
     yield f"  The error bar is {result.basis[rows.index[0]].uncertainty}."
+
+
+def _estimate(row: pd.Series) -> list[str]:
+    text = with_uncertainty(row.value, row.sigma)
+    decimals = len(text.partition("(")[0].partition(".")[2])
+    return [text, f"{row.low95:.{decimals}f} to {row.high95:.{decimals}f}"]
 
 
 def _mark(row: pd.Series) -> str:

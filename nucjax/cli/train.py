@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 
 def train(
-    model: Annotated[str, Argument(help="diff, abs, abs-per-nucleon, radii-default, pstar or p.")],
+    model: Annotated[str, Argument(help=", ".join(pretrained.MODELS))],
     out: Annotated[Path, Option(metavar="MODEL.npz", help="The model file to write.")],
     members: Annotated[
-        int | None, Option(min=1, max=100_000, help="Networks: 1000 for energies, 1 for radii.")
+        int | None, Option(min=1, max=100_000, help="Networks, in place of the protocol's.")
     ] = None,
     epochs: Annotated[
-        int | None, Option(min=1, max=10_000, help="Passes: 20 for energies, 1000 for radii.")
+        int | None, Option(min=1, max=10_000, help="Passes, in place of the protocol's.")
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Fixes weights and batches.")] = 0,
     data: Annotated[
@@ -43,8 +43,10 @@ def train(
     kind = model.lower()
     if kind not in pretrained.MODELS:
         raise InputError(f"Unknown model {model!r}. Choose {', '.join(pretrained.MODELS)}.")
-    if filter and kind not in pretrained.EXTRAPOLATORS:
-        raise InputError(f"--filter selects NCSM sequences, and {kind} trains on radii. Omit it.")
+    if filter and kind not in pretrained.PAPER_MODES:
+        raise InputError(
+            f"--filter is for {', '.join(pretrained.PAPER_MODES)}, not {kind}. Omit it."
+        )
     check_writable(out, (".npz",))
     from nucjax.ensemble import hosts
     from nucjax.ensemble.store import save_model
@@ -55,8 +57,10 @@ def train(
     checkpoint = out.with_suffix(".checkpoint")
     with progress_bar(f"Training {kind}") as progress:
         run = {"seed": seed, "checkpoint": checkpoint, "progress": progress}
-        if kind in pretrained.EXTRAPOLATORS:
-            trained = _extrapolator(kind, sizes, data or [], (filter or "a").lower(), run)
+        if kind == "ncsm-default":
+            trained = _default_extrapolator(sizes, data or [], run)
+        elif kind in pretrained.PAPER_MODES:
+            trained = _paper_mode(kind, sizes, data or [], (filter or "a").lower(), run)
         elif kind == "radii-default":
             if members or seed or (data and epochs):
                 note("Ignoring the options for networks: this model is a Gaussian process.")
@@ -74,7 +78,15 @@ def train(
     print(describe(trained.record))
 
 
-def _extrapolator(
+def _default_extrapolator(
+    sizes: dict[str, Any], data: list[Path], run: dict[str, Any]
+) -> "StoredModel":
+    from nucjax.ncsm.default.training import DEFAULT, train_default
+
+    return train_default(DEFAULT._replace(**sizes), data=data, **run)
+
+
+def _paper_mode(
     mode: str, sizes: dict[str, Any], data: list[Path], filter: str, run: dict[str, Any]
 ) -> "StoredModel":
     from nucjax.ncsm.training import PAPER, train_extrapolator

@@ -17,10 +17,15 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from nucjax.errors import InputError
 from nucjax.estimates import Estimates
+from nucjax.ncsm.table import SERIES
 
 MOST_STATES = 12
 
-_LABELS = ["nucleus", "interaction", "state"]
+_QUANTITIES = {
+    "energy": "$E$ (MeV)",
+    "excitation": "$E_x$ (MeV)",
+    **{f"r{x}": f"$r_{x}$ (fm)" for x in "pnm"},
+}
 _MOST_NAMED_FREQUENCIES = 10
 _FREQUENCY_COLOURS = ListedColormap(colormaps["viridis"](np.linspace(0, 0.9, 256)))
 _GROUP_COLOURS, _BAND_COLOURS = ("C0", "C1", "C4"), ("C3", "C7")
@@ -42,8 +47,8 @@ def extrapolation_figure(
         bands: Up to two methods that every panel shows as bands of one sigma.
     """
     assert result.data is not None
-    table = result.table.fillna(dict.fromkeys(_LABELS, ""))
-    states, sequences = table.groupby(_LABELS, sort=False), result.data.groupby(_LABELS)
+    table = result.table.fillna(dict.fromkeys(SERIES, ""))
+    states = table.groupby(SERIES, sort=False)
     if len(states) > MOST_STATES:
         raise InputError(
             f"The table has {len(states)} states, and a figure holds {MOST_STATES}. "
@@ -54,17 +59,19 @@ def extrapolation_figure(
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.subplots(len(states), 1 + len(panels), sharey="row", squeeze=False)
     for (first, *others), (labels, rows) in zip(grid, states, strict=True):
-        data = sequences.get_group(labels)
+        data = result.data[(result.data[SERIES] == list(labels)).all(axis=1)]
         draw_sequences(first, data)
-        first.set_title(" ".join(" ".join(labels).removesuffix(" gs").split()), parse_math=False)
+        first.set_title(
+            " ".join(" ".join(labels[:3]).removesuffix(" gs").split()), parse_math=False
+        )
         for axes, (title, methods) in zip(others, panels.items(), strict=True):
             _draw_panel(axes, rows, result.draws, methods, bands)
             axes.set_title(PurePath(title).name, parse_math=False)
         for axes in (first, *others):
             for limit in _limits(data):
                 axes.axhline(limit, zorder=1, **_LIMIT)
-        first.set_ylim(_energy_range(rows[~rows["method"].isin(bands)], data))
-    handles = _legend(groups, bands, has_limit=len(_limits(result.data)) > 0)
+        first.set_ylim(_value_range(rows[~rows["method"].isin(bands)], data))
+    handles = _legend(groups, bands, table["bound"].notna().any(), len(_limits(result.data)) > 0)
     columns = min(len(handles), int(size[0] / 1.7))
     figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False)
     return figure
@@ -84,7 +91,7 @@ def draw_sequences(axes: Axes, data: pd.DataFrame) -> None:
         bar = axes.figure.colorbar(scale, ax=axes, ticks=ticks, format="%g", pad=0.02)
         bar.ax.set_xlabel(unit.replace(" ", "\n"), fontsize=8)
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
-    axes.set(xlabel=r"$N_\mathrm{max}$", ylabel="$E$ (MeV)")
+    axes.set(xlabel=r"$N_\mathrm{max}$", ylabel=_QUANTITIES[data["observable"].iloc[0]])
     axes.ticklabel_format(axis="y", useOffset=False)
     _tick_nmax(axes, data["nmax"])
 
@@ -116,18 +123,26 @@ def _draw_panel(
     _tick_nmax(axes, own["nmax"])
 
 
-def _energy_range(rows: pd.DataFrame, data: pd.DataFrame) -> tuple[float, float]:
+def _value_range(rows: pd.DataFrame, data: pd.DataFrame) -> tuple[float, float]:
     """The bounds and the predictions, without letting a wild one flatten the rest."""
-    known = np.r_[rows["bound"], _limits(data)]
+    computed = data[data["nmax"] == data["nmax"].max()]["value"]
+    # Without a bound, the computed values nearest to the estimate show where it comes from.
+    nearest = computed.iloc[np.argsort(abs(computed - rows["value"].median()))[:3]]
+    known = np.r_[rows["bound"].dropna() if rows["bound"].notna().any() else nearest, _limits(data)]
     last = rows[rows["nmax"] == rows["nmax"].max()]
-    centre = np.r_[known, last["low95"].dropna(), last["high95"].dropna()]
-    everything = np.r_[centre, rows["low95"].dropna(), rows["high95"].dropna()]
+    centre = np.r_[known, _two_sigma(last)]
+    everything = np.r_[centre, _two_sigma(rows)]
     span = max(np.ptp(centre), 1e-3)
     low, high = (
         max(everything.min(), centre.min() - span),
         min(everything.max(), centre.max() + span),
     )
     return low - 0.15 * span, high + 0.5 * span
+
+
+def _two_sigma(rows: pd.DataFrame) -> np.ndarray:
+    rows = rows.dropna(subset="value")
+    return np.r_[rows["value"] - 2 * rows["sigma"], rows["value"] + 2 * rows["sigma"]]
 
 
 def _limits(data: pd.DataFrame) -> np.ndarray:
@@ -141,11 +156,11 @@ def _tick_nmax(axes: Axes, sizes: pd.Series) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-def _legend(groups: Sequence[str], bands: Sequence[str], has_limit: bool) -> list:
+def _legend(groups: Sequence[str], bands: Sequence[str], has_bound: bool, has_limit: bool) -> list:
     colours = zip((*groups, *bands), (*_GROUP_COLOURS[: len(groups)], *_BAND_COLOURS), strict=False)
     return [
         *(Patch(color=c, alpha=0.3 if name in bands else 0.6, label=name) for name, c in colours),
-        Line2D([], [], color="black", marker="o", ms=3, ls="", label=r"mean $\pm\,\sigma$"),
-        Line2D([], [], label="variational bound", **_BOUND),
+        Line2D([], [], color="black", marker="o", ms=3, ls="", label=r"estimate $\pm\,\sigma$"),
+        *[Line2D([], [], label="variational bound", **_BOUND)] * int(has_bound),
         *[Line2D([], [], label="converged", **_LIMIT)] * has_limit,
     ]

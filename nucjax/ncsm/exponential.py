@@ -15,7 +15,10 @@ _JUST_ABOVE = 1.3
 
 class Exponential:
     name = "exponential"
-    uncertainty = "the larger of the change from the previous Nmax and the spread over frequencies"
+    takes_radii = False
+
+    def uncertainty(self, labels: dict[str, str]) -> str:
+        return "the larger of the change from the previous Nmax and the spread over frequencies"
 
     def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
         answers, estimates = [], {}

@@ -1,8 +1,9 @@
-"""From a table of results in finite spaces to estimates of the converged energy."""
+"""From a table of results in finite spaces to estimates of the converged value."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,16 @@ import pandas as pd
 from nucjax import pretrained
 from nucjax.errors import InputError
 from nucjax.estimates import Basis, Estimates, summarise
+from nucjax.ncsm import excitation
 from nucjax.ncsm.exponential import Exponential
 from nucjax.ncsm.infrared import Infrared
 from nucjax.ncsm.method import Answer, Method, is_impossible, listed
-from nucjax.ncsm.series import Series, energy_series
-from nucjax.ncsm.table import Source, read_with_places
+from nucjax.ncsm.series import Series, split_series
+from nucjax.ncsm.table import OBSERVABLES, SERIES, Source, read_with_places
 from nucjax.nuclide import parse_nuclide
 
 Model = str | os.PathLike
+Answered = tuple[Series, Method, list[Answer]]
 
 CLASSICAL: dict[str, Method] = {method.name: method for method in (Exponential(), Infrared())}
 
@@ -26,65 +29,112 @@ def extrapolate(
     table: Source | Iterable[Source],
     model: Model | Sequence[Model] = "default",
     *,
+    observable: str | None = None,
     nmax: int | None = None,
     hw: float | Sequence[float] | None = None,
     nucleus: str | tuple[int, int] | None = None,
 ) -> Estimates:
-    """Estimate the converged energy of each state in a tidy table.
+    """Estimate the converged energy or radius of each state in a tidy table.
 
     Args:
         table: A DataFrame, a path or a glob pattern, or several of them.
-        model: ``diff`` (the default), ``abs``, ``abs-per-nucleon``, ``exponential``, ``infrared``
+        model: ``default``, ``diff``, ``abs``, ``abs-per-nucleon``, ``exponential``, ``infrared``
             or a model file, or several of them.
+        observable: ``energy``, ``excitation``, ``rp``, ``rn`` or ``rm``. By default the energies,
+            or the radii of a table that has nothing else.
         nmax: Use the data up to this Nmax.
-        hw: Use these frequencies, in place of up to five around the lowest energy.
+        hw: Use these frequencies, in place of a few around the lowest energy.
         nucleus: Take this nucleus from the table, or name that of a table without one.
 
     Returns:
-        A row for each state, model and usable largest Nmax, in MeV. `bound` is the lowest energy in
-        the table up to that Nmax.
+        A row for each state, model and usable largest Nmax. For an energy, `bound` is the lowest
+        in the table up to that Nmax.
     """
-    data = _select(read_with_places(table), nmax, nucleus)
+    observable = observable and observable.lower()
+    if observable not in (None, "excitation", *OBSERVABLES):
+        raise InputError(
+            f"The observable {observable!r} is unknown. "
+            f"Choose {', '.join(OBSERVABLES)} or excitation."
+        )
+    wanted = "energy" if observable == "excitation" else observable
+    data = _select(read_with_places(table, wanted or "energy"), wanted, nmax, nucleus)
     names = [model] if isinstance(model, Model) else model
     methods = list({method.name: method for method in map(find_method, names)}.values())
     if not methods:
-        raise InputError("No model was given. Name diff, exponential or a model file.")
-    # Bounds come from every frequency, also where `hw` leaves some out.
-    lowest = data.groupby(["nucleus", "interaction", "state", "nmax"])["value"].min()
+        raise InputError("No model was given. Name default, another model or a model file.")
+    for method in methods:
+        if not method.takes_radii and (data["observable"] != "energy").any():
+            raise InputError(
+                f"{method.name} takes energies alone. Use the default model for radii."
+            )
+    states = list(split_series(data))
+    if hw is not None:  # the bounds still come from every frequency
+        chosen = zip(split_series(_at_frequencies(data, hw)), states, strict=True)
+        states = [replace(part, bounds=whole.bounds) for part, whole in chosen]
 
-    rows, draws, bases, warnings = [], [], [], []
-    for series in energy_series(data if hw is None else _at_frequencies(data, hw)):
-        bounds = lowest[tuple(series.labels.values())[:3]].cummin()
-        warnings += _missing_points(series)
-        for method in methods:
-            for answer in method(series, keep_frequencies=hw is not None):
-                bound = bounds[answer.nmax]
-                place = {"nmax": answer.nmax, "bound": bound, "method": method.name, "unit": "MeV"}
-                rows.append(series.labels | place)
-                draws.append(answer.draws)
-                bases.append(Basis(method.uncertainty, answer.frequencies))
-                warnings += [
-                    f"{series.name}, {method.name} at Nmax {answer.nmax}: {doubt}."
-                    for doubt in _doubts(answer, bound)
-                ]
-    result = summarise(rows, draws, bases, warnings)
-    result.table.replace({"nucleus": {"": None}, "interaction": {"": None}}, inplace=True)
-    return replace(result, data=data.drop(columns=["file", "place"]))
+    warnings = [warning for series in states for warning in _missing_points(series)]
+    if observable == "excitation":
+        pairs = list(excitation.pairs(states))
+        data = pd.concat(excitation.computed(*pair) for pair in pairs)
+        answered = _excitations(pairs, methods, keep_frequencies=hw is not None)
+    else:
+        answered = ((s, m, m(s, hw is not None)) for s in states for m in methods)
+    return replace(_collected(answered, warnings), data=data.drop(columns=["file", "place"]))
 
 
 def find_method(model: Model) -> Method:
     name = os.fspath(model)
     if name.lower() in CLASSICAL:
         return CLASSICAL[name.lower()]
-    shipped = "diff" if name.lower() == "default" else name
-    file = pretrained.find_model(shipped, pretrained.EXTRAPOLATORS, list(CLASSICAL))
-    from nucjax.ncsm.models import PaperModel  # classical methods need no JAX
+    # Classical methods need no JAX.
+    from nucjax.ensemble.store import load_model
+    from nucjax.ncsm.default.model import DefaultModel
+    from nucjax.ncsm.models import PaperModel
 
-    return PaperModel(*file)
+    if name.lower() in ("default", "ncsm-default"):
+        name, path = "default", pretrained.MODELS["ncsm-default"]
+    else:
+        name, path = pretrained.find_model(name, pretrained.PAPER_MODES, ["default", *CLASSICAL])
+    stored = load_model(path)
+    kind = DefaultModel if stored.record.get("model") == "ncsm-default" else PaperModel
+    return kind(name, path, stored)
+
+
+def _excitations(
+    pairs: Iterable[tuple[Series, Series]], methods: Sequence[Method], keep_frequencies: bool
+) -> Iterator[Answered]:
+    for (upper, lower), method in product(pairs, methods):
+        high, low = (method(series, keep_frequencies) for series in (upper, lower))
+        answers = excitation.differences(high, low, share_draws=method.name not in CLASSICAL)
+        labels = upper.labels | {"observable": "excitation"}
+        yield replace(upper, labels=labels, bounds=upper.bounds * np.nan), method, list(answers)
+
+
+def _collected(answered: Iterable[Answered], warnings: list[str]) -> Estimates:
+    rows, draws, bases = [], [], []
+    for series, method, answers in answered:
+        unit = "MeV" if series.labels["observable"] in ("energy", "excitation") else "fm"
+        uncertainty = method.uncertainty(series.labels)
+        for answer in answers:
+            bound = series.bounds[answer.nmax]
+            place = {"nmax": answer.nmax, "bound": bound, "method": method.name, "unit": unit}
+            rows.append(series.labels | place)
+            draws.append(answer.draws)
+            bases.append(Basis(uncertainty, answer.frequencies, answer.skewed))
+            warnings += [
+                f"{series.name}, {method.name} at Nmax {answer.nmax}: {doubt}."
+                for doubt in _doubts(answer, bound)
+            ]
+    result = summarise(rows, draws, bases, warnings)
+    result.table.replace({"nucleus": {"": None}, "interaction": {"": None}}, inplace=True)
+    return result
 
 
 def _select(
-    data: pd.DataFrame, nmax: int | None, nucleus: str | tuple[int, int] | None
+    data: pd.DataFrame,
+    observable: str | None,
+    nmax: int | None,
+    nucleus: str | tuple[int, int] | None,
 ) -> pd.DataFrame:
     file = data["file"].iloc[0]
     if nucleus is not None:
@@ -92,9 +142,11 @@ def _select(
         if name not in present and "" not in present:
             raise InputError(f"{file} has no {name}. Choose among {', '.join(present)}.")
         data = data[data["nucleus"] == (name if name in present else "")].assign(nucleus=name)
-    data = data[data["observable"] == "energy"]
-    if data.empty:
-        raise InputError(f"{file} has only radii, and the models take energies. Supply those.")
+    present = data["observable"].unique()
+    if observable and observable not in present:
+        raise InputError(f"{file} has no {observable}. Choose among {', '.join(present)}.")
+    if observable or "energy" in present:
+        data = data[data["observable"] == (observable or "energy")]
     if nmax is not None:
         if nmax < data["nmax"].min():
             raise InputError(f"{file} starts at Nmax {data['nmax'].min()}. Raise nmax={nmax}.")
@@ -108,11 +160,11 @@ def _at_frequencies(data: pd.DataFrame, hw: float | Sequence[float]) -> pd.DataF
     if len(wanted) == 0:
         raise InputError("hw is empty. Name some frequencies, or leave it out.")
     parts = []
-    for _, rows in data.groupby(["nucleus", "interaction", "state"]):
+    for _, rows in data.groupby(SERIES):
         matches = np.isclose(rows["hw"].to_numpy()[:, None], wanted, rtol=1e-5, atol=0)
         if absent := listed(wanted[~matches.any(axis=0)]):
             raise InputError(
-                f"{rows['file'].iloc[0]} has no energies at hw {absent}. "
+                f"{rows['file'].iloc[0]} has no results at hw {absent}. "
                 f"Choose among {listed(np.unique(rows['hw']))}."
             )
         parts.append(rows[matches.any(axis=1)])
@@ -120,12 +172,18 @@ def _at_frequencies(data: pd.DataFrame, hw: float | Sequence[float]) -> pd.DataF
 
 
 def _missing_points(series: Series) -> list[str]:
-    """Name the holes inside a frequency's sequence, which cost it several estimates."""
-    energies = series.energies
+    """Say where results are interpolated, or a hole costs a frequency several estimates."""
+    energies = series.grid
+    windows = (series.window(nmax, 3) for nmax in energies.index)
+    if any(map(series.is_interpolated, windows)):
+        return [
+            f"{series.name}: the frequencies differ between Nmax, so results are interpolated in "
+            "hw. Common frequencies would give a more precise estimate."
+        ]
     holes = energies.isna() & energies.ffill().notna() & energies.bfill().notna()
     return [
-        f"{series.name}: hw {hw:g} has a gap at Nmax {listed(holes.index[holes[hw]])}, and is left "
-        "out of the estimates that need it. Supply the missing energy."
+        f"{series.name}: hw {hw:g} has a gap at Nmax {listed(holes.index[holes[hw]])}, so it is "
+        "left out or interpolated. Supply the missing result."
         for hw in holes.columns[holes.any()]
     ]
 

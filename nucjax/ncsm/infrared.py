@@ -33,7 +33,10 @@ class _Fit(NamedTuple):
 
 class Infrared:
     name = "infrared"
-    uncertainty = "the larger of the change from the previous Nmax and the fit's standard error"
+    takes_radii = False
+
+    def uncertainty(self, labels: dict[str, str]) -> str:
+        return "the larger of the change from the previous Nmax and the fit's standard error"
 
     def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
         nuclide = series.nuclide(self.name)
@@ -42,7 +45,7 @@ class Infrared:
                 f"{series.name}: infrared needs two nucleons or more, and at most {len(_FILLING)} "
                 "protons or neutrons. Use another model."
             )
-        points, answers, limits = _above_the_minimum(series.energies, nuclide), [], {}
+        points, answers, limits = _above_the_minimum(series.grid, nuclide), [], {}
         for nmax in usable_nmax(series, self.name, _LENGTH, 0):
             used = points[points["nmax"].between(nmax - 2 * _LENGTH + 2, nmax)]
             if len(used) < _FEWEST_POINTS or nmax not in used["nmax"].to_numpy():

@@ -16,13 +16,15 @@ class Answer(NamedTuple):
     draws: np.ndarray | None
     frequencies: tuple[float, ...] = ()
     doubts: tuple[str, ...] = ()
+    skewed: bool = False
 
 
 class Method(Protocol):
-    """`uncertainty` says in a line what the method's error bar means."""
-
     name: str
-    uncertainty: str
+    takes_radii: bool
+
+    def uncertainty(self, labels: dict[str, str]) -> str:
+        """What the error bar means for a series with these labels, in a line."""
 
     def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
         """Answer for each usable Nmax. `keep_frequencies` says that the user chose them."""
@@ -30,14 +32,14 @@ class Method(Protocol):
 
 def usable_nmax(series: Series, method: str, length: int, lowest: int) -> list[int]:
     """Each Nmax that ends a run of `length`, none of them below `lowest`."""
-    sizes = [nmax for nmax in series.energies.index if nmax >= lowest]
+    sizes = [nmax for nmax in series.grid.index if nmax >= lowest]
     usable = [nmax for nmax in sizes if set(range(nmax - 2 * length + 2, nmax, 2)) <= set(sizes)]
     if not usable:
         start = sizes[0] if sizes else lowest
         missing = [nmax for nmax in range(start, start + 2 * length, 2) if nmax not in sizes]
         raise InputError(
-            f"{series.name} has Nmax {listed(series.energies.index)}, but {method} needs {length} "
-            f"consecutive values from {lowest} up. Supply the energies at Nmax {listed(missing)}."
+            f"{series.name} has Nmax {listed(series.grid.index)}, but {method} needs {length} "
+            f"consecutive values from {lowest} up. Supply the results at Nmax {listed(missing)}."
         )
     return usable
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from nucjax import ensemble
 from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.store import load_model, weights_fit
+from nucjax.ensemble.store import StoredModel, weights_fit
 from nucjax.errors import InputError
 from nucjax.estimates import count_peaks
 from nucjax.ncsm import samples
@@ -26,13 +26,17 @@ DEEPEST_ABS_MEV = -160
 class PaperModel:
     """The draws are over all members, all triples of frequencies and their six orders."""
 
-    def __init__(self, name: str, path: str | Path) -> None:
-        self._params, record = load_model(path)
+    takes_radii = False
+
+    def __init__(self, name: str, path: Path, stored: StoredModel) -> None:
+        self._params, record = stored
         self._mode = _checked_mode(self._params, record, path)
         self._network = ensemble.MLP(self._mode.layers[1:])
-        self.name = name
-        self.uncertainty = (
-            f"the spread of {record['members']} networks. It is not a calibrated error: "
+        self.name, self._members = name, record["members"]
+
+    def uncertainty(self, labels: dict[str, str]) -> str:
+        return (
+            f"the spread of {self._members} networks. It is not a calibrated error: "
             "the converged value often lies outside it"
         )
 
@@ -42,9 +46,9 @@ class PaperModel:
         if all(window.shape[1] < samples.FREQUENCIES for window in windows.values()):
             widest = max(reversed(windows.values()), key=lambda window: window.shape[1])
             raise InputError(f"{series.name}: {_too_few(widest)}, or use exponential.")
-        if keep_frequencies and series.energies.shape[1] > MOST_CHOSEN_FREQUENCIES:
+        if keep_frequencies and series.grid.shape[1] > MOST_CHOSEN_FREQUENCIES:
             raise InputError(
-                f"hw names {series.energies.shape[1]} frequencies. Name at most "
+                f"hw names {series.grid.shape[1]} frequencies. Name at most "
                 f"{MOST_CHOSEN_FREQUENCIES}, around the lowest energy."
             )
         unit = series.nuclide(self.name).A if self._mode.per_nucleon else 1

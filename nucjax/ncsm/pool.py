@@ -9,7 +9,7 @@ import pandas as pd
 from nucjax.errors import InputError
 from nucjax.ncsm import samples
 from nucjax.ncsm.samples import Samples
-from nucjax.ncsm.series import energy_series
+from nucjax.ncsm.series import split_series
 from nucjax.ncsm.table import Source, read_with_places
 
 # The paper's filters on the training data, by its letters.
@@ -23,7 +23,8 @@ def sample_pool(
     """Every window of four Nmax above 0 at every three frequencies, and how many sequences."""
     limits: list[float] = []
     energies, sequences = [], 0
-    for series in energy_series(_filtered(read_with_places(sources), filter)):
+    table = read_with_places(sources).query("observable == 'energy'")
+    for series in split_series(_filtered(table, filter)):
         limit = series.rows.get("limit")
         if limit is None or limit.isna().any() or limit.nunique() > 1:
             raise InputError(
@@ -31,8 +32,8 @@ def sample_pool(
                 "Give it in a column called limit, the same in each row of the state."
             )
         unit = series.nuclide("abs-per-nucleon").A if per_nucleon else 1
-        sequences += series.energies.shape[1]
-        for nmax in series.energies.index[series.energies.index >= samples.SMALLEST_NMAX]:
+        sequences += series.grid.shape[1]
+        for nmax in series.grid.index[series.grid.index >= samples.SMALLEST_NMAX]:
             window = series.window(nmax, samples.LENGTH).to_numpy().T
             count = math.comb(len(window), samples.FREQUENCIES)
             if len(limits) + count > _MOST_WINDOWS:

@@ -1,6 +1,7 @@
 """Set extrapolations beside known limits."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import pandas as pd
 
 from nucjax import pretrained
 from nucjax.estimates import Estimates, with_uncertainty
+from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.method import is_impossible
+from nucjax.ncsm.models import DEEPEST_ABS_MEV
 from nucjax.ncsm.modes import MODES
 from nucjax.ncsm.pool import sample_pool
 from nucjax.ncsm.table import SERIES, read_ncsm
@@ -23,11 +26,12 @@ def reserved_tables() -> pd.DataFrame:
     return pd.read_csv(pretrained.RESERVED_SET).query(plain)
 
 
-def real_tables(folder: str | Path) -> pd.DataFrame:
-    """Each NUCLEUS_INTERACTION.csv's energies, if it has three frequencies and is in limits.csv."""
-    limits = pd.read_csv(Path(folder, "limits.csv")).query("observable == 'energy'")
-    files = [Path(folder, f"{row.nucleus}_{row.interaction}.csv") for row in limits.itertuples()]
-    table = read_ncsm(files).merge(limits[[*SERIES, "limit"]])
+def real_tables(folder: str | Path, radii: bool = False) -> pd.DataFrame:
+    """The series in NUCLEUS_INTERACTION.csv that have three frequencies and are in limits.csv."""
+    limits = pd.read_csv(Path(folder, "limits.csv"))
+    limits = limits[(limits["observable"] != "energy") == radii]
+    files = {Path(folder, f"{row.nucleus}_{row.interaction}.csv") for row in limits.itertuples()}
+    table = read_ncsm(sorted(files)).merge(limits[[*SERIES, "limit"]])
     return table[table.groupby(SERIES)["hw"].transform("nunique") >= 3]
 
 
@@ -37,6 +41,58 @@ def cases(result: Estimates) -> pd.DataFrame:
     limits = result.data[[*SERIES, "limit"]].drop_duplicates()
     table = result.table[result.table["nmax"].isin(SIZES)].merge(limits)
     return table.assign(error=abs(table["value"] - table["limit"]))
+
+
+def energy_cases(table: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
+    """`cases` of every method, where ABS is spared the states that it would refuse."""
+    table = table.query("observable == 'energy'")
+    shallow = table[table.groupby(SERIES)["value"].transform("min") >= DEEPEST_ABS_MEV]
+    results = (extrapolate(shallow if m == "abs" else table, m, nmax=max(SIZES)) for m in methods)
+    return pd.concat(map(cases, results), ignore_index=True)
+
+
+def interval_scores(cases: pd.DataFrame) -> pd.DataFrame:
+    """Each method's mean error, coverage and interval score, in thousandths of the unit.
+
+    The score is the width of the 95% interval plus 40 times any miss, so width cannot buy coverage.
+    A case without an answer counts as not covered.
+    """
+    keys, limit = [*SERIES, "nmax"], cases["limit"]
+    miss = (cases["low95"] - limit).clip(lower=0) + (limit - cases["high95"]).clip(lower=0)
+    default = cases[cases["method"] == "default"].set_index(keys)["error"].rename("default")
+    table = cases.assign(
+        within_68=limit.between(cases["low68"], cases["high68"]),
+        within_95=limit.between(cases["low95"], cases["high95"]),
+        score=1000 * (cases["high95"] - cases["low95"] + 40 * miss),
+        error=1000 * cases["error"],
+        default=1000 * cases.join(default, on=keys)["default"].where(cases["value"].notna()),
+    )
+    return table.groupby("method", sort=False).agg(
+        cases=("nmax", "size"),
+        answered=("value", "count"),
+        mean_error=("error", "mean"),
+        default_on_the_same=("default", "mean"),
+        median_error=("error", "median"),
+        within_68=("within_68", "sum"),
+        within_95=("within_95", "sum"),
+        interval_score=("score", "mean"),
+    )
+
+
+def crossing_errors(table: pd.DataFrame) -> pd.DataFrame:
+    """The error of the radius where the curves of the two largest Nmax cross, or come closest."""
+    rows = []
+    for (labels, series), nmax in product(table.groupby(SERIES), SIZES):
+        grid = series.pivot(index="nmax", columns="hw", values="value").loc[[nmax - 2, nmax]]
+        before, last = grid.dropna(axis=1).to_numpy()
+        change = last - before
+        i = np.flatnonzero(change[:-1] * change[1:] < 0)
+        crossings = last[i] + np.diff(last)[i] * change[i] / -np.diff(change)[i]
+        # Of several crossings, the best one counts.
+        radii = np.r_[crossings, last[change == 0]]
+        radii = radii if len(radii) else last[[abs(change).argmin()]]
+        rows.append((*labels, nmax, abs(radii - series["limit"].iloc[0]).min()))
+    return pd.DataFrame(rows, columns=[*SERIES, "nmax", "crossing_error"])
 
 
 def scores(cases: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The energies of one state on the grid of Nmax and frequency."""
+"""The energies or radii of one state on the grid of Nmax and frequency."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
+from nucjax.ncsm.interpolation import on_common_frequencies
 from nucjax.ncsm.table import SERIES
 from nucjax.nuclide import Nuclide, parse_nuclide
 
@@ -15,6 +16,7 @@ MOST_FREQUENCIES = 1000
 
 # An eigensolver's tolerance, or rounding to keV, can lift a converged energy by this much.
 _RISE_TOLERANCE_MEV = 1.5e-3
+_LARGEST_FM = 10
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,14 @@ class Series:
     Attributes:
         labels: Its nucleus, interaction, state and observable.
         rows: Its part of the table from `read_with_places`.
-        energies: Nmax down and frequency across, both rising, with NaN for a missing point.
+        grid: Nmax down and frequency across, both rising, with NaN for a missing point.
+        bounds: The lowest energy up to each Nmax, or NaN for a radius.
     """
 
     labels: dict[str, str]
     rows: pd.DataFrame
-    energies: pd.DataFrame
+    grid: pd.DataFrame
+    bounds: pd.Series
 
     @property
     def name(self) -> str:
@@ -39,6 +43,9 @@ class Series:
         labels = [self.labels[key] for key in ("nucleus", "interaction", "state")]
         named = " ".join(label for label in labels if label not in ("", "gs"))
         return f"{place} ({named})" if named else place
+
+    def is_interpolated(self, window: pd.DataFrame) -> bool:
+        return bool(self.grid.reindex_like(window).isna().any(axis=None))
 
     def nuclide(self, method: str) -> Nuclide:
         """The nucleus, which `method` cannot do without."""
@@ -50,18 +57,23 @@ class Series:
         return parse_nuclide(self.labels["nucleus"])
 
     def window(self, nmax: int, length: int) -> pd.DataFrame:
-        """The `length` consecutive Nmax up to `nmax`, at the frequencies that have them all."""
-        return self.energies.reindex(range(nmax - 2 * length + 2, nmax + 1, 2)).dropna(axis=1)
+        """The `length` consecutive Nmax up to `nmax`, at frequencies that have them all."""
+        rows = self.grid.reindex(range(nmax - 2 * length + 2, nmax + 1, 2))
+        return on_common_frequencies(rows, self.labels["observable"] == "energy")
 
 
-def energy_series(table: pd.DataFrame) -> Iterator[Series]:
-    """Split a table from `read_with_places` into checked series of energies."""
-    for labels, rows in table[table["observable"] == "energy"].groupby(SERIES):
+def split_series(table: pd.DataFrame) -> Iterator[Series]:
+    """Split a table from `read_with_places` into checked series."""
+    for labels, rows in table.groupby(SERIES):
         _check_size(rows)
-        energies = rows.pivot(index="nmax", columns="hw", values="value")
-        series = Series(dict(zip(SERIES, labels, strict=True)), rows, energies)
+        grid = rows.pivot(index="nmax", columns="hw", values="value")
+        is_energy = labels[-1] == "energy"
+        bounds = grid.min(axis=1).cummin() if is_energy else pd.Series(np.nan, grid.index)
+        series = Series(dict(zip(SERIES, labels, strict=True)), rows, grid, bounds)
         _check_consecutive(series)
-        _check_variational(series)
+        if is_energy:
+            _check_variational(series)
+        _check_unit(series)
         yield series
 
 
@@ -74,7 +86,7 @@ def _check_size(rows: pd.DataFrame) -> None:
 
 
 def _check_consecutive(series: Series) -> None:
-    sizes = series.energies.index
+    sizes = series.grid.index
     if len(set(sizes % 2)) > 1:
         raise InputError(
             f"{series.name} mixes even and odd Nmax, which belong to states of opposite parity. "
@@ -86,6 +98,22 @@ def _check_consecutive(series: Series) -> None:
                 f"{series.name} has a gap: Nmax jumps from {low} to {high}. Supply the energies at "
                 f"Nmax {low + 2}, or keep only the rows on one side of the gap."
             )
+
+
+def _check_unit(series: Series) -> None:
+    rows = series.rows
+    if series.labels["observable"] != "energy" and (rows["value"] <= 0).any():
+        wrong = rows[rows["value"] <= 0].iloc[0]
+        raise InputError(
+            f"{wrong['place']}: {wrong['value']:g} cannot be a radius. Give radii in fm, or "
+            "extrapolate these values as energies."
+        )
+    if series.labels["observable"] == "energy" and rows["value"].between(0, _LARGEST_FM).all():
+        raise InputError(
+            f"{series.name} has only small positive values, unlike a total energy. If they are "
+            "radii, say so with --observable or in the column observable. For an excitation "
+            "energy, give the total energies of both states."
+        )
 
 
 def _check_variational(series: Series) -> None:

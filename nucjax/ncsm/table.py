@@ -35,13 +35,19 @@ def read_ncsm(source: Source | Iterable[Source]) -> pd.DataFrame:
     return read_with_places(source).drop(columns=["file", "place"])
 
 
-def read_with_places(source: Source | Iterable[Source]) -> pd.DataFrame:
-    """`read_ncsm`, with each row's `file` and `place` in it, for messages."""
+def read_with_places(source: Source | Iterable[Source], observable: str = "energy") -> pd.DataFrame:
+    """`read_ncsm`, with each row's `file` and `place` in it, for messages.
+
+    A table without the column observable holds `observable`.
+    """
     points: dict[tuple, dict[str, Any]] = {}
     for file, rows in _sources([source] if isinstance(source, Source) else source):
         for place, cells in rows:
             where = f"{file}, {place}"
-            point = _parse(cells, where) | {"file": file, "place": where}
+            point = _parse({"observable": observable} | cells, where) | {
+                "file": file,
+                "place": where,
+            }
             first = points.setdefault(tuple(point[name] for name in COLUMNS[:-1]), point)
             if first["value"] != point["value"]:
                 raise InputError(

@@ -10,9 +10,11 @@ FOLDER = Path(__file__).parent
 SEQUENCES = FOLDER / "sequences.csv.gz"
 WIDE_SET = FOLDER / "wide.csv.gz"
 RESERVED_SET = FOLDER / "reserved.csv.gz"
+REAL_TABLE_COUNTS = FOLDER / "real-tables.json"
 EXAMPLE = FOLDER / "example.csv"
 
-EXTRAPOLATORS = ("diff", "abs", "abs-per-nucleon")
+PAPER_MODES = ("diff", "abs", "abs-per-nucleon")
+EXTRAPOLATORS = ("ncsm-default", *PAPER_MODES)
 RADIUS_MODELS = ("radii-default", "pstar", "p")
 MODELS = {name: FOLDER / f"{name}.npz" for name in (*EXTRAPOLATORS, *RADIUS_MODELS)}
 

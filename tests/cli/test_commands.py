@@ -15,8 +15,8 @@ COLUMNS = {
 
 def test_the_example_leads_with_the_answer_and_shows_the_truth(nucjax):
     text = nucjax("extrapolate", "--example").out
-    assert re.match(r"4He .*: -\d+\.\d+\(\d+\) MeV \(diff, Nmax 12\)", text)
-    assert "true converged value" in text and "not a calibrated error" in text
+    assert re.match(r"4He .*: -\d+\.\d+\(\d+\) MeV \(default, Nmax 12\)", text)
+    assert "true converged value" in text and re.search(r"held in \d+ of 18 cases", text)
 
 
 def test_json_and_csv_hold_the_same_records(nucjax, tmp_path, exponential_table):
@@ -49,7 +49,8 @@ def test_the_solvers_table_feeds_the_extrapolation(nucjax, tmp_path):
 
 def test_train_writes_a_model_that_info_and_extrapolate_read(nucjax, tmp_path):
     model = tmp_path / "small.npz"
-    nucjax(*"train abs --members 2 --epochs 1 --seed 5 --filter b --out".split(), model)
+    command = "train abs --members 2 --epochs 1 --seed 5 --filter b --out"
+    nucjax(*command.split(), model)
     assert list(tmp_path.iterdir()) == [model]
     record = json.loads(nucjax("info", model, "--json").out)
     assert (record["members"], record["seed"], record["protocol"]["threshold_mev"]) == (2, 5, None)
@@ -68,15 +69,18 @@ def test_info_reports_members_and_validation_error(nucjax):
         ("extrapolate", "FILE or --example"),
         ("extrapolate absent.csv", "absent.csv: No such file"),
         ("extrapolate --example --json --csv", "not both"),
-        ("extrapolate --example --model best", "Choose diff, abs, abs-per-nucleon, exponential"),
+        ("extrapolate --example --model best", "Choose diff, abs, abs-per-nucleon, default"),
         ("extrapolate --example --hw 16,x", "16,20,24"),
-        ("extrapolate --example --hw 16,20,21", "no energies at hw 21"),
-        ("extrapolate --example --nmax 6", "at Nmax 8"),
+        ("extrapolate --example --hw 16,20,21", "no results at hw 21"),
+        ("extrapolate --example --nmax 6 --model diff", "at Nmax 8"),
         ("extrapolate --example --nucleus 6Li", "Choose among 4He"),
         ("train diff --out absent/model.npz", "Cannot write"),
-        ("train pstar --filter b --out model.npz", "trains on radii"),
+        ("train pstar --filter b --out model.npz", "not pstar"),
         ("train abs --filter z --out model.npz", "no filter"),
         ("extrapolate --example --plot figure.doc", "Cannot write"),
+        ("extrapolate --example --observable spin", "or excitation"),
+        ("extrapolate --example --observable rp", "has no rp"),
+        ("extrapolate --example --observable excitation", "needs two"),
         ("info best", "no model"),
     ],
 )

@@ -46,7 +46,7 @@ def test_a_shift_carries_over_and_the_order_of_rows_does_not(exponential_table, 
 
 def test_diff_nears_the_limit_of_a_hamiltonian_that_it_never_saw():
     limit = nj.read_ncsm(pretrained.EXAMPLE)["limit"].iloc[0]
-    table = nj.extrapolate(pretrained.EXAMPLE).table
+    table = nj.extrapolate(pretrained.EXAMPLE, "diff").table
     errors = abs(table["value"] - limit)
     assert (table["value"] < table["bound"]).all()
     assert errors.is_monotonic_decreasing and errors.iloc[-1] < 0.05
@@ -94,7 +94,7 @@ def test_frequencies_span_a_factor_of_two_around_the_minimum(grid, best, expecte
 
 def test_options_select_the_data_but_the_bound_sees_every_frequency(exponential_table):
     tables = [exponential_table(hw=(14, 16, 20, 24), nucleus=name) for name in ("6Li", "6He")]
-    result = nj.extrapolate(pd.concat(tables), nmax=10, hw=[14, 16, 24], nucleus="he6")
+    result = nj.extrapolate(pd.concat(tables), "diff", nmax=10, hw=[14, 16, 24], nucleus="he6")
     assert result.table[["nucleus", "nmax"]].to_numpy().tolist() == [["6He", 8], ["6He", 10]]
     assert result.basis[-1].frequencies == (14, 16, 24)
     assert result.table["bound"].iloc[-1] == pytest.approx(-30 + 8 * np.exp(-4))
@@ -112,7 +112,7 @@ def test_a_ragged_grid_gives_a_null_row_and_says_why(exponential_table):
 
 
 def test_a_hole_and_a_minimum_at_the_edge_are_named(exponential_table):
-    table = exponential_table(hw=(10, 12, 14, 16)).query("not (nmax == 6 and hw == 12)")
+    table = exponential_table(hw=(8, 10, 12, 14, 16)).query("not (nmax == 6 and hw == 12)")
     warnings = "\n".join(nj.extrapolate(table).warnings)
     assert "hw 12 has a gap at Nmax 6" in warnings
     assert "edge of the frequencies" in warnings
@@ -134,22 +134,23 @@ def test_two_camps_of_networks_bring_a_warning(tmp_path, exponential_table):
     ("spoil", "message"),
     [
         (lambda t: t.query("hw < 24"), "need 3 frequencies .* table has 2"),
-        (lambda t: t.query("nmax < 8"), "Supply the energies at Nmax 8"),
+        (lambda t: t.query("nmax < 8"), "Supply the results at Nmax 8"),
         (lambda t: t.assign(nmax=t["nmax"] - 2).query("nmax < 8"), "at Nmax 8"),
         (lambda t: t.query("nmax != 10"), "jumps from 8 to 12"),
         (lambda t: t.assign(value=t["value"].mask(t.index == 10, -20)), "row 10: .* rises"),
         (lambda t: t.assign(value=-t["value"]), "binding energies"),
         (lambda t: t.replace({"nmax": {12: 11}}), "even and odd"),
-        (lambda t: t.assign(observable="rp"), "only radii"),
+        (lambda t: t.assign(observable="rp"), "takes energies alone"),
+        (lambda t: t.assign(value=t["value"] + 32), "small positive values"),
     ],
 )
 def test_an_unusable_table_says_what_to_supply(exponential_table, spoil, message):
     with pytest.raises(nj.InputError, match=message):
-        nj.extrapolate(spoil(exponential_table()))
+        nj.extrapolate(spoil(exponential_table()), "diff")
 
 
 def test_real_lithium_6(real_tables):
-    table = nj.extrapolate(real_tables / "6Li_daejeon16.csv").table
+    table = nj.extrapolate(real_tables / "6Li_daejeon16.csv", "diff").table
     assert table["nmax"].tolist() == [8, 10, 12, 14, 16, 18]
     assert table["bound"].iloc[-1] == pytest.approx(-31.977, abs=1e-3)
     assert (table["value"] < table["bound"]).all()

@@ -1,0 +1,1 @@
+"""The default extrapolator: scale-free networks, calibrated on held-out families of forces."""

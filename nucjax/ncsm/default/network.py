@@ -1,0 +1,53 @@
+"""A network that predicts a centre and a width, and its likelihood."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from nucjax import ensemble
+from nucjax.ensemble.calling import PyTree
+from nucjax.ncsm.default.views import ANCHOR, SLOT_INPUTS, SLOTS
+
+FREQUENCY_WIDTH, POOLED_WIDTH = 48, 64
+_NARROWEST, _DEGREES_OF_FREEDOM = 0.03, 4
+
+
+class Network(nn.Module):
+    """The same layers see each frequency beside the anchor, and their results are pooled."""
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        slots, flags = jnp.split(x, [len(SLOTS) * SLOT_INPUTS], axis=1)
+        slots = slots.reshape(len(x), len(SLOTS), SLOT_INPUTS)
+        filled, context = slots[:, :, :1], jnp.hstack([slots[:, ANCHOR, 2:], flags])
+        each = nn.Dense(FREQUENCY_WIDTH)(slots) + nn.Dense(FREQUENCY_WIDTH)(context)[:, None]
+        total = (filled * nn.silu(nn.Dense(FREQUENCY_WIDTH)(nn.silu(each)))).sum(axis=1)
+        x = jnp.hstack([total / filled.sum(axis=1), total / 4, context])
+        for _ in range(2):
+            x = nn.silu(nn.Dense(POOLED_WIDTH)(x))
+        centre, width = nn.Dense(2)(x).T
+        return jnp.column_stack([centre, _NARROWEST + nn.softplus(width)])
+
+
+def negative_log_likelihood(output: jax.Array, target: jax.Array) -> jax.Array:
+    """Of Student's t distribution, whose tails keep odd systems from pulling the centre."""
+    (centre, width), nu = output.T, _DEGREES_OF_FREEDOM
+    return jnp.mean(
+        jnp.log(width) + (nu + 1) / 2 * jnp.log1p(((target - centre) / width) ** 2 / nu)
+    )
+
+
+class Forecast(NamedTuple):
+    centre: np.ndarray
+    width: np.ndarray
+
+
+def forecast(params: PyTree, inputs: np.ndarray) -> Forecast:
+    """The ensemble's centre. Its width includes the members' disagreement."""
+    centres, widths = np.moveaxis(ensemble.predict(Network(), params, inputs).astype(float), 2, 0)
+    width = np.sqrt((widths**2).mean(axis=0) + centres.var(axis=0))
+    # On unseen families, errors grow only as the root of the width that the networks claim.
+    return Forecast(centres.mean(axis=0), np.sqrt(width))

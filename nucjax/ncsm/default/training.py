@@ -1,0 +1,150 @@
+"""Train the default extrapolator, and calibrate it by holding out each family in turn."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import optax
+import pandas as pd
+
+from nucjax import ensemble, pretrained
+from nucjax.ensemble.calling import PyTree
+from nucjax.ensemble.store import StoredModel, library_versions
+from nucjax.errors import InputError
+from nucjax.ncsm.default import calibration, examples, network
+from nucjax.ncsm.default.examples import Examples
+from nucjax.ncsm.default.views import ENERGIES, RADII, Kind
+from nucjax.ncsm.table import Source, read_with_places
+
+NAME = "ncsm-default"
+_SCORED_NMAX, _MOST_FOLD_MEMBERS = (8, 10, 12), 4
+
+
+class Protocol(NamedTuple):
+    """AdamW's rate falls to zero along a cosine."""
+
+    members: int = 12
+    epochs: int = 8
+    samples: int = 128_000
+    batch_size: int = 256
+    learning_rate: float = 1e-2
+    weight_decay: float = 0.03
+
+
+DEFAULT = Protocol()
+
+
+def train_default(
+    protocol: Protocol = DEFAULT,
+    *,
+    seed: int = 0,
+    data: Sequence[Source] = (),
+    checkpoint: str | Path | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> StoredModel:
+    """Train on the wide set, and on any tidy tables with a `limit` column as one more family."""
+    table = pd.concat([pd.read_csv(pretrained.WIDE_SET), *_own_family(data)], ignore_index=True)
+    families, runs = sorted(table["family"].unique()), count()
+
+    def fit(drawn: Examples, family: str | None, members: int) -> PyTree:
+        run, rows = next(runs), np.flatnonzero(drawn.labels["family"] != family)
+        rows, steps = np.resize(rows, protocol.samples), protocol.samples // protocol.batch_size
+        rate = optax.cosine_decay_schedule(protocol.learning_rate, protocol.epochs * steps)
+        return ensemble.train(
+            network.Network(),
+            optax.adamw(rate, weight_decay=protocol.weight_decay),
+            (drawn.view.inputs[rows], drawn.targets[rows]),
+            jax.random.key(seed),
+            members=members,
+            epochs=protocol.epochs,
+            batch_size=protocol.batch_size,
+            loss=network.negative_log_likelihood,
+            checkpoint=checkpoint and Path(checkpoint, str(run)),
+            progress=progress
+            and (lambda done, total: progress(run * total + done, 2 * (len(families) + 1) * total)),
+        ).params
+
+    params, figures = {}, {}
+    for kind in (ENERGIES, RADII):
+        drawn = examples.draw(table, kind, 2 * protocol.samples, np.random.default_rng(0))
+        whole = examples.whole_grids(table, kind)
+        members = min(protocol.members, _MOST_FOLD_MEMBERS)
+        folds = {family: fit(drawn, family, members) for family in families}
+        quantiles = calibration.residual_quantiles(_held_out(kind, drawn, folds))
+        scored = _held_out(kind, whole, folds).query("nmax in @_SCORED_NMAX")
+        params[kind.name] = {
+            "network": fit(drawn, None, protocol.members),
+            "quantiles": quantiles,
+            "correlation": np.array(calibration.state_correlation(scored)),
+        }
+        figures[kind.name] = _figures(kind, scored, quantiles)
+
+    files = ["a table" if isinstance(s, pd.DataFrame) else Path(s).name for s in data]
+    options = f"--members {protocol.members} --epochs {protocol.epochs} --seed {seed}"
+    options += "".join(f" --data {file}" for file in files)
+    record = {
+        "model": NAME,
+        "members": protocol.members,
+        "architecture": {
+            "layers_for_each_frequency": 2 * [network.FREQUENCY_WIDTH],
+            "layers_after_pooling": 2 * [network.POOLED_WIDTH],
+            "activation": "silu",
+        },
+        "scaling": "inputs and output are relative to each window's own last steps",
+        "training_data": {
+            "files": [pretrained.WIDE_SET.name, *files],
+            "families": families,
+            "sha256": hashlib.sha256(pretrained.WIDE_SET.read_bytes()).hexdigest(),
+        },
+        "protocol": protocol._asdict(),
+        "seed": seed,
+        "command": f"nucjax train {NAME} {options} --out {NAME}.npz",
+        "versions": library_versions(),
+        "validation": figures,
+    }
+    return StoredModel(params, record)
+
+
+def _own_family(data: Sequence[Source]) -> list[pd.DataFrame]:
+    if not data:
+        return []
+    table = read_with_places(data)
+    lacking = table[table["limit"].isna()] if "limit" in table else table
+    if len(lacking):
+        raise InputError(
+            f"{lacking['place'].iloc[0]} has no converged value to train on. "
+            "Give it in a column called limit."
+        )
+    table["interaction"] = "own " + table["interaction"]
+    return [table.drop(columns=["file", "place"]).assign(family="own", limit_error=1e-4)]
+
+
+def _held_out(kind: Kind, cases: Examples, folds: dict[str, PyTree]) -> pd.DataFrame:
+    """Each case's error by the networks that never saw its family."""
+    centre, width = np.empty((2, len(cases.targets)))
+    for family, params in folds.items():
+        rows = np.asarray(cases.labels["family"] == family)
+        if rows.any():
+            centre[rows], width[rows] = network.forecast(params, cases.view.inputs[rows])
+    return cases.labels.assign(
+        stratum=cases.view.stratum,
+        residual=(cases.targets - centre) / width,
+        error=abs(kind.limit(cases.view, centre) - cases.labels["limit"]),
+    )
+
+
+def _figures(kind: Kind, scored: pd.DataFrame, quantiles: np.ndarray) -> dict[str, Any]:
+    pairs = zip(scored["residual"], quantiles[scored["stratum"]], strict=True)
+    off_centre = abs(2 * np.array([calibration.level_of(*pair) for pair in pairs]) - 1)
+    factor, unit = (1000, "kev") if kind is ENERGIES else (1, "fm")
+    return {
+        "held_out_cases": len(scored),
+        f"mean_absolute_error_{unit}": float(f"{factor * scored['error'].mean():.3g}"),
+        f"median_absolute_error_{unit}": float(f"{factor * scored['error'].median():.3g}"),
+        "within_68": round(float(np.mean(off_centre <= 0.6827)), 3),
+        "within_95": round(float(np.mean(off_centre <= 0.95)), 3),
+    }

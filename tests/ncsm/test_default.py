@@ -1,0 +1,170 @@
+import hashlib
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import nucjax as nj
+from nucjax import pretrained
+from nucjax.cli.extrapolation_text import as_text
+from nucjax.ensemble.store import StoredModel, load_model, save_model
+from nucjax.ncsm import scoring
+from nucjax.ncsm.default import calibration, training
+
+ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
+FREQUENCIES = (14, 16, 20, 24, 28)
+
+
+@pytest.fixture(scope="module")
+def helium():
+    return nj.read_ncsm(pretrained.EXAMPLE).drop(columns="limit")
+
+
+@pytest.fixture(scope="module")
+def wide():
+    return pd.read_csv(pretrained.WIDE_SET)
+
+
+def last(table, **options):
+    return nj.extrapolate(table, **options).table.iloc[-1]
+
+
+@settings(max_examples=8)
+@given(st.floats(-500, 0), st.floats(0.1, 20), st.integers(0, 99))
+def test_shift_and_scale_carry_over_and_the_order_of_rows_does_not(helium, shift, scale, seed):
+    moved = helium.assign(value=scale * helium["value"] + shift).sample(frac=1, random_state=seed)
+    before, after = (nj.extrapolate(rows).table for rows in (helium, moved))
+    np.testing.assert_allclose((after[ESTIMATE] - shift) / scale, before[ESTIMATE], atol=1e-4)
+
+
+@settings(max_examples=15)
+@given(st.sets(st.sampled_from([12, 14, 16, 20, 24, 28, 32]), min_size=1))
+def test_every_draw_lies_below_the_bound_of_all_frequencies(helium, frequencies):
+    result = nj.extrapolate(helium, hw=list(frequencies))
+    assert result.table["bound"].iloc[-1] == helium["value"].min()
+    assert not (result.draws.max(axis=1) > result.table["bound"] + 1e-9).any()
+    assert result.table["value"].notna().iloc[-1]
+
+
+@pytest.mark.parametrize(("observable", "value"), [("energy", -28.296), ("rp", 1.457)])
+def test_a_converged_table_returns_its_own_value(exponential_table, observable, value):
+    row = last(exponential_table().assign(value=value, observable=observable))
+    assert value - 0.005 < row.low95 <= row.high95 < value + 0.005
+    assert row.high95 - row.low95 > 9e-4, "the table has only three decimals"
+
+
+def test_far_frequencies_change_nothing(exponential_table):
+    near, far = (last(exponential_table(hw=(*FREQUENCIES, *more))) for more in ((), (4, 8, 45, 80)))
+    assert (near[ESTIMATE] == far[ESTIMATE]).all()
+
+
+def test_less_data_gives_a_wider_interval_and_advice(helium):
+    width = lambda row: row.high95 - row.low95  # noqa: E731
+    single = nj.extrapolate(helium.query("hw == 24 and nmax >= 8"))
+    assert width(single.table.iloc[-1]) > width(last(helium))
+    assert "hw 19 and 30 would help most" in single.warnings[0]
+    assert width(last(helium, nmax=6)) > 3 * width(last(helium))
+    assert "edge" in nj.extrapolate(helium.query("hw <= 16")).warnings[0]
+
+
+def test_a_table_without_convergence_is_declined(exponential_table):
+    result = nj.extrapolate(exponential_table().eval("value = -20 - nmax - hw / 100"))
+    assert result.table["value"].isna().all()
+    assert "compute Nmax 14" in result.warnings[-1]
+
+
+def test_odd_nmax_is_treated_like_the_even_one_below(helium):
+    odd = nj.extrapolate(helium.eval("nmax = nmax + 1")).table
+    assert odd["nmax"].tolist() == [5, 7, 9, 11, 13]
+    pd.testing.assert_frame_equal(odd[ESTIMATE], nj.extrapolate(helium).table[ESTIMATE])
+
+
+@pytest.mark.parametrize("model", ["default", "diff", "abs", "exponential"])
+def test_a_fixed_ultraviolet_cutoff_is_interpolated(exponential_table, model):
+    cutoffs = np.geomspace(130, 520, 9)
+    rows = [exponential_table([n], np.round(cutoffs / (n + 3.5), 2)) for n in range(4, 13, 2)]
+    result = nj.extrapolate(rows, model)
+    used = result.basis[-1].frequencies
+    assert rows[1]["hw"].min() <= min(used) <= max(used) <= rows[-1]["hw"].max()
+    direct = last(exponential_table(range(4, 13, 2), rows[-1]["hw"].iloc[3:]), model=model)
+    assert result.table["value"].iloc[-1] == pytest.approx(direct.value, abs=0.02)
+    assert "interpolated" in result.warnings[0]
+
+
+def test_a_solved_radius_is_closer_than_any_computed_one_far_from_the_crossing():
+    table = nj.solve("3H", "emn-n3lo-500", srg=0.05, hw=[10, 12, 15, 18, 22], nmax=10)
+    limit = nj.solve("3H", "emn-n3lo-500", srg=0.05, hw=14, nmax=40).query("observable == 'rp'")
+    result = nj.extrapolate(table, observable="rp")
+    row = result.table.iloc[-1]
+    assert (row.unit, row.observable, np.isnan(row.bound)) == ("fm", "rp", True)
+    assert row.low95 < limit["value"].iloc[-1] < row.high95 < row.low95 + 0.25
+    unlabelled = table.query("observable == 'rp'").drop(columns="observable")
+    assert last(unlabelled, observable="rp").value == row.value
+    assert nj.plot(result).axes[0].get_ylabel() == "$r_p$ (fm)"
+
+
+def test_an_excitation_energy_is_the_difference_of_correlated_draws(exponential_table):
+    ground = exponential_table(hw=FREQUENCIES, nucleus="12C")
+    table = [ground, ground.assign(state="2+1", value=1.2 * ground["value"] + 10)]
+    both, result = (nj.extrapolate(table, observable=name) for name in ("energy", "excitation"))
+    excited, lowest = both.draws[both.table["nmax"] == 12]
+    np.testing.assert_allclose(result.draws[-1], excited - lowest)
+    assert result.table["value"].iloc[-1] == pytest.approx(4, abs=0.05)
+    assert "resonance" in as_text(result) and "For A > 6 no known limit" in as_text(result)
+    assert nj.plot(result).axes[0].get_ylabel() == "$E_x$ (MeV)"
+
+
+def test_the_other_parity_is_measured_from_the_nmax_below(exponential_table):
+    ground = exponential_table()
+    table = [ground, ground.assign(state="1-1", nmax=ground["nmax"] + 1, value=ground["value"] + 5)]
+    row = last(table, model="exponential", observable="excitation")
+    assert (row.nmax, row.value) == (13, pytest.approx(5))
+
+
+def test_two_states_levels_have_the_asked_correlation():
+    first, second = (calibration.levels_of(state, 0.6) for state in ("gs", "2+1"))
+    # The rank correlation of two normal variables.
+    assert np.corrcoef(first, second)[0, 1] == pytest.approx(6 / np.pi * np.arcsin(0.3), abs=0.03)
+
+
+def test_calibration_recovers_a_known_distribution_and_weighs_families_equally():
+    residuals = np.r_[np.random.default_rng(0).uniform(0, 1, 9000), np.linspace(1, 2, 1000)]
+    families = np.where(residuals < 1, "many", "few")
+    cases = pd.DataFrame({"residual": residuals, "family": families, "stratum": 0, "nmax": 8})
+    quantiles = calibration.residual_quantiles(cases)
+    np.testing.assert_allclose(quantiles[0], 2 * calibration.LEVELS, atol=0.02)
+
+
+def test_the_shipped_model_knows_the_wide_set_and_no_reserved_family(wide):
+    data = load_model(pretrained.MODELS["ncsm-default"]).record["training_data"]
+    assert data["sha256"] == hashlib.sha256(pretrained.WIDE_SET.read_bytes()).hexdigest()
+    assert set(data["families"]) == set(wide["family"])
+    assert not set(data["families"]) & set(pd.read_csv(pretrained.RESERVED_SET)["family"])
+
+
+def test_the_printed_count_is_that_of_the_shipped_model(real_tables):
+    scores = scoring.interval_scores(
+        scoring.energy_cases(scoring.real_tables(real_tables), ["default"])
+    )
+    counts = json.loads(pretrained.REAL_TABLE_COUNTS.read_text())
+    assert scores.loc["default", list(counts)].tolist() == list(counts.values())
+
+
+def test_training_adds_a_users_table_and_gives_a_usable_model(wide, monkeypatch, tmp_path):
+    few = wide[wide["family"].eq(wide["family"].iloc[0]) & wide["member"].eq(0)]
+    few.to_csv(tmp_path / "wide.csv", index=False)
+    monkeypatch.setattr(pretrained, "WIDE_SET", tmp_path / "wide.csv")
+    protocol = training.DEFAULT._replace(members=1, epochs=1, samples=25_600)
+    model = training.train_default(protocol, data=[pretrained.EXAMPLE])
+    assert "own" in model.record["training_data"]["families"]
+    save_model(tmp_path / "own.npz", model)
+    result = nj.extrapolate(pretrained.EXAMPLE, tmp_path / "own.npz")
+    assert result.table["value"].iloc[-1] == pytest.approx(result.data["limit"].iloc[0], abs=0.05)
+    assert "real tables" not in as_text(result)
+
+    save_model(tmp_path / "own.npz", StoredModel({"energy": model.params["energy"]}, model.record))
+    with pytest.raises(nj.InputError, match="no usable extrapolation model"):
+        nj.extrapolate(pretrained.EXAMPLE, tmp_path / "own.npz")
