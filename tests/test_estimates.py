@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nucjax.estimates import count_peaks, normal_draws, summarise, with_uncertainty
+from nucjax.estimates import Basis, count_peaks, normal_draws, summarise, with_uncertainty
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_the_fields_notation(value, sigma, text):
 
 
 def test_normal_draws_give_the_textbook_intervals():
-    row = summarise([{}], [normal_draws(10, 2)], [], []).table.iloc[0]
+    row = summarise([{}], [normal_draws(10, 2)], [Basis("")], []).table.iloc[0]
     assert row.tolist() == pytest.approx([10, 2, 8, 12, 10 - 3.92, 10 + 3.92], abs=5e-3)
 
 
@@ -30,3 +30,10 @@ def test_peaks_are_counted_and_skew_is_not():
     assert count_peaks(rng.normal(size=6000)) == 1
     assert count_peaks(rng.lognormal(size=6000)) == 1
     assert count_peaks(rng.normal(size=6000) + 5 * (rng.random(6000) < 0.3)) == 2
+
+
+def test_skewed_draws_give_their_median_and_the_distance_that_holds_68_percent():
+    draws = -np.log((np.arange(10_000) + 0.5) / 10_000)
+    row = summarise([{}], [draws], [Basis("", skewed=True)], []).table.iloc[0]
+    # An exponential distribution has sinh(d) of its mass within d of its median.
+    assert (row.value, row.sigma) == pytest.approx((np.log(2), np.arcsinh(0.6827)), abs=1e-3)

@@ -73,35 +73,42 @@ class DefaultModel:
             )
         params = self._params[kind.name]
         inputs = np.vstack([view.inputs for view in views.values()])
-        forecasts = dict(
-            zip(views, np.transpose(network.forecast(params["network"], inputs)), strict=True)
-        )
+        forecasts = zip(*network.forecast(params["network"], inputs), strict=True)
         levels = calibration.levels_of(series.labels["state"], float(params["correlation"]))
 
-        def answer(nmax: int) -> Answer:
-            if nmax not in views:
-                return Answer(
-                    nmax, None, doubts=(f"no frequency has all of Nmax {nmax - 4} to {nmax}",)
-                )
-            view, window = views[nmax], windows[nmax]
-            used = tuple(view.hw[~np.isnan(view.hw)].tolist())
-            if kind is ENERGIES and _is_stalled(window[list(used)]):
+        answers = {
+            n: Answer(n, None, doubts=(f"no frequency has all of Nmax {n - 4} to {n}",))
+            for n in windows
+        }
+        for (nmax, view), (centre, width) in zip(views.items(), forecasts, strict=True):
+            used = windows[nmax][view.hw[~np.isnan(view.hw)]]
+            if kind is ENERGIES and _is_stalled(used):
                 doubt = f"the steps between Nmax do not shrink; compute Nmax {nmax + 2}"
-                return Answer(nmax, None, doubts=(doubt,))
-            centre, width = forecasts[nmax]
+                answers[nmax] = Answer(nmax, None, doubts=(doubt,))
+                continue
             quantiles = centre + width * params["quantiles"][view.stratum[0]]
-            # No interval is narrower than the table's own rounding.
-            rounding = _resolution(window) * levels
-            if kind is ENERGIES:
-                draws = _below_bound(view, quantiles, levels, series.bounds[nmax])
-                draws = np.minimum(draws, series.bounds[nmax] - rounding)
-            else:
-                draws = kind.limit(view, calibration.residuals_at(levels, quantiles))
-                draws += rounding - rounding.mean()
-            is_last = nmax == max(views)
-            return Answer(nmax, draws, used, _advice(kind, view) if is_last else (), skewed=True)
+            draws = _draws(kind, used, view, quantiles, levels, series.bounds[nmax])
+            advice = _advice(kind, view) if nmax == max(views) else ()
+            answers[nmax] = Answer(nmax, draws, tuple(used.columns), advice, skewed=True)
+        return list(answers.values())
 
-        return [answer(nmax) for nmax in windows]
+
+def _draws(
+    kind: Kind,
+    window: pd.DataFrame,
+    view: View,
+    quantiles: np.ndarray,
+    levels: np.ndarray,
+    bound: float,
+) -> np.ndarray:
+    """The limit at each of `levels`. No interval is narrower than the table's own rounding."""
+    rounding = _resolution(window) * levels
+    is_converged = not np.ptp(window.iloc[-SHORTEST:].to_numpy())
+    if kind is ENERGIES:
+        draws = bound if is_converged else _below_bound(view, quantiles, levels, bound)
+        return np.minimum(draws, bound - rounding)
+    target = np.zeros(1) if is_converged else calibration.residuals_at(levels, quantiles)
+    return kind.limit(view, target) + rounding - rounding.mean()
 
 
 def _window(series: Series, nmax: int) -> pd.DataFrame:
