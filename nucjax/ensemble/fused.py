@@ -1,7 +1,6 @@
 """Where the GPU kernel stands in for `jax.value_and_grad`."""
 
 import warnings
-from collections.abc import Callable
 
 import flax.linen as nn
 import jax
@@ -9,11 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
-from nucjax.ensemble.batches import as_rows
 from nucjax.ensemble.calling import PyTree, call
 from nucjax.ensemble.mlp import MLP
-
-Gradient = Callable[[PyTree, jax.Array], tuple[jax.Array, PyTree]]
 
 # The kernel's tile of rows, and what fits in a multiprocessor's registers.
 _ROWS, _WIDEST, _MOST_LAYERS = 64, 63, 4
@@ -52,8 +48,7 @@ def is_trusted(module: nn.Module, inputs: int) -> bool:
     def difference(key: jax.Array) -> jax.Array:
         weights = module.init(key, x)["params"]
         plain, _ = ravel_pytree(jax.value_and_grad(plain_loss)(weights))
-        gradient = gradient_on(x[:, None], y[:, None])
-        fused, _ = ravel_pytree(gradient(weights, jnp.arange(len(x))))
+        fused, _ = ravel_pytree(loss_and_gradient(weights, x, y))
         return jnp.linalg.norm(fused - plain) / jnp.linalg.norm(plain)
 
     try:
@@ -67,15 +62,10 @@ def is_trusted(module: nn.Module, inputs: int) -> bool:
     return False
 
 
-def gradient_on(x: jax.Array, y: jax.Array) -> Gradient:
-    """For data from `batches.in_runs`, the loss and gradient as a function of weights and runs."""
-    from nucjax.ensemble import hopper_kernel as kernel  # Pallas is slow to import
+def loss_and_gradient(weights: PyTree, x: jax.Array, y: jax.Array) -> tuple[jax.Array, PyTree]:
+    from nucjax.ensemble import hopper_kernel  # Pallas is slow to import
 
-    def loss_and_gradient(weights: PyTree, runs: jax.Array) -> tuple[jax.Array, PyTree]:
-        inputs, targets = (as_rows(a.at[runs].get(mode="promise_in_bounds")) for a in (x, y))
-        names = sorted(weights)
-        layers = [(weights[name]["kernel"], weights[name]["bias"]) for name in names]
-        loss, slopes = kernel.loss_and_gradient(layers, inputs, targets.ravel())
-        return loss, {n: {"kernel": k, "bias": b} for n, (k, b) in zip(names, slopes, strict=True)}
-
-    return loss_and_gradient
+    names = sorted(weights)
+    layers = [(weights[name]["kernel"], weights[name]["bias"]) for name in names]
+    loss, slopes = hopper_kernel.loss_and_gradient(layers, x, y.ravel())
+    return loss, {n: {"kernel": k, "bias": b} for n, (k, b) in zip(names, slopes, strict=True)}

@@ -66,6 +66,9 @@ class Member:
 
     def gradient(self, variables: PyTree, key: jax.Array, batch: Data) -> tuple[tuple, PyTree]:
         """The loss with the updated variables other than weights, and its gradient."""
+        if self.gpu_kernel:
+            loss, gradient = fused.loss_and_gradient(variables["params"], *batch)
+            return (loss, {}), gradient
 
         def objective(weights: PyTree) -> tuple[jax.Array, PyTree]:
             now = {**variables, "params": weights}
@@ -88,13 +91,9 @@ class Member:
         order_key, dropout_key = jax.random.split(jax.random.fold_in(key, epoch + 1))
         order, (runs, run_length) = batches.draw_order(order_key), data[0].shape[:2]
         sizes = (runs, self.batch_size // run_length)
-        kernel = fused.gradient_on(*data) if self.gpu_kernel else None
 
         def advance(state: MemberState, step: jax.Array) -> tuple[MemberState, jax.Array]:
             chosen = batches.batch_rows(order, step, *sizes)
-            if kernel:
-                loss, gradient = kernel(state.variables["params"], chosen)
-                return self.descend(state, gradient, {}), loss
             x, y = (batches.as_rows(a.at[chosen].get(mode="promise_in_bounds")) for a in data)
             step_key = jax.random.fold_in(dropout_key, step)
             (loss, rest), gradient = self.gradient(state.variables, step_key, (x, y))

@@ -103,9 +103,13 @@ def find_method(model: Model) -> Method:
 def _excitations(
     pairs: Iterable[tuple[Series, Series]], methods: Sequence[Method], keep_frequencies: bool
 ) -> Iterator[Answered]:
+    grounds: dict[tuple[str, ...], list[Answer]] = {}  # one serves many excited states
     for (upper, lower), method in product(pairs, methods):
-        high, low = (method(series, keep_frequencies) for series in (upper, lower))
-        answers = excitation.differences(high, low, share_draws=method.name not in CLASSICAL)
+        high, key = method(upper, keep_frequencies), (*lower.labels.values(), method.name)
+        if key not in grounds:
+            grounds[key] = method(lower, keep_frequencies)
+        share_draws = method.name not in CLASSICAL
+        answers = excitation.differences(high, grounds[key], share_draws)
         labels = upper.labels | {"observable": "excitation"}
         yield replace(upper, labels=labels, bounds=upper.bounds * np.nan), method, list(answers)
 

@@ -64,7 +64,7 @@ def test_an_untested_jax_uses_the_kernel_only_where_it_agrees(monkeypatch):
     monkeypatch.setattr(fused, "_TESTED_JAX", None)
     if fused.on_hopper():
         assert fused.is_trusted(NETWORK, 12)
-    monkeypatch.setattr(fused, "gradient_on", lambda x, y: lambda weights, runs: (1.0, weights))
+    monkeypatch.setattr(fused, "loss_and_gradient", lambda weights, x, y: (1.0, weights))
     with pytest.warns(RuntimeWarning, match="gives other gradients"):
         assert not fused.is_trusted(NETWORK, 12)
 
