@@ -1,8 +1,9 @@
 """Recompute the shipped few-body tables.
 
-Usage: python experiments/generate_sequences.py FOLDER [paper] [reserved] [wide]
+Usage: python experiments/generate_sequences.py FOLDER [TABLE]...
 
-FOLDER keeps each finished part, so the same command resumes. Without names, it makes every table.
+FOLDER keeps each finished part, so the same command resumes. The tables are paper, reserved, wide,
+composites and reserved-composites. Without names, it makes them all.
 """
 
 import os
@@ -11,13 +12,15 @@ from pathlib import Path
 
 from nucjax import pretrained
 from nucjax.cli.terminal import progress_bar
-from nucjax.fewbody import paper_grid, wide_set
+from nucjax.fewbody import composites, paper_grid, wide_set
 from nucjax.fewbody.parts import run_parts
 
 TABLES = {
     "paper": (paper_grid.parts(), pretrained.SEQUENCES),
     "reserved": (wide_set.parts(reserved=True), pretrained.RESERVED_SET),
     "wide": (wide_set.parts(reserved=False), pretrained.WIDE_SET),
+    "composites": (composites.parts(reserved=False), pretrained.COMPOSITES),
+    "reserved-composites": (composites.parts(reserved=True), pretrained.RESERVED_COMPOSITES),
 }
 
 if __name__ == "__main__":

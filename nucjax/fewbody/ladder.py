@@ -24,6 +24,10 @@ class Ladder:
     """One level with the spin and isospin of `nucleus`, for each (interaction, hw) in `runs`.
 
     `level` counts from 0, the ground state. `single` is the precision of `Space`.
+
+    Attributes:
+        hamiltonians: Those of the last step.
+        states: For each level up to `level`, its states there, as an array (basis state, run).
     """
 
     def __init__(
@@ -40,7 +44,7 @@ class Ladder:
         self._largest = largest_nmax
         self._residuals = [*[_LOWER_LEVEL_RESIDUAL] * level, residual]
         self._pairs: dict[Channel, np.ndarray] = {}
-        self._states: list[np.ndarray] = []
+        self.states: list[np.ndarray] = []
         self._nmax = 0
 
     def step(self, nmax: int) -> dict[str, np.ndarray]:
@@ -50,21 +54,28 @@ class Ladder:
         for channel in set(space.channels) - set(self._pairs):
             self._pairs[channel] = pair_part(nucleus, runs, channel, self._largest)
         triples = [triple_part(nucleus, run, space) for run in runs]
-        guesses = [space.embed(states, self._nmax) for states in self._states]
+        guesses = [space.embed(states, self._nmax) for states in self.states]
         guesses = guesses or [np.zeros((len(space), len(runs)))] * len(self._residuals)
 
-        self._states, self._nmax = [], nmax
+        self.hamiltonians = Hamiltonians(space, self._pairs, triples)
+        self.states, self._nmax = [], nmax
         for guess, residual in zip(guesses, self._residuals, strict=True):
-            hamiltonians = Hamiltonians(space, self._pairs, triples, tuple(self._states))
-            energies, states = lowest_states(hamiltonians, guess, residual)
-            self._states.append(states)
+            lifted = self.hamiltonians._replace(lower=tuple(self.states))
+            energies, states = lowest_states(lifted, guess, residual)
+            self.states.append(states)
         return {"energy": energies} | _radii(nucleus, runs, space, states, nmax)
 
     def keep(self, wanted: np.ndarray) -> None:
         """Go on with only the runs that the mask `wanted` marks."""
         self._runs = [run for run, kept in zip(self._runs, wanted, strict=True) if kept]
         self._pairs = {channel: each[wanted] for channel, each in self._pairs.items()}
-        self._states = [states[:, wanted] for states in self._states]
+        self.states = [states[:, wanted] for states in self.states]
+
+
+def matter_radius_squared(space: Space, nmax: int) -> PairOperator:
+    """In units of a nucleon's oscillator length squared."""
+    share = (space.A - 1) / (2 * space.A)
+    return {c: share * oscillator.distance_squared(*c.states(nmax))[None] for c in space.channels}
 
 
 def _radii(
@@ -81,9 +92,8 @@ def _radii(
         charges = nucleus.charges_at(channel.t)
         return sum(charge.count("p") * share for charge, share in charges.items())
 
-    distance = {c: oscillator.distance_squared(*c.states(nmax))[None] for c in space.channels}
-    weighted = {c: protons_in_pair(c) * matrix for c, matrix in distance.items()}
-    matter = (A - 1) / (2 * A) * expectation(distance)
-    proton = (A - 1) / (2 * Z) * expectation(weighted) - matter
+    operator = matter_radius_squared(space, nmax)
+    matter = expectation(operator)
+    proton = A / Z * expectation({c: protons_in_pair(c) * x for c, x in operator.items()}) - matter
     neutron = (A * matter - Z * proton) / N
     return {"rp": np.sqrt(proton), "rn": np.sqrt(neutron), "rm": np.sqrt(matter)}

@@ -39,12 +39,17 @@ def interaction_of(row: pd.Series) -> Interaction:
     return replace(FAMILIES[row["family"]][row["member"]](), modification=changes)
 
 
+def forces(reserved: bool) -> list[tuple[str, int]]:
+    """The family and member of each force of the reserved families, or of the training families."""
+    families = RESERVED_FAMILIES if reserved else TRAINING_FAMILIES
+    return [(name, member) for name, family in families.items() for member in range(len(family))]
+
+
 def parts(reserved: bool) -> Parts:
-    """One part for each force of the reserved families, or of the training families."""
+    """One part for each force."""
     return {
         f"{family}-{member}": partial(_around_force, family, member)
-        for family, members in (RESERVED_FAMILIES if reserved else TRAINING_FAMILIES).items()
-        for member in range(len(members))
+        for family, member in forces(reserved)
     }
 
 

@@ -10,6 +10,8 @@ FOLDER = Path(__file__).parent
 SEQUENCES = FOLDER / "sequences.csv.gz"
 WIDE_SET = FOLDER / "wide.csv.gz"
 RESERVED_SET = FOLDER / "reserved.csv.gz"
+COMPOSITES = FOLDER / "composites.csv.gz"
+RESERVED_COMPOSITES = FOLDER / "reserved-composites.csv.gz"
 REAL_TABLE_COUNTS = FOLDER / "real-tables.json"
 EXAMPLE = FOLDER / "example.csv"
 
