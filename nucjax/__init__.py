@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from nucjax.errors import InputError
+from nucjax.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
     from nucjax import ensemble
@@ -11,13 +11,14 @@ if TYPE_CHECKING:
     from nucjax.fewbody.solve import solve
     from nucjax.figures.plot import plot
     from nucjax.ncsm.extrapolate import extrapolate
-    from nucjax.ncsm.table import read_ncsm
+    from nucjax.ncsm.readers.reading import read_ncsm
     from nucjax.radii.derived import kink, mirror_difference, odd_even_staggering
     from nucjax.radii.predict import charge_radius
 
 __all__ = [
     "Estimates",
     "InputError",
+    "InputWarning",
     "charge_radius",
     "ensemble",
     "extrapolate",
@@ -38,7 +39,7 @@ _HOMES = {
     "mirror_difference": "nucjax.radii.derived",
     "odd_even_staggering": "nucjax.radii.derived",
     "plot": "nucjax.figures.plot",
-    "read_ncsm": "nucjax.ncsm.table",
+    "read_ncsm": "nucjax.ncsm.readers.reading",
     "solve": "nucjax.fewbody.solve",
 }
 

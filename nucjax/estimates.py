@@ -1,7 +1,7 @@
 """The one result type: values with their spread, summarised from draws."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from statistics import NormalDist
@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from nucjax import notation
+
 STATISTICS = ["value", "sigma", "low68", "high68", "low95", "high95"]
 
 LEVELS = [NormalDist().cdf(-1), NormalDist().cdf(1), 0.025, 0.975]
-_NORMAL_DRAWS, _MOST_DRAWS = 6000, 120_000
+_NORMAL_DRAWS, _MOST_DRAWS, _MOST_NUMBERS = 6000, 120_000, 40_000_000
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Basis(NamedTuple):
@@ -49,6 +52,41 @@ class Estimates:
     def __repr__(self) -> str:
         return "\n".join([self.table.to_string(), *(f"Warning: {text}" for text in self.warnings)])
 
+    def _repr_html_(self) -> str:
+        return notation.as_html(self.table, self.warnings)
+
+    def to_latex(self) -> str:
+        """A ``tabular`` in the field's notation, with the 95% intervals. It needs no package."""
+        return notation.as_latex(self.table)
+
+
+class Collector:
+    """Gathers estimates one by one. In a large job it keeps only a sample of each one's draws."""
+
+    def __init__(self, most_rows: int) -> None:
+        self._most_draws = int(np.clip(_MOST_NUMBERS // most_rows, _NORMAL_DRAWS, _MOST_DRAWS))
+        self._entries: list[tuple[dict[str, Any], np.ndarray | None, Basis]] = []
+
+    def add(self, row: Mapping[str, Any], draws: np.ndarray | None, basis: Basis) -> None:
+        statistics = dict.fromkeys(STATISTICS, np.nan)
+        if draws is not None:
+            centre, sigma = draws.mean(), draws.std()
+            if basis.skewed:
+                centre = np.median(draws)
+                sigma = np.quantile(abs(draws - centre), LEVELS[1] - LEVELS[0])
+            numbers = map(float, (centre, sigma, *np.quantile(draws, LEVELS)))
+            statistics = dict(zip(STATISTICS, numbers, strict=True))
+            draws = _stretched(draws, min(len(draws), self._most_draws))
+        self._entries.append(({**row, **statistics}, draws, basis))
+
+    def estimates(
+        self, warnings: Sequence[str], order: Callable[[dict[str, Any]], int] = lambda row: 0
+    ) -> Estimates:
+        entries = sorted(self._entries, key=lambda entry: order(entry[0]))
+        rows, draws, basis = zip(*entries, strict=True)
+        same = equalised(draws, self._most_draws)
+        return Estimates(pd.DataFrame(rows), same, basis, tuple(dict.fromkeys(warnings)))
+
 
 def summarise(
     rows: Sequence[Mapping[str, Any]],
@@ -57,27 +95,26 @@ def summarise(
     warnings: Sequence[str],
 ) -> Estimates:
     """Add the statistics of its draws to each row, and bring the draws to one length."""
-    statistics = np.full((len(rows), len(STATISTICS)), np.nan)
-    for index, values in enumerate(draws):
-        if values is not None:
-            centre, sigma = values.mean(), values.std()
-            if basis[index].skewed:
-                centre = np.median(values)
-                sigma = np.quantile(abs(values - centre), LEVELS[1] - LEVELS[0])
-            statistics[index] = centre, sigma, *np.quantile(values, LEVELS)
-    table = pd.DataFrame(rows)
-    table[STATISTICS] = statistics
-    return Estimates(table, equalised(draws), tuple(basis), tuple(warnings))
+    collector = Collector(len(rows))
+    for entry in zip(rows, draws, basis, strict=True):
+        collector.add(*entry)
+    return collector.estimates(warnings)
 
 
-def equalised(draws: Sequence[np.ndarray | None]) -> np.ndarray:
+def equalised(draws: Sequence[np.ndarray | None], most: int = _MOST_DRAWS) -> np.ndarray:
     """Stretch each row to one length, so that a column stays with its member."""
-    count = min(math.lcm(*(len(values) for values in draws if values is not None)), _MOST_DRAWS)
+    count = min(math.lcm(*(len(values) for values in draws if values is not None)), most)
     rows = np.full((len(draws), count), np.nan)
     for index, values in enumerate(draws):
         if values is not None:
-            rows[index] = values[np.arange(count) * len(values) // count]
+            rows[index] = _stretched(values, count)
     return rows
+
+
+def _stretched(values: np.ndarray, count: int) -> np.ndarray:
+    # An even stride would always skip the same of a member's draws.
+    places = np.arange(count) + np.arange(count) * _GOLDEN % 1 * (count < len(values))
+    return values[(places * len(values) // count).astype(int)]
 
 
 def location_scale_statistics(
@@ -114,13 +151,3 @@ def count_peaks(draws: np.ndarray) -> int:
         if abs(height - extreme) > prominence:
             peaks, rising, extreme = peaks + rising, not rising, height
     return peaks
-
-
-def with_uncertainty(value: float, sigma: float) -> str:
-    """Write ``-32.02(4)``. The uncertainty has two digits where it starts with a 1 or a 2."""
-    if sigma < 1e-6:
-        return f"{value:.6f}(0)"
-    decimals = max(0, -math.floor(math.log10(sigma / 2.95)))
-    digits = round(sigma * 10**decimals)
-    spread = f"{sigma:.{decimals}f}" if digits >= 10**decimals else digits
-    return f"{value:.{decimals}f}({spread})"

@@ -15,6 +15,10 @@ Lr Rf Db Sg Bh Hs Mt Ds Rg Cn Nh Fl Mc Lv Ts Og
 _UNNAMED = ["".join("nubtqphsoe"[int(digit)] for digit in str(Z)) for Z in range(119, 137)]
 SYMBOLS = [symbol.capitalize() for symbol in _PERIODIC_TABLE.split() + _UNNAMED]
 
+# The l of each proton or neutron as the shells fill, from 0s1/2 to 0g9/2.
+_ORBITS = zip((0, 1, 2, 0, 2, 3, 1, 3, 1, 4), (2, 6, 6, 2, 4, 8, 4, 6, 2, 10), strict=True)
+FILLING = [l for l, count in _ORBITS for _ in range(count)]
+
 
 class Nuclide(NamedTuple):
     """A nucleus with `Z` protons and `N` neutrons. It prints as ``6Li``."""
@@ -25,6 +29,11 @@ class Nuclide(NamedTuple):
     @property
     def A(self) -> int:
         return self.Z + self.N
+
+    @property
+    def summed_l(self) -> int:
+        """Over the lowest configuration, for Z and N up to 50. It is odd for negative parity."""
+        return sum(FILLING[: self.Z] + FILLING[: self.N])
 
     def __str__(self) -> str:
         return f"{self.A}{SYMBOLS[self.Z - 1]}"

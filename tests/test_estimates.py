@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from nucjax.estimates import Basis, count_peaks, normal_draws, summarise, with_uncertainty
+from nucjax.estimates import Basis, count_peaks, normal_draws, summarise
+from nucjax.notation import with_uncertainty
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,10 @@ from nucjax.cli.options import (
     FIGURE_SUFFIXES,
     Csv,
     Json,
+    Latex,
     Plot,
-    check_format,
     check_writable,
+    chosen_format,
     parse_frequencies,
 )
 from nucjax.cli.terminal import note
@@ -21,7 +22,11 @@ from nucjax.cli.terminal import note
 def extrapolate(
     files: Annotated[
         list[str] | None,
-        Argument(metavar="FILE...", help="CSV with the columns nmax, hw and value."),
+        Argument(
+            metavar="FILE...",
+            help="Tables (CSV, text, xlsx), results of MFDn, BIGSTICK or KSHELL, or folders of "
+            "them. Use - for standard input.",
+        ),
     ] = None,
     model: Annotated[
         list[str] | None,
@@ -36,35 +41,54 @@ def extrapolate(
     nmax: Annotated[int | None, Option(help="Use the data up to this Nmax.")] = None,
     hw: Annotated[str | None, Option(help="Use these frequencies, such as 16,20,24.")] = None,
     nucleus: Annotated[str | None, Option(help="Pick or name the nucleus, such as 6Li.")] = None,
+    state: Annotated[
+        list[str] | None, Option(help="Pick a state, such as gs or 3+1. Repeat it for more.")
+    ] = None,
+    columns: Annotated[
+        str | None,
+        Option(
+            help="Name a table's columns in order, such as hw,nmax,_,energy, where _ skips one."
+        ),
+    ] = None,
     example: Annotated[
         bool, Option("--example", help="Use a shipped 4He table whose limit is known.")
     ] = False,
     plot: Plot = None,
     json: Json = False,
     csv: Csv = False,
+    latex: Latex = False,
 ) -> None:
     """Estimate a converged energy or radius from results at several Nmax and frequencies."""
     if bool(files) == example:
         raise nj.InputError("Give either a FILE or --example.")
-    check_format(json, csv)
+    form = chosen_format(json=json, csv=csv, latex=latex)
     if plot:
         check_writable(plot, FIGURE_SUFFIXES)
-    from nucjax.cli import extrapolation_text, output
+    frequencies = None if hw is None else parse_frequencies(hw)
+    from nucjax.cli import extrapolation_text, output, reading_text
+    from nucjax.ncsm.readers.reading import read
 
-    result = nj.extrapolate(
-        files or pretrained.EXAMPLE,
-        model or "default",
-        observable=observable,
-        nmax=nmax,
-        hw=None if hw is None else parse_frequencies(hw),
-        nucleus=nucleus,
-    )
-    output.show(result, json, csv, extrapolation_text.as_text)
-    if json or csv:
+    reading = read(files or pretrained.EXAMPLE, columns, observable)
+    try:
+        result = nj.extrapolate(
+            reading,
+            model or "default",
+            hw=frequencies,
+            observable=observable,
+            nmax=nmax,
+            nucleus=nucleus,
+            state=state,
+        )
+        if files:
+            note(reading_text.as_text(reading))
+    finally:
+        output.warn(reading.warnings)  # they can explain a refusal
+    output.show(result, form, extrapolation_text.as_text)
+    if form != "text":
         note("\n".join(extrapolation_text.frequencies_used(result)))
     if example:
-        limit = nj.read_ncsm(pretrained.EXAMPLE)["limit"].iloc[0]
-        (note if json or csv else print)(f"\nThe true converged value is {limit:.4f} MeV.")
-    output.warn(result)
+        limit = reading.table["limit"].iloc[0]
+        (print if form == "text" else note)(f"\nThe true converged value is {limit:.4f} MeV.")
+    output.warn(result.warnings[len(reading.warnings) :])
     if plot:
         output.draw(result, plot)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from nucjax.estimates import Estimates, with_uncertainty
+from nucjax.estimates import Estimates
 from nucjax.ncsm.method import is_impossible, listed
-from nucjax.ncsm.table import SERIES
+from nucjax.ncsm.table import SERIES, title
+from nucjax.notation import with_uncertainty, written
 
 
 def as_text(result: Estimates) -> str:
@@ -35,9 +36,8 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     titles = ["estimate", "95% interval", *["lowest computed"] * has_bound, "hw used (MeV)"]
     lines = [["Nmax", *titles]]
     for row in rows.itertuples():
-        estimate = ["none", ""] if pd.isna(row.value) else _estimate(row)
         used = listed(result.basis[row.Index].frequencies) + _mark(row)
-        lines.append([f"{row.nmax:>4}", *estimate, *[f"{row.bound:.4f}"] * has_bound, used])
+        lines.append([f"{row.nmax:>4}", *written(row), *[f"{row.bound:.4f}"] * has_bound, used])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         yield "  ".join(["", *map(str.ljust, line, widths)]).rstrip()
@@ -45,16 +45,9 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     yield f"  The error bar is {result.basis[rows.index[0]].uncertainty}."
 
 
-def _estimate(row: pd.Series) -> list[str]:
-    text = with_uncertainty(row.value, row.sigma)
-    decimals = len(text.partition("(")[0].partition(".")[2])
-    return [text, f"{row.low95:.{decimals}f} to {row.high95:.{decimals}f}"]
-
-
 def _mark(row: pd.Series) -> str:
     return "  IMPOSSIBLE: above the lowest computed" if is_impossible(row.value, row.bound) else ""
 
 
 def _title(row: pd.Series) -> str:
-    labels = (row.nucleus, row.interaction, row.state, row.observable)
-    return " ".join(" ".join(label.split()) for label in labels if pd.notna(label))
+    return title((row.nucleus, row.interaction, row.state, row.observable))

@@ -10,15 +10,19 @@ from nucjax.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
+Latex = Annotated[bool, Option("--latex", help="Print a LaTeX table.")]
 Plot = Annotated[
     Path | None, Option(metavar="FIGURE", help="Draw the result, as .png, .pdf or .svg.")
 ]
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
-def check_format(json: bool, csv: bool) -> None:
-    if json and csv:
-        raise InputError("Give --json or --csv, not both.")
+def chosen_format(**flags: bool) -> str:
+    """The name of the flag that is set, or else ``text``."""
+    first, *others = [name for name, is_set in flags.items() if is_set] or ["text"]
+    if others:
+        raise InputError(f"Give --{first} or --{others[0]}, not both.")
+    return first
 
 
 def check_writable(path: Path, suffixes: tuple[str, ...]) -> None:

@@ -1,6 +1,6 @@
-"""Print estimates as text, JSON or CSV."""
+"""Print estimates as text, JSON, CSV or LaTeX."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from json import dumps
 from pathlib import Path
 
@@ -9,14 +9,14 @@ from nucjax.cli.terminal import note, printable
 from nucjax.estimates import Estimates
 
 
-def show(result: Estimates, json: bool, csv: bool, as_text: Callable[[Estimates], str]) -> None:
-    render = _as_json if json else _as_csv if csv else as_text
+def show(result: Estimates, form: str, as_text: Callable[[Estimates], str]) -> None:
+    render = {"text": as_text, "json": _as_json, "csv": _as_csv, "latex": Estimates.to_latex}[form]
     print(printable(render(result)), flush=True)
 
 
-def warn(result: Estimates) -> None:
-    for warning in result.warnings:
-        note(f"Warning: {warning}")
+def warn(warnings: Sequence[str]) -> None:
+    if warnings:
+        note("\n".join(f"Warning: {warning}" for warning in warnings))
 
 
 def draw(result: Estimates, path: Path) -> None:

@@ -5,7 +5,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 import nucjax as nj
-from nucjax.cli.options import FIGURE_SUFFIXES, Csv, Json, Plot, check_format, check_writable
+from nucjax.cli.options import (
+    FIGURE_SUFFIXES,
+    Csv,
+    Json,
+    Latex,
+    Plot,
+    check_writable,
+    chosen_format,
+)
 
 
 def radius(
@@ -23,17 +31,18 @@ def radius(
     plot: Plot = None,
     json: Json = False,
     csv: Csv = False,
+    latex: Latex = False,
 ) -> None:
     """Predict nuclear charge radii, with intervals."""
     if bool(nuclei) == chart:
         raise nj.InputError("Give either a NUCLEUS such as 52Ca, an element, or --all.")
-    check_format(json, csv)
+    form = chosen_format(json=json, csv=csv, latex=latex)
     if plot:
         check_writable(plot, FIGURE_SUFFIXES)
     from nucjax.cli import output, radius_text
 
     result = nj.charge_radius(nuclei or "all", model, reference=reference)
-    output.show(result, json, csv, radius_text.as_text)
-    output.warn(result)
+    output.show(result, form, radius_text.as_text)
+    output.warn(result.warnings)
     if plot:
         output.draw(result, plot)

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from nucjax.estimates import Estimates, with_uncertainty
+from nucjax.estimates import Estimates
+from nucjax.notation import with_uncertainty
 
 
 def as_text(result: Estimates) -> str:

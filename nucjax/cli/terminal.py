@@ -1,5 +1,6 @@
 """Progress and messages, on standard error."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ _SECONDS_BETWEEN_LOG_LINES = 60
 
 
 def note(message: str) -> None:
-    Console(stderr=True).out(printable(message), highlight=False)
+    print(printable(message), file=sys.stderr)
 
 
 def printable(text: str) -> str:

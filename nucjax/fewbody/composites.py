@@ -72,7 +72,7 @@ def _tidy(names: tuple[Name, ...], grid: list[Cluster], known: pd.DataFrame) -> 
     """The energy, and the matter radius where each cluster's is known."""
     sizes = np.array([_nucleons(name) for name in names])
     A = int((sizes - 1).sum() + 1)  # a nucleus with as many coordinates
-    energy, size = np.moveaxis([cluster.sequences() for cluster in grid], 1, 0)
+    energy, size = np.stack([np.array(cluster.sequences()) for cluster in grid], axis=1)
 
     def limits(observable: str) -> np.ndarray:
         rows = known.reindex([(*name, observable) for name in names])

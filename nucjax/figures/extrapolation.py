@@ -15,9 +15,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from nucjax.errors import InputError
 from nucjax.estimates import Estimates
-from nucjax.ncsm.table import SERIES
+from nucjax.ncsm.table import SERIES, title
 
 MOST_STATES = 12
 
@@ -39,7 +38,7 @@ def extrapolation_figure(
     groups: Sequence[str] = ("predictions",),
     bands: Sequence[str] = (),
 ) -> Figure:
-    """A row for each state. A `limit` in the data is drawn as a line.
+    """A row for each of the first twelve states. A `limit` in the data is drawn as a line.
 
     Args:
         panels: Each panel's title and methods. By default each method has its own.
@@ -48,25 +47,21 @@ def extrapolation_figure(
     """
     assert result.data is not None
     table = result.table.fillna(dict.fromkeys(SERIES, ""))
-    states = table.groupby(SERIES, sort=False)
-    if len(states) > MOST_STATES:
-        raise InputError(
-            f"The table has {len(states)} states, and a figure holds {MOST_STATES}. "
-            "Pick a nucleus, or plot a part of the table."
-        )
+    every_state = list(table.groupby(SERIES, sort=False))
+    states = every_state[:MOST_STATES]
     panels = panels or {method: [method] for method in table["method"].unique()}
     size = (4.2 + (2.2 + 0.4 * len(groups)) * len(panels), 0.5 + 3.3 * len(states))
     figure = Figure(figsize=size, layout="constrained")
+    if len(every_state) > MOST_STATES:
+        figure.suptitle(f"The first {MOST_STATES} of {len(every_state)} states")
     grid = figure.subplots(len(states), 1 + len(panels), sharey="row", squeeze=False)
     for (first, *others), (labels, rows) in zip(grid, states, strict=True):
         data = result.data[(result.data[SERIES] == list(labels)).all(axis=1)]
         draw_sequences(first, data)
-        first.set_title(
-            " ".join(" ".join(labels[:3]).removesuffix(" gs").split()), parse_math=False
-        )
-        for axes, (title, methods) in zip(others, panels.items(), strict=True):
+        first.set_title(title(labels[:3]).removesuffix(" gs"), parse_math=False)
+        for axes, (name, methods) in zip(others, panels.items(), strict=True):
             _draw_panel(axes, rows, result.draws, methods, bands)
-            axes.set_title(PurePath(title).name, parse_math=False)
+            axes.set_title(PurePath(name).name, parse_math=False)
         for axes in (first, *others):
             for limit in _limits(data):
                 axes.axhline(limit, zorder=1, **_LIMIT)

@@ -7,13 +7,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nucjax import pretrained
-from nucjax.estimates import Estimates, with_uncertainty
+from nucjax.estimates import Estimates
 from nucjax.figures.extrapolation import extrapolation_figure
-from nucjax.ncsm.extrapolate import CLASSICAL
 from nucjax.ncsm.modes import ABS, DIFF
 from nucjax.ncsm.pool import FILTERS, sample_pool
+from nucjax.ncsm.registry import CLASSICAL
 from nucjax.ncsm.survey import METHODS
 from nucjax.ncsm.training import PAPER, draw_sets
+from nucjax.notation import with_uncertainty
 
 
 def one_sample(data: pd.DataFrame, frequencies: tuple[float, ...], nmax: int) -> Figure:

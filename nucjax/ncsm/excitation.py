@@ -1,52 +1,71 @@
 """Excitation energies, as the difference of two states' draws."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.estimates import equalised
-from nucjax.ncsm.method import Answer
+from nucjax.ncsm.method import Answer, Method
+from nucjax.ncsm.registry import CLASSICAL
 from nucjax.ncsm.series import Series
 
+# By nucleus and interaction.
+Grounds = dict[tuple[str, str], Series]
 
-def pairs(states: Sequence[Series]) -> Iterator[tuple[Series, Series]]:
-    """Each excited state with its ground state: the one labelled gs, or else the lowest."""
-    hamiltonians: dict[tuple[str, str], list[Series]] = {}
-    for series in states:
-        key = (series.labels["nucleus"], series.labels["interaction"])
-        hamiltonians.setdefault(key, []).append(series)
-    if all(len(levels) == 1 for levels in hamiltonians.values()):
+
+def with_ground_states(
+    chosen: Sequence[Series], everything: Iterable[Series]
+) -> tuple[list[Series], Grounds]:
+    """The excited states among `chosen`. A ground state is labelled gs, or else is the lowest."""
+    grounds: Grounds = {}
+    for series in everything:
+        grounds.setdefault(series.hamiltonian, series)
+    excited = [series for series in chosen if series.labels != grounds[series.hamiltonian].labels]
+    if not excited:
         raise InputError(
-            f"{states[0].name} has one state, and an excitation energy needs two. Give the total "
-            "energies of both, told apart in the column state."
+            f"{chosen[0].name} has one usable state, and an excitation energy needs two. Give the "
+            "total energies of both, told apart in the column state."
         )
-    for levels in hamiltonians.values():
-        ground = min(levels, key=lambda s: (s.labels["state"] != "gs", s.bounds.min()))
-        yield from ((series, ground) for series in levels if series is not ground)
+    return excited, grounds
 
 
-def differences(
-    excited: Sequence[Answer], ground: Sequence[Answer], share_draws: bool
-) -> Iterator[Answer]:
-    """A state of the other parity is measured from the ground state at one Nmax less.
+class Excitation:
+    """A method that gives another's answers for a state, less those for its ground state."""
 
-    Args:
-        share_draws: Whether equal places in the two states' draws belong together.
-    """
-    below = {answer.nmax: answer for answer in ground}
-    for upper in excited:
-        lower = below.get(upper.nmax) or below.get(upper.nmax - 1)
+    takes_radii = False
+
+    def __init__(self, method: Method, grounds: Grounds, prepared: Callable[[Series], Series]):
+        self.name, self._method = method.name, method
+        self._grounds, self._prepared = grounds, prepared
+        self._below: dict[tuple[str, str], dict[int, Answer]] = {}  # one serves many states
+
+    def uncertainty(self, labels: dict[str, str]) -> str:
+        return self._method.uncertainty(labels)
+
+    def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
+        if series.hamiltonian not in self._below:
+            ground = self._prepared(self._grounds[series.hamiltonian])
+            answers = self._method(ground, keep_frequencies)
+            self._below[series.hamiltonian] = {answer.nmax: answer for answer in answers}
+        below = self._below[series.hamiltonian]
+        # A state of the other parity is measured from the ground state at one Nmax less.
+        return [
+            self._difference(upper, below.get(upper.nmax) or below.get(upper.nmax - 1))
+            for upper in self._method(series, keep_frequencies)
+        ]
+
+    def _difference(self, upper: Answer, lower: Answer | None) -> Answer:
         if upper.draws is None:
-            yield upper
-        elif lower is None or lower.draws is None:
-            yield Answer(upper.nmax, None, doubts=("the ground state has none at this Nmax",))
-        else:
-            high, low = equalised([upper.draws, lower.draws])
-            low = low if share_draws else np.roll(low, 1)
-            doubts = (*upper.doubts, *(f"for the ground state, {text}" for text in lower.doubts))
-            yield upper._replace(draws=high - low, doubts=doubts)
+            return upper
+        if lower is None or lower.draws is None:
+            return Answer(upper.nmax, None, doubts=("the ground state has none at this Nmax",))
+        high, low = equalised([upper.draws, lower.draws])
+        # Equal places in two classical answers do not belong together.
+        low = np.roll(low, 1) if self.name in CLASSICAL else low
+        doubts = (*upper.doubts, *(f"for the ground state, {text}" for text in lower.doubts))
+        return upper._replace(draws=high - low, doubts=doubts)
 
 
 def computed(excited: Series, ground: Series) -> pd.DataFrame:

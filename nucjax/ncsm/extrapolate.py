@@ -1,43 +1,40 @@
-"""From a table of results in finite spaces to estimates of the converged value."""
+"""From results in finite spaces to estimates of the converged value."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from functools import partial
+from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
-from nucjax import pretrained
 from nucjax.errors import InputError
-from nucjax.estimates import Basis, Estimates, summarise
-from nucjax.ncsm import excitation
-from nucjax.ncsm.exponential import Exponential
-from nucjax.ncsm.infrared import Infrared
-from nucjax.ncsm.method import Answer, Method, is_impossible, listed
+from nucjax.estimates import Basis, Collector, Estimates
+from nucjax.ncsm import checks, excitation, selection
+from nucjax.ncsm.method import Answer, Method, is_impossible
+from nucjax.ncsm.readers.reading import Reading, Source, read
+from nucjax.ncsm.registry import Model, find_method
 from nucjax.ncsm.series import Series, split_series
-from nucjax.ncsm.table import OBSERVABLES, SERIES, Source, read_with_places
-from nucjax.nuclide import parse_nuclide
+from nucjax.ncsm.table import OBSERVABLES, SERIES
 
-Model = str | os.PathLike
-Answered = tuple[Series, Method, list[Answer]]
-
-CLASSICAL: dict[str, Method] = {method.name: method for method in (Exponential(), Infrared())}
+Result = TypeVar("Result")
 
 
 def extrapolate(
-    table: Source | Iterable[Source],
+    table: Source | Iterable[Source] | Reading,
     model: Model | Sequence[Model] = "default",
     *,
     observable: str | None = None,
     nmax: int | None = None,
     hw: float | Sequence[float] | None = None,
     nucleus: str | tuple[int, int] | None = None,
+    state: str | Sequence[str] | None = None,
+    columns: str | Sequence[str] | None = None,
 ) -> Estimates:
-    """Estimate the converged energy or radius of each state in a tidy table.
+    """Estimate the converged energy or radius of each state.
 
     Args:
-        table: A DataFrame, a path or a glob pattern, or several of them.
+        table: Whatever `read_ncsm` takes.
         model: ``default``, ``diff``, ``abs``, ``abs-per-nucleon``, ``exponential``, ``infrared``
             or a model file, or several of them.
         observable: ``energy``, ``excitation``, ``rp``, ``rn`` or ``rm``. By default the energies,
@@ -45,10 +42,13 @@ def extrapolate(
         nmax: Use the data up to this Nmax.
         hw: Use these frequencies, in place of a few around the lowest energy.
         nucleus: Take this nucleus from the table, or name that of a table without one.
+        state: Take these states, such as ``gs`` or ``3+1``.
+        columns: As for `read_ncsm`.
 
     Returns:
         A row for each state, model and usable largest Nmax. For an energy, `bound` is the lowest
-        in the table up to that Nmax.
+        in the table up to that Nmax. Where some states can be used, the others are left out with a
+        warning.
     """
     observable = observable and observable.lower()
     if observable not in (None, "excitation", *OBSERVABLES):
@@ -56,140 +56,100 @@ def extrapolate(
             f"The observable {observable!r} is unknown. "
             f"Choose {', '.join(OBSERVABLES)} or excitation."
         )
-    wanted = "energy" if observable == "excitation" else observable
-    data = _select(read_with_places(table, wanted or "energy"), wanted, nmax, nucleus)
+    reading = table if isinstance(table, Reading) else read(table, columns, observable)
+    data = reading.table if nucleus is None else selection.of_nucleus(reading.table, nucleus)
+    refusals, warnings = checks.not_variational(data), list(reading.warnings)
+    if observable or "energy" in data["observable"].unique():
+        wanted = observable if observable and observable in OBSERVABLES else "energy"
+        data = selection.with_labels(data, "observable", [wanted])
+    data = data if nmax is None else selection.up_to(data, nmax)
+    methods = _methods(model, has_radii=(data["observable"] != "energy").any())
+
+    def prepared(series: Series) -> Series:
+        if series.hamiltonian in refusals:
+            raise refusals[series.hamiltonian]
+        checks.check_series(series)
+        series = series if hw is None else selection.at_frequencies(series, hw)
+        warnings.extend(checks.missing_points(series))
+        return series
+
+    states = [state] if isinstance(state, str) else state
+    chosen = selection.with_labels(data, "state", states) if states else data
+    usable = [x for _, x in _where_possible(prepared, split_series(chosen), warnings)]
+    if observable == "excitation":
+        usable, grounds = excitation.with_ground_states(usable, split_series(data))
+        warnings += [
+            f"{lowest.name} is the lowest state, and none is labelled gs, so excitation energies "
+            "count from it."
+            for lowest in grounds.values()
+            if lowest.labels["state"] != "gs"
+        ]
+        methods = [excitation.Excitation(method, grounds, prepared) for method in methods]
+        chosen = pd.concat(excitation.computed(x, grounds[x.hamiltonian]) for x in usable)
+    result = _estimates(usable, methods, observable, hw is not None, warnings)
+    return replace(result, data=chosen.drop(columns=["file", "place"]))
+
+
+def _methods(model: Model | Sequence[Model], has_radii: bool) -> list[Method]:
     names = [model] if isinstance(model, Model) else model
     methods = list({method.name: method for method in map(find_method, names)}.values())
     if not methods:
         raise InputError("No model was given. Name default, another model or a model file.")
     for method in methods:
-        if not method.takes_radii and (data["observable"] != "energy").any():
+        if has_radii and not method.takes_radii:
             raise InputError(
                 f"{method.name} takes energies alone. Use the default model for radii."
             )
-    states = list(split_series(data))
-    if hw is not None:  # the bounds still come from every frequency
-        chosen = zip(split_series(_at_frequencies(data, hw)), states, strict=True)
-        states = [replace(part, bounds=whole.bounds) for part, whole in chosen]
-
-    warnings = [warning for series in states for warning in _missing_points(series)]
-    if observable == "excitation":
-        pairs = list(excitation.pairs(states))
-        data = pd.concat(excitation.computed(*pair) for pair in pairs)
-        answered = _excitations(pairs, methods, keep_frequencies=hw is not None)
-    else:
-        answered = ((s, m, m(s, hw is not None)) for s in states for m in methods)
-    return replace(_collected(answered, warnings), data=data.drop(columns=["file", "place"]))
+    return methods
 
 
-def find_method(model: Model) -> Method:
-    name = os.fspath(model)
-    if name.lower() in CLASSICAL:
-        return CLASSICAL[name.lower()]
-    # Classical methods need no JAX.
-    from nucjax.ensemble.store import load_model
-    from nucjax.ncsm.default.model import DefaultModel
-    from nucjax.ncsm.models import PaperModel
-
-    if name.lower() in ("default", "ncsm-default"):
-        name, path = "default", pretrained.MODELS["ncsm-default"]
-    else:
-        name, path = pretrained.find_model(name, pretrained.PAPER_MODES, ["default", *CLASSICAL])
-    stored = load_model(path)
-    kind = DefaultModel if stored.record.get("model") == "ncsm-default" else PaperModel
-    return kind(name, path, stored)
-
-
-def _excitations(
-    pairs: Iterable[tuple[Series, Series]], methods: Sequence[Method], keep_frequencies: bool
-) -> Iterator[Answered]:
-    grounds: dict[tuple[str, ...], list[Answer]] = {}  # one serves many excited states
-    for (upper, lower), method in product(pairs, methods):
-        high, key = method(upper, keep_frequencies), (*lower.labels.values(), method.name)
-        if key not in grounds:
-            grounds[key] = method(lower, keep_frequencies)
-        share_draws = method.name not in CLASSICAL
-        answers = excitation.differences(high, grounds[key], share_draws)
-        labels = upper.labels | {"observable": "excitation"}
-        yield replace(upper, labels=labels, bounds=upper.bounds * np.nan), method, list(answers)
+def _where_possible(
+    work: Callable[[Series], Result], states: Iterable[Series], warnings: list[str]
+) -> Iterator[tuple[Series, Result]]:
+    """A state that is refused becomes a warning, unless every state is."""
+    refusals, succeeded = [], False
+    for series in states:
+        try:
+            result = work(series)
+        except InputError as error:
+            refusals.append(error)
+            warnings.append(f"Left out: {error}")
+        else:
+            succeeded = True
+            yield series, result
+    if not succeeded:
+        raise refusals[0]
 
 
-def _collected(answered: Iterable[Answered], warnings: list[str]) -> Estimates:
-    rows, draws, bases = [], [], []
-    for series, method, answers in answered:
-        unit = "MeV" if series.labels["observable"] in ("energy", "excitation") else "fm"
-        uncertainty = method.uncertainty(series.labels)
-        for answer in answers:
-            bound = series.bounds[answer.nmax]
-            place = {"nmax": answer.nmax, "bound": bound, "method": method.name, "unit": unit}
-            rows.append(series.labels | place)
-            draws.append(answer.draws)
-            bases.append(Basis(uncertainty, answer.frequencies, answer.skewed))
-            warnings += [
-                f"{series.name}, {method.name} at Nmax {answer.nmax}: {doubt}."
-                for doubt in _doubts(answer, bound)
-            ]
-    result = summarise(rows, draws, bases, warnings)
+def _estimates(
+    states: list[Series],
+    methods: list[Method],
+    observable: str | None,
+    keep_frequencies: bool,
+    warnings: list[str],
+) -> Estimates:
+    collector = Collector(most_rows=len(methods) * sum(len(series.grid) for series in states))
+    for method in methods:
+        work = partial(method, keep_frequencies=keep_frequencies)
+        for series, answers in _where_possible(work, states, warnings):
+            unit = "MeV" if series.labels["observable"] == "energy" else "fm"
+            labels = series.labels | ({"observable": observable} if observable else {})
+            uncertainty = method.uncertainty(labels)
+            for answer in answers:
+                bound = math.nan if observable == "excitation" else series.bounds[answer.nmax]
+                place = {"nmax": answer.nmax, "bound": bound, "method": method.name, "unit": unit}
+                basis = Basis(uncertainty, answer.frequencies, answer.skewed)
+                collector.add(labels | place, answer.draws, basis)
+                warnings += [
+                    f"{series.name}, {method.name} at Nmax {answer.nmax}: {doubt}."
+                    for doubt in _doubts(answer, bound)
+                ]
+    places = {
+        (*series.hamiltonian, series.labels["state"]): index for index, series in enumerate(states)
+    }
+    result = collector.estimates(warnings, order=lambda row: places[*(row[x] for x in SERIES[:3])])
     result.table.replace({"nucleus": {"": None}, "interaction": {"": None}}, inplace=True)
     return result
-
-
-def _select(
-    data: pd.DataFrame,
-    observable: str | None,
-    nmax: int | None,
-    nucleus: str | tuple[int, int] | None,
-) -> pd.DataFrame:
-    file = data["file"].iloc[0]
-    if nucleus is not None:
-        name, present = str(parse_nuclide(nucleus)), data["nucleus"].unique()
-        if name not in present and "" not in present:
-            raise InputError(f"{file} has no {name}. Choose among {', '.join(present)}.")
-        data = data[data["nucleus"] == (name if name in present else "")].assign(nucleus=name)
-    present = data["observable"].unique()
-    if observable and observable not in present:
-        raise InputError(f"{file} has no {observable}. Choose among {', '.join(present)}.")
-    if observable or "energy" in present:
-        data = data[data["observable"] == (observable or "energy")]
-    if nmax is not None:
-        if nmax < data["nmax"].min():
-            raise InputError(f"{file} starts at Nmax {data['nmax'].min()}. Raise nmax={nmax}.")
-        data = data[data["nmax"] <= nmax]
-    return data
-
-
-def _at_frequencies(data: pd.DataFrame, hw: float | Sequence[float]) -> pd.DataFrame:
-    """The rows at the frequencies `hw`, each matched to the six digits that messages print."""
-    wanted = np.atleast_1d(np.asarray(hw, float))
-    if len(wanted) == 0:
-        raise InputError("hw is empty. Name some frequencies, or leave it out.")
-    parts = []
-    for _, rows in data.groupby(SERIES):
-        matches = np.isclose(rows["hw"].to_numpy()[:, None], wanted, rtol=1e-5, atol=0)
-        if absent := listed(wanted[~matches.any(axis=0)]):
-            raise InputError(
-                f"{rows['file'].iloc[0]} has no results at hw {absent}. "
-                f"Choose among {listed(np.unique(rows['hw']))}."
-            )
-        parts.append(rows[matches.any(axis=1)])
-    return pd.concat(parts)
-
-
-def _missing_points(series: Series) -> list[str]:
-    """Say where results are interpolated, or a hole costs a frequency several estimates."""
-    energies = series.grid
-    windows = (series.window(nmax, 3) for nmax in energies.index)
-    if any(map(series.is_interpolated, windows)):
-        return [
-            f"{series.name}: the frequencies differ between Nmax, so results are interpolated in "
-            "hw. Common frequencies would give a more precise estimate."
-        ]
-    holes = energies.isna() & energies.ffill().notna() & energies.bfill().notna()
-    return [
-        f"{series.name}: hw {hw:g} has a gap at Nmax {listed(holes.index[holes[hw]])}, so it is "
-        "left out or interpolated. Supply the missing result."
-        for hw in holes.columns[holes.any()]
-    ]
 
 
 def _doubts(answer: Answer, bound: float) -> list[str]:

@@ -14,11 +14,9 @@ from nucjax.errors import InputError
 from nucjax.estimates import normal_draws
 from nucjax.ncsm.method import Answer, usable_nmax
 from nucjax.ncsm.series import Series, variational_minimum
-from nucjax.nuclide import Nuclide
+from nucjax.nuclide import FILLING, Nuclide
 
 _LENGTH, _FEWEST_POINTS = 3, 4
-# The l of each proton or neutron as the shells fill, from 0s1/2 to 0g9/2.
-_FILLING = np.repeat([0, 1, 2, 0, 2, 3, 1, 3, 1, 4], [2, 6, 6, 2, 4, 8, 4, 6, 2, 10])
 _HBARC = constants.value("reduced Planck constant times c in MeV fm")
 _NUCLEON_MASS = np.mean(
     [constants.value(f"{kind} mass energy equivalent in MeV") for kind in ("proton", "neutron")]
@@ -40,9 +38,9 @@ class Infrared:
 
     def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
         nuclide = series.nuclide(self.name)
-        if nuclide.A < 2 or max(nuclide) > len(_FILLING):
+        if nuclide.A < 2 or max(nuclide) > len(FILLING):
             raise InputError(
-                f"{series.name}: infrared needs two nucleons or more, and at most {len(_FILLING)} "
+                f"{series.name}: infrared needs two nucleons or more, and at most {len(FILLING)} "
                 "protons or neutrons. Use another model."
             )
         points, answers, limits = _above_the_minimum(series.grid, nuclide), [], {}
@@ -69,7 +67,7 @@ class Infrared:
 def infrared_length(nuclide: Nuclide, nmax: int, hw: float) -> float:
     """L in fm: the radius of the hyperspherical box with the model space's lowest momentum."""
     # Odd Nmax has the other parity, and so one more unit of angular momentum.
-    K = int(_FILLING[: nuclide.Z].sum() + _FILLING[: nuclide.N].sum()) + nmax % 2
+    K = nuclide.summed_l + nmax % 2
     oscillator_length = _HBARC / np.sqrt(_NUCLEON_MASS * hw)
     return float(oscillator_length * _box_size(K + 3 * (nuclide.A - 1) / 2, nmax // 2))
 

@@ -12,6 +12,8 @@ def on_common_frequencies(rows: pd.DataFrame, are_energies: bool) -> pd.DataFram
 
     Nothing is taken from beyond the range that a row covers.
     """
+    if not np.isnan(rows.to_numpy()).any():
+        return rows
     complete = rows.dropna(axis=1)
     counts = rows.count(axis=1)
     if counts.min() < _FEWEST:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.ncsm import samples
+from nucjax.ncsm.checks import check_series
+from nucjax.ncsm.readers.reading import Source, read_strictly
 from nucjax.ncsm.samples import Samples
 from nucjax.ncsm.series import split_series
-from nucjax.ncsm.table import Source, read_with_places
 
 # The paper's filters on the training data, by its letters.
 FILTERS = {"a": "all data", "b": "Nmax up to 12", "c": "no bare interactions"}
@@ -23,8 +24,9 @@ def sample_pool(
     """Every window of four Nmax above 0 at every three frequencies, and how many sequences."""
     limits: list[float] = []
     energies, sequences = [], 0
-    table = read_with_places(sources).query("observable == 'energy'")
+    table = read_strictly(sources).query("observable == 'energy'")
     for series in split_series(_filtered(table, filter)):
+        check_series(series)
         limit = series.rows.get("limit")
         if limit is None or limit.isna().any() or limit.nunique() > 1:
             raise InputError(

@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from nucjax import pretrained
-from nucjax.estimates import Estimates, with_uncertainty
+from nucjax.estimates import Estimates
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.method import is_impossible
 from nucjax.ncsm.models import DEEPEST_ABS_MEV
 from nucjax.ncsm.modes import MODES
 from nucjax.ncsm.pool import sample_pool
-from nucjax.ncsm.table import SERIES, read_ncsm
+from nucjax.ncsm.readers.reading import read_ncsm
+from nucjax.ncsm.table import SERIES
 from nucjax.ncsm.training import PAPER, draw_sets, error_figures, train_extrapolator
+from nucjax.notation import with_uncertainty
 
 SIZES = (8, 10, 12)
 

@@ -10,9 +10,10 @@ from nucjax import pretrained
 from nucjax.ensemble.devices import take
 from nucjax.ensemble.store import StoredModel, load_model, save_model
 from nucjax.estimates import Estimates
-from nucjax.ncsm.extrapolate import CLASSICAL, extrapolate
+from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.pool import FILTERS
-from nucjax.ncsm.table import Source
+from nucjax.ncsm.readers.reading import Source
+from nucjax.ncsm.registry import CLASSICAL
 from nucjax.ncsm.training import PAPER, train_extrapolator
 
 # The methods of a survey's rows, by mode.

@@ -18,8 +18,8 @@ from nucjax.errors import InputError
 from nucjax.ncsm import samples
 from nucjax.ncsm.modes import MODES, Mode
 from nucjax.ncsm.pool import sample_pool
+from nucjax.ncsm.readers.reading import Source
 from nucjax.ncsm.samples import Samples
-from nucjax.ncsm.table import Source
 from nucjax.ncsm.whitening import Whitening
 
 _MEMBERS_SCORED_AT_ONCE = 250

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nucjax.delimited import Row, read_number, read_rows
 from nucjax.errors import InputError
 from nucjax.nuclide import Nuclide, parse_nuclide
 from nucjax.radii.measurements import Measurements
 from nucjax.radii.model import check_range
 from nucjax.radii.process import LOWEST_Z
+from nucjax.tabular.cells import read_number
+from nucjax.tabular.records import Record, read_records
 
 RADII = ("nucleus", "radius", "error")
 SHIFTS = ("nucleus", "reference", "dr2", "error")
@@ -25,7 +26,7 @@ def read_measurements(path: str, expected: Callable[[np.ndarray], np.ndarray]) -
     An optional column `systematic` holds an error common to the file. `expected` gives the radii
     known so far, which turn a shift of the mean square into a difference of radii.
     """
-    rows = read_rows(path, RADII, SHIFTS)
+    rows = read_records(path, RADII, SHIFTS)
     if len(rows) > MOST_MEASUREMENTS:
         raise InputError(f"{path} has over {MOST_MEASUREMENTS} rows. Give each nucleus once.")
     systematics, entries = _systematics(path, rows), {}
@@ -68,28 +69,32 @@ def _parse(cells: dict[str, str], where: str) -> tuple[Nuclide, Nuclide | None, 
         check_range(found, LOWEST_Z, where)
         return found
 
+    def number(column: str) -> float:
+        return read_number(cells.get(column, ""), column, where)
+
     if cells.get("dr2") and cells.get("radius"):
         raise InputError(f"{where} has both radius and dr2, and one error. Keep one of the two.")
     is_shift = "radius" not in cells or bool(cells.get("dr2"))
     nucleus, reference = nuclide("nucleus"), nuclide("reference") if is_shift else None
-    value = read_number(cells, "dr2" if is_shift else "radius", where)
+    value = number("dr2" if is_shift else "radius")
     if nucleus == reference and value == 0:
         return nucleus, reference, 0, 0
     if reference and (reference.Z != nucleus.Z or reference == nucleus):
         raise InputError(f"{where}: the reference of {nucleus} must be another of its isotopes.")
-    error = read_number(cells, "error", where)
+    error = number("error")
     if not 0 < error < (5 if is_shift else 1):
         unit = "fm^2" if is_shift else "fm"
         raise InputError(f"{where}: error is {error:g}. Give a standard error above 0, in {unit}.")
     return nucleus, reference, value, error
 
 
-def _systematics(path: str, rows: list[Row]) -> np.ndarray:
+def _systematics(path: str, rows: list[Record]) -> np.ndarray:
     """One value, in any row, stands for the file. Else each row has its own size."""
     found = np.full(len(rows), np.nan)
     for index, (line, cells) in enumerate(rows):
-        for name in (name for name, cell in cells.items() if name.startswith("sys") and cell):
-            found[index] = abs(read_number(cells, name, f"{path}, {line}"))
+        for name, cell in cells.items():
+            if name.startswith("sys") and cell:
+                found[index] = abs(read_number(cell, name, f"{path}, {line}"))
     given = np.unique(found[found > 0])
     blank = np.isnan(found)
     if len(given) > 1 and blank.any():

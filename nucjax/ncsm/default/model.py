@@ -136,8 +136,9 @@ def _batch_of(window: pd.DataFrame) -> Windows:
 def _resolution(window: pd.DataFrame) -> float:
     """A rounded table can look converged while it still moves."""
     # Where all values are equal, trailing zeros say nothing of their rounding.
-    for decimals in (2, 3) if np.ptp(window.to_numpy()) else (3,):
-        if np.allclose(window, window.round(decimals), rtol=0, atol=1e-9):
+    values = window.to_numpy()
+    for decimals in (2, 3) if np.ptp(values) else (3,):
+        if abs(values - values.round(decimals)).max() < 1e-9:
             return 10.0**-decimals
     return 1e-6
 

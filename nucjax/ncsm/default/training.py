@@ -18,7 +18,7 @@ from nucjax.errors import InputError
 from nucjax.ncsm.default import calibration, examples, network
 from nucjax.ncsm.default.examples import Examples
 from nucjax.ncsm.default.views import ENERGIES, RADII, Kind
-from nucjax.ncsm.table import Source, read_with_places
+from nucjax.ncsm.readers.reading import Source, read_strictly
 
 NAME = "ncsm-default"
 _SCORED_NMAX, _MOST_FOLD_MEMBERS = (8, 10, 12), 4
@@ -112,7 +112,7 @@ def train_default(
 def _own_family(data: Sequence[Source]) -> list[pd.DataFrame]:
     if not data:
         return []
-    table = read_with_places(data)
+    table = read_strictly(data)
     lacking = table[table["limit"].isna()] if "limit" in table else table
     if len(lacking):
         raise InputError(

@@ -1,0 +1,51 @@
+"""What was read, as text."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from nucjax.ncsm.method import listed
+from nucjax.ncsm.readers.reading import Reading
+from nucjax.ncsm.table import title
+
+_MOST_LISTED = 12
+
+
+def as_text(reading: Reading) -> str:
+    table = reading.table
+    files = table["file"].unique()
+    lines = [
+        f"Read {len(table)} values from {files[0] if len(files) == 1 else f'{len(files)} files'}."
+    ]
+    for names, rows in table.groupby(["nucleus", "interaction"]):
+        lines.append(f"  {title(names) or 'Unnamed nucleus'}")
+        lines += [f"    {line}" for line in _describe(rows)]
+    remarks = [f"  {remark}" for remark in reading.remarks]
+    if len(remarks) > _MOST_LISTED:
+        remarks[_MOST_LISTED:] = [f"  and {len(remarks) - _MOST_LISTED} more such remarks."]
+    return "\n".join([*lines, *remarks, ""])
+
+
+def _describe(rows: pd.DataFrame) -> Iterator[str]:
+    states = rows.groupby("state")["value"].min().sort_values().index.tolist()
+    more = f" and {len(states) - _MOST_LISTED} more" if len(states) > _MOST_LISTED else ""
+    yield f"states: {', '.join(states[:_MOST_LISTED])}{more}"
+    yield f"observables: {', '.join(rows['observable'].unique())}"
+    spaces = rows[["nmax", "hw"]].drop_duplicates()
+    nmax, hw = np.unique(spaces["nmax"]), np.unique(spaces["hw"])
+    yield f"grid: Nmax {_span(nmax)} by hw {_span(hw)} MeV"
+    missing = len(nmax) * len(hw) - len(spaces)
+    if missing > _MOST_LISTED:
+        yield f"missing: {missing} of its {len(nmax) * len(hw)} points"
+    elif missing:
+        absent = {n: np.setdiff1d(hw, part["hw"]) for n, part in spaces.groupby("nmax")}
+        yield "missing: " + "; ".join(
+            f"Nmax {n} at hw {listed(x)}" for n, x in absent.items() if len(x)
+        )
+
+
+def _span(numbers: np.ndarray) -> str:
+    if len(numbers) <= _MOST_LISTED // 2:
+        return listed(numbers)
+    return f"{numbers[0]:g} to {numbers[-1]:g} ({len(numbers)} values)"

@@ -1,0 +1,98 @@
+"""Whether a series can be extrapolated at all, and what its grid lacks."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from nucjax.errors import InputError
+from nucjax.ncsm.method import listed
+from nucjax.ncsm.series import Series, name_of
+from nucjax.ncsm.table import LARGEST_RADIUS_FM, RISE_TOLERANCE_MEV, SERIES
+
+# A share of rising steps that is no accident.
+_SYSTEMATIC = 0.1
+
+
+def not_variational(table: pd.DataFrame) -> dict[tuple[str, str], InputError]:
+    """The refusal of each Hamiltonian whose energies often rise. It holds for its radii too."""
+    energies = _with_steps(table[table["observable"] == "energy"]).dropna(subset="step")
+    refusals = {}
+    for names, rows in energies.groupby(SERIES[:2]):
+        rises = rows[rows["step"] > RISE_TOLERANCE_MEV]
+        if len(rises) >= max(2, _SYSTEMATIC * len(rows)):
+            refusals[names] = InputError(
+                f"{name_of(rows.assign(state='gs'))} is not variational: the energy rises in "
+                f"{len(rises)} of {len(rows)} steps of Nmax, first at {rises['place'].iloc[0]}. "
+                "No method here applies to such results, as those of a Lee-Suzuki interaction. "
+                "Supply results of a Hamiltonian that does not depend on Nmax."
+            )
+    return refusals
+
+
+def check_series(series: Series) -> None:
+    _check_consecutive(series)
+    if series.labels["observable"] == "energy":
+        _check_energies(series)
+    elif len(wrong := series.rows[series.rows["value"] <= 0]):
+        raise InputError(
+            f"{wrong['place'].iloc[0]}: {wrong['value'].iloc[0]:g} cannot be a radius. Give radii "
+            "in fm, or extrapolate these values as energies."
+        )
+
+
+def missing_points(series: Series) -> list[str]:
+    """Say where results are interpolated, or a hole costs a frequency several estimates."""
+    grid = series.grid
+    if not grid.isna().any(axis=None):
+        return []
+    windows = (series.window(nmax, 3) for nmax in grid.index)
+    if any(grid.reindex_like(window).isna().any(axis=None) for window in windows):
+        return [
+            f"{series.name}: the frequencies differ between Nmax, so results are interpolated in "
+            "hw. Common frequencies would give a more precise estimate."
+        ]
+    holes = grid.isna() & grid.ffill().notna() & grid.bfill().notna()
+    return [
+        f"{series.name}: hw {hw:g} has a gap at Nmax {listed(holes.index[holes[hw]])}, so it is "
+        "left out or interpolated. Supply the missing result."
+        for hw in holes.columns[holes.any()]
+    ]
+
+
+def _with_steps(energies: pd.DataFrame) -> pd.DataFrame:
+    rows = energies.sort_values(["hw", "nmax"])
+    # Even and odd Nmax are different states, even under one label.
+    groups = rows.assign(parity=rows["nmax"] % 2).groupby([*SERIES, "hw", "parity"])
+    return rows.assign(step=groups["value"].diff())
+
+
+def _check_consecutive(series: Series) -> None:
+    sizes = series.grid.index
+    if len(set(sizes % 2)) > 1:
+        raise InputError(
+            f"{series.name} mixes even and odd Nmax, which belong to states of opposite parity. "
+            "Give each its own label in the column state."
+        )
+    for low, high in pairwise(sizes[sizes > 0]):
+        if high - low > 2:
+            raise InputError(
+                f"{series.name} has a gap: Nmax jumps from {low} to {high}. Supply the energies at "
+                f"Nmax {low + 2}, or keep only the rows on one side of the gap."
+            )
+
+
+def _check_energies(series: Series) -> None:
+    if series.rows["value"].between(0, LARGEST_RADIUS_FM).all():
+        raise InputError(
+            f"{series.name} has only small positive values, unlike a bound state's total energy. "
+            "For an excitation energy, give the total energies of both states."
+        )
+    if np.any(np.diff(series.grid.ffill(), axis=0) > RISE_TOLERANCE_MEV):
+        row = _with_steps(series.rows).query("step > @RISE_TOLERANCE_MEV").iloc[0]
+        raise InputError(
+            f"{row['place']}: at hw {row['hw']:g} the energy rises from "
+            f"{row['value'] - row['step']:g} to {row['value']:g} at Nmax {row['nmax']}, but a "
+            "variational energy must fall as Nmax grows. If it is a wrong root or a typing error, "
+            "correct or remove it. Results of a Lee-Suzuki interaction cannot be used."
+        )

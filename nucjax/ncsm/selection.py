@@ -1,0 +1,55 @@
+"""The part of a table that the user asked for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nucjax.errors import InputError
+from nucjax.ncsm.method import listed
+from nucjax.ncsm.series import Series, split_series
+from nucjax.nuclide import parse_nuclide
+
+
+def of_nucleus(data: pd.DataFrame, nucleus: str | tuple[int, int]) -> pd.DataFrame:
+    """That nucleus's rows, or else those without a nucleus, which get its name."""
+    name = str(parse_nuclide(nucleus))
+    is_unnamed = name not in data["nucleus"].unique() and "" in data["nucleus"].unique()
+    rows = data[data["nucleus"] == ""] if is_unnamed else with_labels(data, "nucleus", [name])
+    return rows.assign(nucleus=name)
+
+
+def with_labels(data: pd.DataFrame, column: str, labels: Sequence[str]) -> pd.DataFrame:
+    present = data[column].unique().tolist()
+    for label in labels:
+        if label not in present:
+            raise InputError(
+                f"{_source(data)} has no {label}. Choose among {', '.join(present[:30])}."
+            )
+    return data[data[column].isin(labels)]
+
+
+def up_to(data: pd.DataFrame, nmax: int) -> pd.DataFrame:
+    if nmax < data["nmax"].min():
+        raise InputError(f"{_source(data)} starts at Nmax {data['nmax'].min()}. Raise nmax={nmax}.")
+    return data[data["nmax"] <= nmax]
+
+
+def at_frequencies(series: Series, hw: float | Sequence[float]) -> Series:
+    """Each is matched to the six digits that messages print. The bounds stay those of all."""
+    wanted, rows = np.atleast_1d(np.asarray(hw, float)), series.rows
+    if len(wanted) == 0:
+        raise InputError("hw is empty. Name some frequencies, or leave it out.")
+    matches = np.isclose(rows["hw"].to_numpy()[:, None], wanted, rtol=1e-5, atol=0)
+    if absent := listed(wanted[~matches.any(axis=0)]):
+        raise InputError(
+            f"{series.name} has no results at hw {absent}. "
+            f"Choose among {listed(series.grid.columns)}."
+        )
+    (part,) = split_series(rows[matches.any(axis=1)])
+    return replace(part, bounds=series.bounds)
+
+
+def _source(data: pd.DataFrame) -> str:
+    return data["file"].iloc[0] if data["file"].nunique() == 1 else "The data"
