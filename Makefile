@@ -3,7 +3,7 @@ BIN = .venv/bin
 # Any tidy table can stand in for the shipped example: make demo TABLE=my_results.csv
 TABLE ?= --example
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint check-install benchmark
 
 demo: .venv/installed
 	$(BIN)/nucjax extrapolate $(TABLE)
@@ -15,6 +15,12 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# SOURCE is wheel or git. PYTHON is the one to install for.
+SOURCE ?= wheel
+check-install:
+	$(PYTHON) .ci/check_install.py $(SOURCE)
 
 benchmark: .venv/installed
 	$(BIN)/python -m pip install --quiet torch==2.13.0

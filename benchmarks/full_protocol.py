@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from nucjax.ncsm.training import PAPER, train_extrapolator
+from nucjax.ncsm.paper.training import PAPER, train_extrapolator
 
 
 def main(mode: str, members: int = PAPER.members, epochs: int = PAPER.epochs):

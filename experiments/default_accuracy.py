@@ -7,7 +7,7 @@ import typer
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.ncsm import scoring
+from nucjax.ncsm.evaluation import known, scoring
 
 METHODS = ["default", "diff", "abs", "exponential", "infrared"]
 
@@ -16,21 +16,21 @@ def main(real_tables: Path):
     """REAL_TABLES holds limits.csv and NUCLEUS_INTERACTION.csv."""
     reserved, real_radii = (
         pd.read_csv(pretrained.RESERVED_SET),
-        scoring.real_tables(real_tables, radii=True),
+        known.real_tables(real_tables, radii=True),
     )
-    real = scoring.energy_cases(scoring.real_tables(real_tables), METHODS)
+    real = known.energy_cases(known.real_tables(real_tables), METHODS)
     is_p_shell = real["nucleus"].isin(["6He", "6Li"])
     sets = {
-        "Reserved energies (keV)": scoring.energy_cases(reserved, METHODS),
-        "Reserved excitation energies (keV)": scoring.cases(
+        "Reserved energies (keV)": known.energy_cases(reserved, METHODS),
+        "Reserved excitation energies (keV)": known.cases(
             nj.extrapolate(reserved, observable="excitation", nmax=12)
         ),
-        "Reserved radii (0.001 fm)": scoring.cases(
+        "Reserved radii (0.001 fm)": known.cases(
             nj.extrapolate(reserved.query("observable != 'energy'"), nmax=12)
         ),
         "Real energies, A <= 4 (keV)": real[~is_p_shell],
         "Real energies, A = 6 (keV)": real[is_p_shell],
-        "Real radii (0.001 fm)": scoring.cases(nj.extrapolate(real_radii, nmax=12)),
+        "Real radii (0.001 fm)": known.cases(nj.extrapolate(real_radii, nmax=12)),
     }
     for name, cases in sets.items():
         print(f"\n{name}", scoring.interval_scores(cases).round(1).to_string(), sep="\n")

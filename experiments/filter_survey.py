@@ -6,7 +6,7 @@ import typer
 
 from nucjax.cli.terminal import progress_bar
 from nucjax.figures.ncsm_paper import survey_figure
-from nucjax.ncsm.survey import survey
+from nucjax.ncsm.evaluation.survey import survey
 
 
 def main(

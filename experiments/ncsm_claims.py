@@ -5,23 +5,23 @@ from pathlib import Path
 import typer
 
 import nucjax as nj
-from nucjax.ncsm import scoring
-from nucjax.ncsm.survey import survey
+from nucjax.ncsm.evaluation import known, scoring
+from nucjax.ncsm.evaluation.survey import survey
 
 METHODS = ["diff", "abs", "abs-per-nucleon", "exponential", "infrared"]
 
 
 def main(real_tables: Path, models: Path = Path("filter-models"), members: int = 100):
     """REAL_TABLES holds limits.csv and NUCLEUS_INTERACTION.csv."""
-    real = scoring.real_tables(real_tables)
+    real = known.real_tables(real_tables)
     sets = {
-        "Reserved families": scoring.reserved_tables(),
+        "Reserved families": known.reserved_tables(),
         "Real tables, A <= 4": real.query("nucleus not in ('6He', '6Li')"),
         "Real tables, A = 6": real.query("nucleus in ('6He', '6Li')"),
     }
     for name, table in sets.items():
-        cases = scoring.cases(nj.extrapolate(table, METHODS, nmax=12))
-        filters = scoring.cases(survey(table, models, members, nmax=12))
+        cases = known.cases(nj.extrapolate(table, METHODS, nmax=12))
+        filters = known.cases(survey(table, models, members, nmax=12))
         print(f"\n## {name}", scoring.scores(cases, ["method"]).to_string(), sep="\n")
         print(scoring.scores(cases, ["method", "nmax"])["mean_error_kev"].unstack())
         print(scoring.scores(filters, ["method"]).to_string())

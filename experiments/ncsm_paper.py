@@ -8,8 +8,8 @@ import typer
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.figures import ncsm_paper
-from nucjax.ncsm import scoring
-from nucjax.ncsm.survey import survey
+from nucjax.ncsm.evaluation import known, scoring
+from nucjax.ncsm.evaluation.survey import survey
 
 CREDIT = (
     "Data: K. Raghavan, C. Balos, J. Vary and co-workers (daejeon16); K. Carlsson and P. Holmvall "
@@ -22,8 +22,8 @@ def main(out: Path, real_tables: Path, models: Path = Path("filter-models"), mem
     triton = pd.read_csv(pretrained.SEQUENCES).query(
         "nucleus == '3H' and interaction == 'emn-n3lo-500-3nfull-srg0.04'"
     )
-    few_body = scoring.reserved_tables().query("interaction == 'semilocal-450-3ninduced-srg0.08'")
-    p_shell = scoring.real_tables(real_tables).query("nucleus in ('6He', '6Li')")
+    few_body = known.reserved_tables().query("interaction == 'semilocal-450-3ninduced-srg0.08'")
+    p_shell = known.real_tables(real_tables).query("nucleus in ('6He', '6Li')")
     figures = {
         "1a": ncsm_paper.one_sample(triton, (16, 20, 28), nmax=12),
         "2": ncsm_paper.targets(),
@@ -35,7 +35,7 @@ def main(out: Path, real_tables: Path, models: Path = Path("filter-models"), mem
     for number, figure in figures.items():
         figure.savefig(out / f"ncsm-figure{number}.png", dpi=100)
     methods = ["exponential", "infrared", "abs", "abs-per-nucleon", "diff"]
-    table = scoring.table1(scoring.cases(nj.extrapolate([few_body, p_shell], methods, nmax=12)))
+    table = scoring.table1(known.cases(nj.extrapolate([few_body, p_shell], methods, nmax=12)))
     table.to_csv(out / "ncsm-table1.csv")
     print(table.to_string())
 

@@ -1,23 +1,105 @@
+"""Run the manual's examples, in a folder that holds the files they name."""
+
 import re
+import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pytest
+from result_files import write_runs
+from typer.main import get_command
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.cli.extrapolation_text import as_text
+from nucjax.cli import app, main
 
 ROOT = Path(__file__).parents[1]
+PAGES = {
+    path.name: path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+}
 
 
-def test_the_readme_shows_the_real_output():
-    text = as_text(nj.extrapolate(pretrained.EXAMPLE))
-    assert text in (ROOT / "README.md").read_text(encoding="utf-8")
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
+
+
+def pages_with(language):
+    return [page for page in PAGES if examples(page, language)]
+
+
+@pytest.fixture(autouse=True)
+def users_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = nj.solve("3H", "minnesota", hw=[12, 16, 20], nmax=10)
+    table.to_csv("results.csv", index=False)
+    scan = pd.read_csv(pretrained.EXAMPLE).assign(dimension=1)
+    scan[["hw", "nmax", "dimension", "value"]].to_csv(
+        "scan.dat", sep=" ", header=False, index=False
+    )
+    radius = nj.charge_radius("54Ca", "formula").table["value"].iloc[0]
+    Path("new.csv").write_text(f"nucleus,radius,error\n54Ca,{radius},0.01\n")
+    write_runs(tmp_path / "runs")
+
+
+def run(words, monkeypatch):
+    monkeypatch.setattr(sys, "argv", words)
+    with pytest.raises(SystemExit) as stop:
+        main()
+    assert stop.value.code == 0, words
+
+
+@pytest.mark.parametrize("page", pages_with("sh"))
+def test_commands_run(page, monkeypatch):
+    for line in "".join(examples(page, "sh")).splitlines():
+        words = shlex.split(line.removeprefix("srun ").partition(" > ")[0], comments=True)
+        if words[:2] == ["nucjax", "train"] and "radii-default --data" not in line:
+            # A whole protocol takes up to an hour, so only its options are checked.
+            get_command(app).commands["train"].make_context("train", words[2:])
+        elif words[:1] == ["nucjax"]:
+            run(words, monkeypatch)
+        elif words[:1] == ["python"]:
+            assert (ROOT / words[1]).is_file()
+        elif words[:1] == ["make"]:
+            assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
+
+
+@pytest.mark.parametrize("page", sorted(set(pages_with("python")) - {"ensembles.md"}))
+def test_python_examples_run(page):
+    for code in examples(page, "python"):
+        exec(code, {"nj": nj})
 
 
 def test_the_ensemble_example_learns_its_sine():
-    page, names = (ROOT / "docs" / "ensembles.md").read_text(encoding="utf-8"), {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    names = {}
+    exec(examples("ensembles.md", "python")[0], names)
     assert abs(names["predictions"].mean(axis=0) - np.sin(names["x"])).max() < 0.1
     assert names["draws"].shape == (100, 50, 5, 1)
     assert names["draws"].std(axis=1).mean() > 0.005
+
+
+def test_the_readme_shows_the_real_output(monkeypatch, capsys):
+    command, output = examples("README.md", "console")[0].split("\n", maxsplit=1)
+    run(command.split()[1:], monkeypatch)
+    assert capsys.readouterr().out == output
+
+
+def test_the_example_tables_hold_the_shipped_examples_values():
+    known = pd.read_csv(pretrained.EXAMPLE).set_index(["nmax", "hw"])["value"]
+    for text in examples("input-formats.md", "csv"):
+        Path("table.csv").write_text(text)
+        values = nj.read_ncsm("table.csv").set_index(["nmax", "hw"])["value"]
+        np.testing.assert_allclose(values, known[values.index], atol=0.005)
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            path = ROOT / ("" if page == "README.md" else "docs") / (target or page)
+            assert path.exists(), (page, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+                slugs = [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
+                assert anchor in slugs, (page, target, anchor)

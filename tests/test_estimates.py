@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nucjax.estimates import Basis, count_peaks, normal_draws, summarise
+from nucjax.estimates import Basis, Collector, count_peaks, normal_draws, summarise
 from nucjax.notation import with_uncertainty
 
 
@@ -38,3 +38,36 @@ def test_skewed_draws_give_their_median_and_the_distance_that_holds_68_percent()
     row = summarise([{}], [draws], [Basis("", skewed=True)], []).table.iloc[0]
     # An exponential distribution has sinh(d) of its mass within d of its median.
     assert (row.value, row.sigma) == pytest.approx((np.log(2), np.arcsinh(0.6827)), abs=1e-3)
+
+
+def test_a_large_job_keeps_a_fair_sample_of_its_draws():
+    collector, draws = Collector(most_rows=100_000), np.tile(np.arange(10.0), 6000)
+    collector.add({}, draws, Basis(""))
+    result = collector.estimates([])
+    assert result.table["value"].iloc[0] == 4.5 and result.draws.shape == (1, 6000)
+    assert result.draws.mean() == pytest.approx(4.5, abs=0.01)
+
+
+@pytest.fixture
+def labelled():
+    labels = {"nucleus": "9Be", "interaction": r"<b>N3LO_50% \input{x}", "state": "3/2-1 T=3/2"}
+    row = labels | {"observable": "energy", "nmax": 8, "method": "default", "unit": "MeV"}
+    draws = [normal_draws(-58.1623, 0.041), None]
+    return summarise([row, row], draws, [Basis("")] * 2, ["<script>"])
+
+
+def test_latex_has_the_fields_notation_and_keeps_labels_text(labelled):
+    header, first, second = (x for x in labelled.to_latex().splitlines() if x.endswith(r"\\"))
+    assert r"$N_\mathrm{max}$ & Estimate & 95\% interval" in header
+    assert first.startswith(
+        r"$^{9}$Be & \textless{}b\textgreater{}N3LO\_50\% \textbackslash{}input"
+    )
+    assert first.endswith(
+        r"$T=3/2$ & $E$ & default & 8 & $-58.16(4)$ & $-58.24$ to $-58.08$ & MeV \\"
+    )
+    assert "-- & --" in second
+
+
+def test_a_notebook_shows_a_table_and_keeps_labels_text(labelled):
+    page = labelled._repr_html_()
+    assert "<td>-58.16(4)</td>" in page and "&lt;script&gt;" in page and "<b>" not in page

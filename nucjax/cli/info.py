@@ -9,6 +9,8 @@ from nucjax import pretrained
 from nucjax.cli.options import Json
 from nucjax.cli.terminal import printable
 
+_UNITS = {"kev": "(keV)", "mev": "(MeV)", "fm": "(fm)"}
+
 
 def info(
     model: Annotated[
@@ -32,9 +34,7 @@ def info(
 def describe(record: dict[str, Any], indent: str = "") -> str:
     lines = []
     for key, value in record.items():
-        name = indent + key.replace("_kev", " (keV)").replace("_mev", " (MeV)").replace(
-            "_fm", " (fm)"
-        ).replace("_", " ")
+        name = indent + " ".join(_UNITS.get(word, word) for word in key.split("_"))
         if isinstance(value, dict):
             lines += [f"{name}:", describe(value, indent + "  ")]
         else:

@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-import zlib
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,9 +24,14 @@ class StoredModel(NamedTuple):
     record: dict[str, Any]
 
 
-def library_versions() -> dict[str, str]:
-    """For a model's record: a seed gives the same weights only with the same libraries."""
-    return {name: version(name) for name in ("nucjax", "jax", "flax", "optax")}
+def provenance(model: str, data: Sequence[str] = (), **options: object) -> dict[str, Any]:
+    """For a model's record: a command gives the same weights only with the same libraries."""
+    words = [f"--{name} {value}" for name, value in options.items() if value is not None]
+    words += [f"--data {file}" for file in data]
+    return {
+        "command": " ".join(["nucjax train", model, *words, f"--out {model}.npz"]),
+        "versions": {name: version(name) for name in ("nucjax", "jax", "flax", "optax")},
+    }
 
 
 def save_model(path: str | Path, model: StoredModel) -> None:
@@ -55,9 +60,11 @@ def load_model(path: str | Path) -> StoredModel:
         record = json.loads(str(arrays.pop("record")))
         format_version = record["format_version"]
         params = unflatten_dict(arrays, sep="/")
-    except OSError as error:
+        if not all(array.dtype.kind in "biuf" for array in arrays.values()):
+            raise ValueError("weights that are not numbers")
+    except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}. Check the model's path.") from error
-    except (zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError, EOFError) as error:
+    except Exception as error:  # a damaged file can fail anywhere in the zip, NumPy or JSON reader
         raise InputError(
             f"{path} is damaged, or is not a nucjax model file. Make one with `nucjax train`."
         ) from error

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from nucjax import pretrained
 from nucjax.estimates import Estimates
 from nucjax.figures.extrapolation import extrapolation_figure
-from nucjax.ncsm.modes import ABS, DIFF
-from nucjax.ncsm.pool import FILTERS, sample_pool
+from nucjax.ncsm.evaluation.survey import METHODS
+from nucjax.ncsm.paper.modes import ABS, DIFF
+from nucjax.ncsm.paper.pool import FILTERS, sample_pool
+from nucjax.ncsm.paper.training import PAPER, draw_sets
 from nucjax.ncsm.registry import CLASSICAL
-from nucjax.ncsm.survey import METHODS
-from nucjax.ncsm.training import PAPER, draw_sets
 from nucjax.notation import with_uncertainty
 
 

@@ -19,7 +19,7 @@ def find_method(model: Model) -> Method:
     # Classical methods need no JAX.
     from nucjax.ensemble.store import load_model
     from nucjax.ncsm.default.model import DefaultModel
-    from nucjax.ncsm.models import PaperModel
+    from nucjax.ncsm.paper.models import PaperModel
 
     if name.lower() in ("default", "ncsm-default"):
         name, path = "default", pretrained.MODELS["ncsm-default"]

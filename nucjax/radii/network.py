@@ -13,7 +13,7 @@ import pandas as pd
 
 from nucjax import ensemble
 from nucjax.ensemble.batches import steps_per_epoch
-from nucjax.ensemble.store import StoredModel, library_versions, weights_fit
+from nucjax.ensemble.store import StoredModel, provenance, weights_fit
 from nucjax.radii import data
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
 from nucjax.radii.model import RadiusDraws
@@ -112,7 +112,6 @@ def train_network(
         checkpoint=checkpoint,
         progress=progress,
     )
-    options = f"--members {protocol.members} --epochs {protocol.epochs} --seed {seed}"
     record = {
         "model": kind,
         "members": len(fit.validation_loss),
@@ -121,8 +120,7 @@ def train_network(
         "training_data": {"nuclei": len(rows)},
         "protocol": protocol._asdict(),
         "seed": seed,
-        "command": f"nucjax train {kind} {options} --out {kind}.npz",
-        "versions": library_versions(),
+        **provenance(kind, members=protocol.members, epochs=protocol.epochs, seed=seed),
     }
     stored = StoredModel({"network": fit.params, "scaling": scaling, "nuclei": nuclei}, record)
     model = DropoutModel(kind, stored)

@@ -12,7 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 
 from nucjax import pretrained
-from nucjax.ensemble.store import StoredModel, library_versions, load_model
+from nucjax.ensemble.store import StoredModel, load_model, provenance
 from nucjax.errors import InputError
 from nucjax.radii import data, kernel
 from nucjax.radii.chains import ChainErrors
@@ -42,8 +42,7 @@ def train_process(
         "tails": TAILS._asdict(),
         "training_data": {"nuclei": len(rows), "files": []},
         "seed": None,
-        "command": f"nucjax train radii-default --epochs {iterations} --out radii-default.npz",
-        "versions": library_versions(),
+        **provenance("radii-default", epochs=iterations),
     }
     hyperparameters, errors = _most_probable_kernel(known, iterations, progress)
     record["validation"] = {"leave_one_out_rmsd_fm": round(float(np.sqrt(np.mean(errors**2))), 5)}
@@ -59,10 +58,9 @@ def add_measurements(files: Sequence[str | Path]) -> StoredModel:
         if (added := int(np.sum(~known.is_tabulated))) > MOST_MEASUREMENTS:
             raise InputError(f"The files have over {MOST_MEASUREMENTS} rows. Merge repeated ones.")
     names = [Path(file).name for file in files]
-    options = "".join(f" --data {name}" for name in names)
     record = shipped.record | {
         "training_data": shipped.record["training_data"] | {"files": names, "added": added},
-        "command": f"nucjax train radii-default{options} --out radii-default.npz",
+        **provenance("radii-default", names),
     }
     return StoredModel(shipped.params | {"measurements": known._asdict()}, record)
 

@@ -26,7 +26,7 @@ def load(path: str) -> str | list[Sheet]:
         from nucjax.tabular.workbook import read_workbook  # openpyxl is slow to import
 
         return read_workbook(name, data, MOST_BYTES)
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+    text = UnicodeDammit(data or b" ", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
     if text is None or "\0" in text:
         raise UnknownFormat(f"{name} is neither text nor an xlsx workbook. Save it as CSV or xlsx.")
     text = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -6,6 +6,7 @@ import sys
 
 import pandas as pd
 import pytest
+from result_files import name, write_runs
 
 COLUMNS = {
     *("method", "unit", "value", "sigma", "low68", "high68", "low95", "high95"),
@@ -92,3 +93,22 @@ def test_bad_input_exits_with_one_message(nucjax, command, message):
 def test_help_and_import_load_no_numerical_library():
     code = "import sys, nucjax.cli; print({'jax', 'pandas', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_folder_of_runs_gives_a_summary_and_then_answers_and_a_figure(nucjax, tmp_path):
+    runs = write_runs(tmp_path / "runs")
+    (runs / name(4, 25)).write_text("")
+    printed = nucjax("extrapolate", runs, "--model", "exponential", "--plot", tmp_path / "f.svg")
+    assert printed.out.startswith("6Li Soft gs energy: -31.999")
+    assert "states: gs, 3+1, 0+1 T=1, 1+2" in printed.err and "gs is 1+1" in printed.err
+    assert "missing: Nmax 4 at hw 25" in printed.err and printed.err.count("has no data") == 1
+    assert "6Li Soft 3+1" in (tmp_path / "f.svg").read_text()
+    latex = nucjax("extrapolate", runs, "--state", "3+1", "--observable", "excitation", "--latex")
+    assert "$3^+_{1}$ & $E_x$" in latex.out and "gs" not in latex.out
+
+
+def test_what_was_left_out_is_shown_with_a_refusal(nucjax, tmp_path):
+    for path in write_runs(tmp_path).glob("*Nmax04*"):
+        path.write_text("[MFDn]")
+    printed = nucjax("extrapolate", tmp_path, status=2)
+    assert printed.err.count("cut off") == 3 and "jumps from 2 to 6" in printed.err

@@ -42,3 +42,19 @@ def test_other_files_are_refused(tmp_path, write, message):
     write(tmp_path / "model.npz")
     with pytest.raises(nj.InputError, match=message):
         load_model(tmp_path / "model.npz")
+
+
+class RunsCode:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_loading_runs_no_code(tmp_path):
+    record, weights = '{"format_version": 1}', np.array([RunsCode(tmp_path / "ran")])
+    np.savez(tmp_path / "model.npz", record=record, weights=weights)
+    with pytest.raises(nj.InputError, match="not a nucjax model"):
+        load_model(tmp_path / "model.npz")
+    assert not (tmp_path / "ran").exists()

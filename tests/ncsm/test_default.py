@@ -11,8 +11,8 @@ import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
 from nucjax.ensemble.store import StoredModel, load_model, save_model
-from nucjax.ncsm import scoring
 from nucjax.ncsm.default import calibration, training
+from nucjax.ncsm.evaluation import known, scoring
 
 ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
 FREQUENCIES = (14, 16, 20, 24, 28)
@@ -110,7 +110,7 @@ def test_an_excitation_energy_is_the_difference_of_correlated_draws(exponential_
     ground = exponential_table(hw=FREQUENCIES, nucleus="12C")
     table = [ground, ground.assign(state="2+1", value=1.2 * ground["value"] + 10)]
     both, result = (nj.extrapolate(table, observable=name) for name in ("energy", "excitation"))
-    excited, lowest = both.draws[both.table["nmax"] == 12]
+    lowest, excited = both.draws[both.table["nmax"] == 12]
     np.testing.assert_allclose(result.draws[-1], excited - lowest)
     assert result.table["value"].iloc[-1] == pytest.approx(4, abs=0.05)
     assert "resonance" in as_text(result) and "For A > 6 no known limit" in as_text(result)
@@ -147,7 +147,7 @@ def test_the_shipped_model_knows_the_wide_set_and_no_reserved_family(wide):
 
 def test_the_printed_count_is_that_of_the_shipped_model(real_tables):
     scores = scoring.interval_scores(
-        scoring.energy_cases(scoring.real_tables(real_tables), ["default"])
+        known.energy_cases(known.real_tables(real_tables), ["default"])
     )
     counts = json.loads(pretrained.REAL_TABLE_COUNTS.read_text())
     assert scores.loc["default", list(counts)].tolist() == list(counts.values())

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.ensemble.store import StoredModel, load_model, save_model
-from nucjax.ncsm.frequencies import choose_frequencies
+from nucjax.ncsm.paper.frequencies import choose_frequencies
 
 
 def test_diff_is_the_mean_and_spread_over_members_triples_and_orders(exponential_table):
@@ -141,7 +141,7 @@ def test_two_camps_of_networks_bring_a_warning(tmp_path, exponential_table):
         (lambda t: t.assign(value=-t["value"]), "binding energies"),
         (lambda t: t.replace({"nmax": {12: 11}}), "even and odd"),
         (lambda t: t.assign(observable="rp"), "takes energies alone"),
-        (lambda t: t.assign(value=t["value"] + 32), "small positive values"),
+        (lambda t: t.assign(value=t["value"] + 32), "If they are radii"),
     ],
 )
 def test_an_unusable_table_says_what_to_supply(exponential_table, spoil, message):

@@ -9,7 +9,7 @@ from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
 from nucjax.ensemble.store import StoredModel, load_model, save_model
 from nucjax.figures import ncsm_paper
-from nucjax.ncsm import scoring, survey
+from nucjax.ncsm.evaluation import scoring, survey
 
 
 @pytest.mark.parametrize(("model", "unit"), [("abs", 1), ("abs-per-nucleon", 6)])
@@ -66,10 +66,11 @@ def test_the_figure_shows_each_sequence_estimate_and_bound(exponential_table, tm
         assert dashed == list(rows["bound"])
 
 
-def test_a_figure_of_too_many_states_is_refused(exponential_table):
-    tables = [exponential_table(state=str(number)) for number in range(13)]
-    with pytest.raises(nj.InputError, match="13 states"):
-        nj.plot(nj.extrapolate(tables, "exponential"))
+def test_a_figure_of_many_states_shows_the_lowest_and_says_so(exponential_table):
+    tables = [exponential_table(state=f"x{i}").eval(f"value = value + {i}") for i in range(13)]
+    figure = nj.plot(nj.extrapolate(tables, "exponential"))
+    assert figure.get_suptitle() == "The first 12 of 13 states"
+    assert [axes.get_title() for axes in figure.axes[::2]] == [f"x{i}" for i in range(12)]
 
 
 def test_a_survey_trains_each_missing_model_once(monkeypatch, tmp_path):

@@ -8,11 +8,11 @@ import pytest
 import nucjax as nj
 from nucjax import ensemble, pretrained
 from nucjax.ensemble.store import load_model, save_model
-from nucjax.ncsm import samples
-from nucjax.ncsm.modes import ABS, DIFF, MODES
-from nucjax.ncsm.pool import sample_pool
-from nucjax.ncsm.training import PAPER, train_extrapolator
-from nucjax.ncsm.whitening import Whitening
+from nucjax.ncsm.paper import samples
+from nucjax.ncsm.paper.modes import ABS, DIFF, MODES
+from nucjax.ncsm.paper.pool import sample_pool
+from nucjax.ncsm.paper.training import PAPER, train_extrapolator
+from nucjax.ncsm.paper.whitening import Whitening
 
 
 def test_inputs_and_targets_follow_the_papers_equations():

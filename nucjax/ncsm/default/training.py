@@ -13,12 +13,12 @@ import pandas as pd
 
 from nucjax import ensemble, pretrained
 from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.store import StoredModel, library_versions
+from nucjax.ensemble.store import StoredModel, provenance
 from nucjax.errors import InputError
 from nucjax.ncsm.default import calibration, examples, network
 from nucjax.ncsm.default.examples import Examples
 from nucjax.ncsm.default.views import ENERGIES, RADII, Kind
-from nucjax.ncsm.readers.reading import Source, read_strictly
+from nucjax.ncsm.readers.reading import Source, file_names, read_strictly
 
 NAME = "ncsm-default"
 _SCORED_NMAX, _MOST_FOLD_MEMBERS = (8, 10, 12), 4
@@ -83,9 +83,7 @@ def train_default(
         }
         figures[kind.name] = _figures(kind, scored, quantiles)
 
-    files = ["a table" if isinstance(s, pd.DataFrame) else Path(s).name for s in data]
-    options = f"--members {protocol.members} --epochs {protocol.epochs} --seed {seed}"
-    options += "".join(f" --data {file}" for file in files)
+    files = file_names(data)
     record = {
         "model": NAME,
         "members": protocol.members,
@@ -102,8 +100,7 @@ def train_default(
         },
         "protocol": protocol._asdict(),
         "seed": seed,
-        "command": f"nucjax train {NAME} {options} --out {NAME}.npz",
-        "versions": library_versions(),
+        **provenance(NAME, files, members=protocol.members, epochs=protocol.epochs, seed=seed),
         "validation": figures,
     }
     return StoredModel(params, record)

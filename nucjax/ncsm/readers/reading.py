@@ -73,6 +73,11 @@ def read_strictly(sources: Iterable[Source]) -> pd.DataFrame:
     return reading.table
 
 
+def file_names(sources: Iterable[Source]) -> list[str]:
+    """For a model's record, which holds no path."""
+    return ["a table" if isinstance(s, pd.DataFrame) else os.path.basename(s) for s in sources]
+
+
 def read(
     source: Source | Iterable[Source],
     columns: str | Sequence[str] | None = None,

@@ -9,10 +9,10 @@ from nucjax.ensemble.calling import PyTree
 from nucjax.ensemble.store import StoredModel, weights_fit
 from nucjax.errors import InputError
 from nucjax.estimates import count_peaks
-from nucjax.ncsm import samples
-from nucjax.ncsm.frequencies import choose_frequencies
 from nucjax.ncsm.method import Answer, listed, usable_nmax
-from nucjax.ncsm.modes import MODES, Mode
+from nucjax.ncsm.paper import samples
+from nucjax.ncsm.paper.frequencies import choose_frequencies
+from nucjax.ncsm.paper.modes import MODES, Mode
 from nucjax.ncsm.series import Series
 
 # The samples grow with the cube of this: 10 frequencies give 720 for each network and Nmax.

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.ncsm import samples
 from nucjax.ncsm.checks import check_series
+from nucjax.ncsm.paper import samples
+from nucjax.ncsm.paper.samples import Samples
 from nucjax.ncsm.readers.reading import Source, read_strictly
-from nucjax.ncsm.samples import Samples
 from nucjax.ncsm.series import split_series
 
 # The paper's filters on the training data, by its letters.

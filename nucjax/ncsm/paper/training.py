@@ -8,19 +8,18 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 import optax
-import pandas as pd
 
 from nucjax import ensemble, pretrained
 from nucjax.ensemble.calling import PyTree
 from nucjax.ensemble.devices import count, take
-from nucjax.ensemble.store import StoredModel, library_versions
+from nucjax.ensemble.store import StoredModel, provenance
 from nucjax.errors import InputError
-from nucjax.ncsm import samples
-from nucjax.ncsm.modes import MODES, Mode
-from nucjax.ncsm.pool import sample_pool
-from nucjax.ncsm.readers.reading import Source
-from nucjax.ncsm.samples import Samples
-from nucjax.ncsm.whitening import Whitening
+from nucjax.ncsm.paper import samples
+from nucjax.ncsm.paper.modes import MODES, Mode
+from nucjax.ncsm.paper.pool import sample_pool
+from nucjax.ncsm.paper.samples import Samples
+from nucjax.ncsm.paper.whitening import Whitening
+from nucjax.ncsm.readers.reading import Source, file_names
 
 _MEMBERS_SCORED_AT_ONCE = 250
 
@@ -94,17 +93,14 @@ def train_extrapolator(
     )
     params = whitening.absorb(fit.params)
 
-    files = ["a table" if isinstance(s, pd.DataFrame) else Path(s).name for s in sources]
-    options = f"--members {protocol.members} --epochs {protocol.epochs} --seed {seed}"
-    options += f" --filter {filter}" * (filter != "a")
-    options += "".join(f" --data {file}" for file in files if data)
+    options = {"members": protocol.members, "epochs": protocol.epochs, "seed": seed}
     record = {
         "model": mode,
         "members": count(params),
         "architecture": {"layers": MODES[mode].layers, "activation": "relu"},
         "scaling": "none: inputs and output are in MeV" + " per nucleon" * MODES[mode].per_nucleon,
         "training_data": {
-            "files": files,
+            "files": file_names(sources),
             "filter": filter,
             "sequences": sequences,
             "sha256": hashlib.sha256(pool.energies.tobytes() + pool.limits.tobytes()).hexdigest(),
@@ -113,8 +109,7 @@ def train_extrapolator(
         | {"plateau": protocol.plateau._asdict(), "threshold_mev": threshold}
         | {"scale": MODES[mode].scale, "shift_mev": MODES[mode].shift_mev},
         "seed": seed,
-        "command": f"nucjax train {mode} {options} --out {mode}.npz",
-        "versions": library_versions(),
+        **provenance(mode, file_names(data), **options, filter=None if filter == "a" else filter),
         "validation": error_figures(MODES[mode], params, *sets[2])
         | {"retrained": int(np.count_nonzero(fit.retrainings)), "discarded": len(fit.discarded)},
     }

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucjax.ncsm.samples import FREQUENCIES, LENGTH, Samples
+from nucjax.ncsm.paper.samples import FREQUENCIES, LENGTH, Samples
 
 
 class Mode(NamedTuple):

@@ -1,56 +1,15 @@
-"""Set extrapolations beside known limits."""
+"""Errors and coverage over the cases of `known`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from nucjax import pretrained
-from nucjax.estimates import Estimates
-from nucjax.ncsm.extrapolate import extrapolate
+from nucjax.ncsm.evaluation.known import SIZES
 from nucjax.ncsm.method import is_impossible
-from nucjax.ncsm.models import DEEPEST_ABS_MEV
-from nucjax.ncsm.modes import MODES
-from nucjax.ncsm.pool import sample_pool
-from nucjax.ncsm.readers.reading import read_ncsm
 from nucjax.ncsm.table import SERIES
-from nucjax.ncsm.training import PAPER, draw_sets, error_figures, train_extrapolator
 from nucjax.notation import with_uncertainty
-
-SIZES = (8, 10, 12)
-
-
-def reserved_tables() -> pd.DataFrame:
-    """The energies of 2H, 3H and 4He with the unmodified forces of the reserved families."""
-    plain = "design == 'plain' and state == 'gs' and observable == 'energy' and nucleus != '3He'"
-    return pd.read_csv(pretrained.RESERVED_SET).query(plain)
-
-
-def real_tables(folder: str | Path, radii: bool = False) -> pd.DataFrame:
-    """The series in NUCLEUS_INTERACTION.csv that have three frequencies and are in limits.csv."""
-    limits = pd.read_csv(Path(folder, "limits.csv"))
-    limits = limits[(limits["observable"] != "energy") == radii]
-    files = {Path(folder, f"{row.nucleus}_{row.interaction}.csv") for row in limits.itertuples()}
-    table = read_ncsm(sorted(files)).merge(limits[[*SERIES, "limit"]])
-    return table[table.groupby(SERIES)["hw"].transform("nunique") >= 3]
-
-
-def cases(result: Estimates) -> pd.DataFrame:
-    """The estimates at `SIZES`, each with the `limit` from its data and its `error`."""
-    assert result.data is not None
-    limits = result.data[[*SERIES, "limit"]].drop_duplicates()
-    table = result.table[result.table["nmax"].isin(SIZES)].merge(limits)
-    return table.assign(error=abs(table["value"] - table["limit"]))
-
-
-def energy_cases(table: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
-    """`cases` of every method, where ABS is spared the states that it would refuse."""
-    table = table.query("observable == 'energy'")
-    shallow = table[table.groupby(SERIES)["value"].transform("min") >= DEEPEST_ABS_MEV]
-    results = (extrapolate(shallow if m == "abs" else table, m, nmax=max(SIZES)) for m in methods)
-    return pd.concat(map(cases, results), ignore_index=True)
 
 
 def interval_scores(cases: pd.DataFrame) -> pd.DataFrame:
@@ -141,22 +100,3 @@ def table1(cases: pd.DataFrame) -> pd.DataFrame:
     cells = pd.DataFrame(rows, columns=["nucleus", "interaction", "nmax", "row", "cell"])
     index = ["nucleus", "interaction", "row"]
     return cells.pivot_table("cell", index, "nmax", aggfunc="first", sort=False)
-
-
-def held_out_errors(
-    mode: str, members: int, progress: Callable[[int, int], None] | None = None
-) -> pd.DataFrame:
-    """Errors on forces that training never saw, in three folds of the nine shipped ones.
-
-    Each fold holds out one force of every chiral order and of every cutoff.
-    """
-    table = pd.read_csv(pretrained.SEQUENCES)
-    order, cutoff = (table["interaction"].str.split("-").str[part] for part in (1, 2))
-    folds, figures = (pd.factorize(order)[0] + pd.factorize(cutoff)[0]) % 3, []
-    for fold in range(3):
-        protocol = PAPER._replace(members=members)
-        model = train_extrapolator(mode, protocol, data=[table[folds != fold]], progress=progress)
-        unseen, _ = sample_pool([table[folds == fold]], per_nucleon=MODES[mode].per_nucleon)
-        (samples,) = draw_sets(MODES[mode], unseen, PAPER.samples[2:])
-        figures.append(error_figures(MODES[mode], model.params, *samples))
-    return pd.DataFrame(figures)

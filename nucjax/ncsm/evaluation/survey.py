@@ -11,10 +11,10 @@ from nucjax.ensemble.devices import take
 from nucjax.ensemble.store import StoredModel, load_model, save_model
 from nucjax.estimates import Estimates
 from nucjax.ncsm.extrapolate import extrapolate
-from nucjax.ncsm.pool import FILTERS
+from nucjax.ncsm.paper.pool import FILTERS
+from nucjax.ncsm.paper.training import PAPER, train_extrapolator
 from nucjax.ncsm.readers.reading import Source
 from nucjax.ncsm.registry import CLASSICAL
-from nucjax.ncsm.training import PAPER, train_extrapolator
 
 # The methods of a survey's rows, by mode.
 METHODS = {mode: [f"{mode} ({letter})" for letter in FILTERS] for mode in ("abs", "diff")}

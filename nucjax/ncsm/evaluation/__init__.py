@@ -1,0 +1,1 @@
+"""Set the methods beside each other, and beside known limits."""

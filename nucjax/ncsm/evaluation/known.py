@@ -1,0 +1,46 @@
+"""Tables whose limits are known, and the estimates set beside those limits."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from nucjax import pretrained
+from nucjax.estimates import Estimates
+from nucjax.ncsm.extrapolate import extrapolate
+from nucjax.ncsm.paper.models import DEEPEST_ABS_MEV
+from nucjax.ncsm.readers.reading import read_ncsm
+from nucjax.ncsm.table import SERIES
+
+SIZES = (8, 10, 12)
+
+
+def reserved_tables() -> pd.DataFrame:
+    """The energies of 2H, 3H and 4He with the unmodified forces of the reserved families."""
+    plain = "design == 'plain' and state == 'gs' and observable == 'energy' and nucleus != '3He'"
+    return pd.read_csv(pretrained.RESERVED_SET).query(plain)
+
+
+def real_tables(folder: str | Path, radii: bool = False) -> pd.DataFrame:
+    """The series in NUCLEUS_INTERACTION.csv that have three frequencies and are in limits.csv."""
+    limits = pd.read_csv(Path(folder, "limits.csv"))
+    limits = limits[(limits["observable"] != "energy") == radii]
+    files = {Path(folder, f"{row.nucleus}_{row.interaction}.csv") for row in limits.itertuples()}
+    table = read_ncsm(sorted(files)).merge(limits[[*SERIES, "limit"]])
+    return table[table.groupby(SERIES)["hw"].transform("nunique") >= 3]
+
+
+def cases(result: Estimates) -> pd.DataFrame:
+    """The estimates at `SIZES`, each with the `limit` from its data and its `error`."""
+    assert result.data is not None
+    limits = result.data[[*SERIES, "limit"]].drop_duplicates()
+    table = result.table[result.table["nmax"].isin(SIZES)].merge(limits)
+    return table.assign(error=abs(table["value"] - table["limit"]))
+
+
+def energy_cases(table: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
+    """`cases` of every method, where ABS is spared the states that it would refuse."""
+    table = table.query("observable == 'energy'")
+    shallow = table[table.groupby(SERIES)["value"].transform("min") >= DEEPEST_ABS_MEV]
+    results = (extrapolate(shallow if m == "abs" else table, m, nmax=max(SIZES)) for m in methods)
+    return pd.concat(map(cases, results), ignore_index=True)

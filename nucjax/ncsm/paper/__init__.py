@@ -1,0 +1,1 @@
+"""The extrapolation paper's ABS, ABS' and DIFF ensembles."""
