@@ -27,22 +27,31 @@ def _local(name: str, alpha: float) -> Interaction:
     return Interaction(LOCAL_FORCES[name], alpha, True)
 
 
-def _two_gaussians(core: float, core_range: float, reach: float) -> Interaction:
-    """A core in MeV, in a well of range `reach` in fm that binds the deuteron by 2.2 MeV.
+_WELLS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "gaussian": lambda x: np.exp(-(x**2)),
+    "exponential": lambda x: np.exp(-x),
+    "sech": lambda x: np.cosh(x) ** -2.0,
+    "woods-saxon": lambda x: 1 / (1 + np.exp(4 * (x - 1))),
+}
 
-    The 1S0 well is 85% as deep, and odd waves feel the core alone.
+
+def _well(shape: str, core: float, core_range: float, reach: float, alpha: float) -> Interaction:
+    """A Gaussian core in MeV, in a well of range `reach` in fm.
+
+    The well binds the deuteron by 2.2 MeV. The 1S0 well is 85% as deep, and odd waves feel the core
+    alone.
     """
 
     def potential(depth: float, r: np.ndarray, l: int, s: int) -> np.ndarray:
-        well = depth * (1 if s else 0.85) * (l % 2 == 0) * np.exp(-((r / reach) ** 2))
+        well = depth * (1 if s else 0.85) * (l % 2 == 0) * _WELLS[shape](r / reach)
         return core * np.exp(-((r / core_range) ** 2)) - well
 
-    name = f"gaussian-{core:g}-{core_range:g}-{reach:g}"
+    name = f"{shape}-{core:g}-{core_range:g}-{reach:g}"
 
     def with_depth(depth: float) -> Interaction:
         return Interaction(LocalForce(name, partial(potential, depth), coulomb=True), 0.0, True)
 
-    return with_depth(deuteron_strength(with_depth, -2.2, 1000))
+    return replace(with_depth(deuteron_strength(with_depth, -2.2, 1000)), alpha=alpha)
 
 
 def _contact(cutoff: float, exponent: int) -> Interaction:
@@ -72,11 +81,13 @@ TRAINING_FAMILIES = {
     "chiral": _members(
         _chiral,
         *[("lo-450",), ("n3lo-500",), ("n2lo-450",), ("n4lo-500",), ("nlo-550",), ("n3lo-450",)],
+        *[("nlo-450",), ("n2lo-500",)],
     ),
     "chiral-srg": _members(
         _chiral,
         *[("lo-500", 0.05), ("n3lo-500", 0.07), ("n2lo-500", 0.01), ("n4lo-550", 0.025)],
         *[("n3lo-450", 0.2), ("n4lo-450", 0.04)],
+        *[("n3lo-550", 0.0625), ("n2lo-550", 0.1), ("n4lo-500", 0.15), ("nlo-450", 0.05)],
     ),
     "chiral-3n": _members(
         partial(_chiral, three_body="full"),
@@ -87,12 +98,29 @@ TRAINING_FAMILIES = {
         _projected,
         *[("n2lo-450", 0.02, 40, 8), ("n3lo-500", 0.2, 25, 14), ("n4lo-500", 0.04, 30, 12)],
         *[("n3lo-450", 0.06, 36, 10), ("n2lo-500", 0.12, 28, 8), ("n3lo-550", 0.1, 24, 20)],
+        *[("n4lo-450", 0.15, 20, 10), ("nlo-550", 0.03, 45, 8)],
     ),
     "gaussian": [
         *_members(_local, ("minnesota", 0.0), ("volkov", 0.0)),
-        *_members(_two_gaussians, (0, 1, 1.4), (300, 0.7, 1.7), (60, 1.0, 1.9), (150, 0.9, 1.5)),
+        *_members(
+            partial(_well, "gaussian", alpha=0.0),
+            *[(0, 1, 1.4), (300, 0.7, 1.7), (60, 1.0, 1.9), (150, 0.9, 1.5)],
+        ),
     ],
-    "contact": _members(_contact, (300, 4), (500, 2), (400, 3), (350, 2)),
+    "gaussian-srg": _members(
+        partial(_well, "gaussian"),
+        *[(900, 0.6, 1.3, 0.06), (500, 0.7, 1.5, 0.015), (250, 0.8, 1.6, 0.12)],
+        *[(1500, 0.5, 1.2, 0.03), (100, 0.6, 1.8, 0.04)],
+    ),
+    "wells": _members(
+        _well,
+        *[("exponential", 0, 1, 0.8, 0), ("exponential", 700, 0.6, 0.6, 0.05)],
+        *[("sech", 200, 0.7, 1.1, 0), ("sech", 600, 0.6, 0.9, 0.02)],
+        *[("woods-saxon", 80, 0.8, 1.7, 0), ("woods-saxon", 400, 0.6, 1.5, 0.08)],
+    ),
+    "contact": _members(
+        _contact, (300, 4), (500, 2), (400, 3), (350, 2), (400, 1), (450, 5), (280, 2)
+    ),
 }
 
 RESERVED_FAMILIES = {

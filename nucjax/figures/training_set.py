@@ -10,8 +10,10 @@ _REFERENCE_NMAX, _SHOWN_NMAX = 12, [6, 8, 10, 12, 14, 16]
 _LEAST_STEP_MEV = 0.001
 
 
-def convergence_shapes(wide: pd.DataFrame, paper: pd.DataFrame, real: pd.DataFrame) -> Figure:
-    """Compare three tidy tables with limits, each system at its best frequency of Nmax 12."""
+def convergence_shapes(
+    wide: pd.DataFrame, composites: pd.DataFrame, paper: pd.DataFrame, real: pd.DataFrame
+) -> Figure:
+    """Compare tidy tables with limits, each system at its best frequency of Nmax 12."""
     figure = Figure(figsize=(10, 4.8), layout="constrained")
     by_nmax, by_ratio = figure.subplots(1, 2)
     weak = (wide["design"] == "tuned") | (wide["state"] != "gs")
@@ -19,15 +21,18 @@ def convergence_shapes(wide: pd.DataFrame, paper: pd.DataFrame, real: pd.DataFra
         "The paper's grid": (paper, "0.35"),
         "Wide set: plain and scaled": (wide[~weak], "tab:blue"),
         "Wide set: near a threshold, or excited": (wide[weak], "tab:orange"),
+        "Composites": (composites.query("state == 'gs'"), "tab:green"),
     }
     for label, (table, colour) in groups.items():
         ratios = step_ratios(table)
-        low, middle, high = ratios[_SHOWN_NMAX].quantile([0.25, 0.5, 0.75]).to_numpy()
+        low, middle, high = (
+            ratios.reindex(columns=_SHOWN_NMAX).quantile([0.25, 0.5, 0.75]).to_numpy()
+        )
         by_nmax.fill_between(_SHOWN_NMAX, low, high, color=colour, alpha=0.18, lw=0)
         by_nmax.plot(_SHOWN_NMAX, middle, color=colour)
         steps_left, _ = _steps_left(table)
         by_ratio.plot(
-            ratios[_REFERENCE_NMAX], steps_left, ".", c=colour, ms=4, alpha=0.6, label=label
+            ratios[_REFERENCE_NMAX], steps_left, ".", c=colour, ms=3, alpha=0.5, label=label
         )
 
     ratios, (steps_left, error) = step_ratios(real), _steps_left(real)
@@ -46,7 +51,7 @@ def convergence_shapes(wide: pd.DataFrame, paper: pd.DataFrame, real: pd.DataFra
     )
     by_ratio.set_ylabel("Energy still missing / step to Nmax 12")
     by_ratio.set_title("One point for each system", fontsize=10)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9, markerscale=1.3)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9, markerscale=1.6)
     return figure
 
 
@@ -60,9 +65,8 @@ def _steps_left(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     """The distance to the limit at Nmax 12, and its error, in units of the last step."""
     at_reference = _best_sequences(table).query(f"nmax == {_REFERENCE_NMAX}").set_index(_SYSTEM)
     step = _steps(table)[_REFERENCE_NMAX]
-    return (at_reference["value"] - at_reference["limit"]) / step, at_reference[
-        "limit_error"
-    ] / step
+    missing = at_reference["value"] - at_reference["limit"]
+    return missing / step, at_reference["limit_error"] / step
 
 
 def _steps(table: pd.DataFrame) -> pd.DataFrame:

@@ -31,9 +31,9 @@ def test_the_training_set_is_wide_and_small(training):
     sequences = training.drop_duplicates([*SYSTEM, "observable", "hw"])
     assert (sequences["observable"].value_counts()[["energy", "rm"]] >= 5000).all()
     assert set(training["nucleus"]) == {"2H", "3H", "3He", "4He"}
-    assert set(training["state"]) == {"gs", "0+2"}
+    assert set(training["state"]) == {"gs", "0+2", "1/2+2"}
     assert (training["hw"].min(), training["hw"].max()) == (8, 50)
-    assert pretrained.WIDE_SET.stat().st_size + pretrained.RESERVED_SET.stat().st_size < 3e6
+    assert pretrained.WIDE_SET.stat().st_size + pretrained.RESERVED_SET.stat().st_size < 4e6
 
     systems = training.query("observable == 'energy'").drop_duplicates(SYSTEM)
     separation = systems["threshold"] - systems["limit"]
@@ -101,5 +101,5 @@ def test_the_figure_shows_the_ratio_of_an_exponential(training, exponential_tabl
     table = exponential_table(nucleus="6Li", interaction="made-up", state="gs")
     table = table.assign(observable="energy", limit=-30.0, limit_error=0.01)
     np.testing.assert_allclose(step_ratios(table).dropna(axis=1), np.exp(-0.8))
-    figure = convergence_shapes(training, pd.read_csv(pretrained.SEQUENCES), table)
+    figure = convergence_shapes(training, training, pd.read_csv(pretrained.SEQUENCES), table)
     assert "6Li, made-up" in [text.get_text() for text in figure.legends[0].get_texts()]

@@ -6,13 +6,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import ndtri
 
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
 from nucjax.ensemble.store import StoredModel, load_model, save_model
-from nucjax.ncsm.default import calibration, training
-from nucjax.ncsm.evaluation import known, scoring
+from nucjax.ncsm.default import calibration, correlation, training
+from nucjax.ncsm.evaluation import default_report
 
 ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
 FREQUENCIES = (14, 16, 20, 24, 28)
@@ -124,10 +125,27 @@ def test_the_other_parity_is_measured_from_the_nmax_below(exponential_table):
     assert (row.nmax, row.value) == (13, pytest.approx(5))
 
 
-def test_two_states_levels_have_the_asked_correlation():
-    first, second = (calibration.levels_of(state, 0.6) for state in ("gs", "2+1"))
-    # The rank correlation of two normal variables.
-    assert np.corrcoef(first, second)[0, 1] == pytest.approx(6 / np.pi * np.arcsin(0.3), abs=0.03)
+def deviates(state, log_bar, nucleus="6Li"):
+    labels = {"nucleus": nucleus, "interaction": "", "state": state, "observable": "energy"}
+    return ndtri(correlation.levels_of(labels, log_bar, peak=0.8, reach=1.5))
+
+
+@given(st.floats(-8, 2), st.floats(0, 4))
+def test_the_correlation_of_two_states_falls_as_their_bars_differ(log_bar, distance):
+    ground = deviates("gs", log_bar)
+    found = np.corrcoef(ground, deviates("3+1", log_bar + distance))[0, 1]
+    assert found == pytest.approx(0.8 * np.exp(-distance / 1.5), abs=0.05)
+    assert abs(np.corrcoef(ground, deviates("gs", log_bar, "6He"))[0, 1]) < 0.05
+
+
+def test_the_fit_recovers_the_correlation_of_the_draws():
+    states = [
+        pd.DataFrame({"deviate": deviates(state, bar), "log_bar": bar, "state": state})
+        for state, bar in {"gs": 0.0, "a": 0.1, "b": 0.8, "c": 2.5}.items()
+    ]
+    cases = pd.concat(states).reset_index(names="interaction")
+    found = correlation.fit(cases.assign(nucleus="6Li", observable="energy", nmax=8))
+    np.testing.assert_allclose(found, [0.8, 1.5], rtol=0.1)
 
 
 def test_calibration_recovers_a_known_distribution_and_weighs_families_equally():
@@ -138,25 +156,26 @@ def test_calibration_recovers_a_known_distribution_and_weighs_families_equally()
     np.testing.assert_allclose(quantiles[0], 2 * calibration.LEVELS, atol=0.02)
 
 
-def test_the_shipped_model_knows_the_wide_set_and_no_reserved_family(wide):
+def test_the_shipped_model_knows_the_shipped_sets_and_no_reserved_family(wide):
     data = load_model(pretrained.MODELS["ncsm-default"]).record["training_data"]
-    assert data["sha256"] == hashlib.sha256(pretrained.WIDE_SET.read_bytes()).hexdigest()
+    shipped = pretrained.WIDE_SET.read_bytes() + pretrained.COMPOSITES.read_bytes()
+    assert data["sha256"] == hashlib.sha256(shipped).hexdigest()
     assert set(data["families"]) == set(wide["family"])
     assert not set(data["families"]) & set(pd.read_csv(pretrained.RESERVED_SET)["family"])
 
 
 def test_the_printed_count_is_that_of_the_shipped_model(real_tables):
-    scores = scoring.interval_scores(
-        known.energy_cases(known.real_tables(real_tables), ["default"])
-    )
     counts = json.loads(pretrained.REAL_TABLE_COUNTS.read_text())
-    assert scores.loc["default", list(counts)].tolist() == list(counts.values())
+    assert default_report.real_counts(real_tables).to_dict() == counts
 
 
 def test_training_adds_a_users_table_and_gives_a_usable_model(wide, monkeypatch, tmp_path):
     few = wide[wide["family"].eq(wide["family"].iloc[0]) & wide["member"].eq(0)]
     few.to_csv(tmp_path / "wide.csv", index=False)
     monkeypatch.setattr(pretrained, "WIDE_SET", tmp_path / "wide.csv")
+    composites = pd.read_csv(pretrained.COMPOSITES, nrows=5000)
+    composites[composites["family"].isin(few["family"])].to_csv(tmp_path / "more.csv", index=False)
+    monkeypatch.setattr(pretrained, "COMPOSITES", tmp_path / "more.csv")
     protocol = training.DEFAULT._replace(members=1, epochs=1, samples=25_600)
     model = training.train_default(protocol, data=[pretrained.EXAMPLE])
     assert "own" in model.record["training_data"]["families"]

@@ -9,7 +9,8 @@ import pandas as pd
 from nucjax.ncsm.default.views import ENERGIES, LENGTH, SHORTEST, Kind, View, Windows
 from nucjax.ncsm.table import SERIES
 
-_LARGEST_NMAX = 20
+# Larger spaces than the usual are easier, and beyond the reach of most nuclei.
+USUAL_NMAX, _LARGEST_NMAX, _WEIGHT_OF_LARGER = 12, 20, 0.3
 # The limit must be known this much better than the window's own scale.
 _SCALE_PER_ERROR = 10
 
@@ -36,14 +37,14 @@ class Examples(NamedTuple):
 
 def whole_grids(table: pd.DataFrame, kind: Kind) -> Examples:
     stocks = _stocks(table, kind)
-    return _joined([_examples(s, kind, np.arange(len(s.values)), s.values, None) for s in stocks])
+    return joined([_examples(s, kind, np.arange(len(s.values)), s.values, None) for s in stocks])
 
 
 def draw(table: pd.DataFrame, kind: Kind, size: int, rng: np.random.Generator) -> Examples:
     """Up to `size` windows, most with fewer frequencies or Nmax, and some rounded."""
     stocks = _stocks(table, kind)
     each = size / sum(len(stock.values) for stock in stocks)
-    return _joined([_draw(s, kind, math.ceil(each * len(s.values)), rng) for s in stocks])
+    return joined([_draw(s, kind, math.ceil(each * len(s.values)), rng) for s in stocks])
 
 
 def _stocks(table: pd.DataFrame, kind: Kind) -> list[Stock]:
@@ -55,7 +56,7 @@ def _stocks(table: pd.DataFrame, kind: Kind) -> list[Stock]:
     return [stock for stock in stocks if len(stock.values)]
 
 
-def _joined(parts: list[Examples]) -> Examples:
+def joined(parts: list[Examples]) -> Examples:
     views, targets, labels = zip(*parts, strict=True)
     view = View(*map(np.concatenate, zip(*views, strict=True)))
     return Examples(view, np.concatenate(targets), pd.concat(labels, ignore_index=True))
@@ -79,7 +80,8 @@ def _stock(table: pd.DataFrame, kind: Kind) -> Stock:
 
 
 def _draw(stock: Stock, kind: Kind, size: int, rng: np.random.Generator) -> Examples:
-    rows = rng.integers(len(stock.values), size=size)
+    weights = np.where(stock.labels["nmax"] <= USUAL_NMAX, 1, _WEIGHT_OF_LARGER)
+    rows = rng.choice(len(weights), size, p=weights / weights.sum())
     values, last = stock.values[rows], len(stock.hw) - 1
 
     count, stride = rng.integers(1, 8, size), rng.choice([1, 1, 1, 2, 3], size)

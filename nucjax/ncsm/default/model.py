@@ -9,7 +9,7 @@ import pandas as pd
 from nucjax import pretrained
 from nucjax.ensemble.store import StoredModel, weights_fit
 from nucjax.errors import InputError
-from nucjax.ncsm.default import calibration, network
+from nucjax.ncsm.default import calibration, correlation, network
 from nucjax.ncsm.default.views import (
     ANCHOR,
     ENERGIES,
@@ -74,7 +74,6 @@ class DefaultModel:
         params = self._params[kind.name]
         inputs = np.vstack([view.inputs for view in views.values()])
         forecasts = zip(*network.forecast(params["network"], inputs), strict=True)
-        levels = calibration.levels_of(series.labels["state"], float(params["correlation"]))
 
         answers = {
             n: Answer(n, None, doubts=(f"no frequency has all of Nmax {n - 4} to {n}",))
@@ -87,6 +86,8 @@ class DefaultModel:
                 answers[nmax] = Answer(nmax, None, doubts=(doubt,))
                 continue
             quantiles = centre + width * params["quantiles"][view.stratum[0]]
+            log_bar = correlation.log_bar(kind, view, centre, width)[0]
+            levels = correlation.levels_of(series.labels, log_bar, *params["correlation"])
             draws = _draws(kind, used, view, quantiles, levels, series.bounds[nmax])
             advice = _advice(kind, view) if nmax == max(views) else ()
             answers[nmax] = Answer(nmax, draws, tuple(used.columns), advice, skewed=True)
@@ -176,11 +177,13 @@ def _advice(kind: Kind, view: View) -> tuple[str, ...]:
 def _is_usable(stored: StoredModel, kind: Kind) -> bool:
     try:
         params, members = stored.params[kind.name], stored.record["members"]
+        peak, reach = params["correlation"]
         return (
             weights_fit(network.Network(), kind.inputs, params["network"], members)
             and params["quantiles"].shape == (STRATA, len(calibration.LEVELS))
             and bool(np.all(np.diff(params["quantiles"]) >= 0))
-            and 0 <= float(params["correlation"]) <= 1
+            and 0 <= peak <= 1
+            and reach > 0
         )
     except (KeyError, TypeError, ValueError, AttributeError):
         return False

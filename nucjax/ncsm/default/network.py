@@ -13,6 +13,8 @@ from nucjax.ncsm.default.views import ANCHOR, SLOT_INPUTS, SLOTS
 
 FREQUENCY_WIDTH, POOLED_WIDTH = 48, 64
 _NARROWEST, _DEGREES_OF_FREEDOM = 0.03, 4
+# On unseen families, errors grow more slowly than the width that the networks claim.
+_WIDTH_POWER = 0.75
 
 
 class Network(nn.Module):
@@ -48,6 +50,6 @@ class Forecast(NamedTuple):
 def forecast(params: PyTree, inputs: np.ndarray) -> Forecast:
     """The ensemble's centre. Its width includes the members' disagreement."""
     centres, widths = np.moveaxis(ensemble.predict(Network(), params, inputs).astype(float), 2, 0)
-    width = np.sqrt((widths**2).mean(axis=0) + centres.var(axis=0))
-    # On unseen families, errors grow only as the root of the width that the networks claim.
-    return Forecast(centres.mean(axis=0), np.sqrt(width))
+    disagreement = centres.var(axis=0, ddof=int(len(centres) > 1))
+    width = np.sqrt((widths**2).mean(axis=0) + disagreement)
+    return Forecast(centres.mean(axis=0), width**_WIDTH_POWER)

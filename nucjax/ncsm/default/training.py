@@ -10,29 +10,31 @@ import jax
 import numpy as np
 import optax
 import pandas as pd
+from scipy.special import ndtri
 
 from nucjax import ensemble, pretrained
 from nucjax.ensemble.calling import PyTree
 from nucjax.ensemble.store import StoredModel, provenance
 from nucjax.errors import InputError
-from nucjax.ncsm.default import calibration, examples, network
+from nucjax.ncsm.default import calibration, correlation, examples, network
 from nucjax.ncsm.default.examples import Examples
 from nucjax.ncsm.default.views import ENERGIES, RADII, Kind
 from nucjax.ncsm.readers.reading import Source, file_names, read_strictly
 
 NAME = "ncsm-default"
-_SCORED_NMAX, _MOST_FOLD_MEMBERS = (8, 10, 12), 4
+_SCORED_NMAX, _MOST_FOLD_MEMBERS = (8, 10, 12), 3
 
 
 class Protocol(NamedTuple):
-    """AdamW's rate falls to zero along a cosine."""
+    """AdamW's rate falls to zero along a cosine. `composite_share` is of the samples."""
 
     members: int = 12
-    epochs: int = 8
+    epochs: int = 24
     samples: int = 128_000
+    composite_share: float = 0.35
     batch_size: int = 256
     learning_rate: float = 1e-2
-    weight_decay: float = 0.03
+    weight_decay: float = 0.01
 
 
 DEFAULT = Protocol()
@@ -46,13 +48,17 @@ def train_default(
     checkpoint: str | Path | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> StoredModel:
-    """Train on the wide set, and on any tidy tables with a `limit` column as one more family."""
-    table = pd.concat([pd.read_csv(pretrained.WIDE_SET), *_own_family(data)], ignore_index=True)
-    families, runs = sorted(table["family"].unique()), count()
+    """Train on the shipped sets, and on any tables with a `limit` column as one more family."""
+    shipped = [pretrained.WIDE_SET, pretrained.COMPOSITES]
+    wide, composites = map(pd.read_csv, shipped)
+    wide = pd.concat([wide, *_own_family(data)], ignore_index=True)
+    shares = [(wide, 1 - protocol.composite_share), (composites, protocol.composite_share)]
+    families, runs = sorted(wide["family"].unique()), count()
 
     def fit(drawn: Examples, family: str | None, members: int) -> PyTree:
         run, rows = next(runs), np.flatnonzero(drawn.labels["family"] != family)
-        rows, steps = np.resize(rows, protocol.samples), protocol.samples // protocol.batch_size
+        rows = np.resize(np.random.default_rng(0).permutation(rows), protocol.samples)
+        steps = protocol.samples // protocol.batch_size
         rate = optax.cosine_decay_schedule(protocol.learning_rate, protocol.epochs * steps)
         return ensemble.train(
             network.Network(),
@@ -70,18 +76,22 @@ def train_default(
 
     params, figures = {}, {}
     for kind in (ENERGIES, RADII):
-        drawn = examples.draw(table, kind, 2 * protocol.samples, np.random.default_rng(0))
-        whole = examples.whole_grids(table, kind)
+        rng, size = np.random.default_rng(0), 2 * protocol.samples
+        drawn = examples.joined([examples.draw(t, kind, round(s * size), rng) for t, s in shares])
+        whole = examples.joined([examples.whole_grids(table, kind) for table, _ in shares])
         members = min(protocol.members, _MOST_FOLD_MEMBERS)
         folds = {family: fit(drawn, family, members) for family in families}
         quantiles = calibration.residual_quantiles(_held_out(kind, drawn, folds))
         scored = _held_out(kind, whole, folds).query("nmax in @_SCORED_NMAX")
+        pairs = zip(scored["residual"], quantiles[scored["stratum"]], strict=True)
+        levels = [calibration.level_of(*pair) for pair in pairs]
+        scored = scored.assign(deviate=ndtri(np.clip(levels, *calibration.LEVELS[[0, -1]])))
         params[kind.name] = {
             "network": fit(drawn, None, protocol.members),
             "quantiles": quantiles,
-            "correlation": np.array(calibration.state_correlation(scored)),
+            "correlation": correlation.fit(scored),
         }
-        figures[kind.name] = _figures(kind, scored, quantiles)
+        figures[kind.name] = _figures(kind, scored)
 
     files = file_names(data)
     record = {
@@ -94,9 +104,9 @@ def train_default(
         },
         "scaling": "inputs and output are relative to each window's own last steps",
         "training_data": {
-            "files": [pretrained.WIDE_SET.name, *files],
+            "files": [*(path.name for path in shipped), *files],
             "families": families,
-            "sha256": hashlib.sha256(pretrained.WIDE_SET.read_bytes()).hexdigest(),
+            "sha256": hashlib.sha256(b"".join(map(Path.read_bytes, shipped))).hexdigest(),
         },
         "protocol": protocol._asdict(),
         "seed": seed,
@@ -130,18 +140,17 @@ def _held_out(kind: Kind, cases: Examples, folds: dict[str, PyTree]) -> pd.DataF
     return cases.labels.assign(
         stratum=cases.view.stratum,
         residual=(cases.targets - centre) / width,
+        log_bar=correlation.log_bar(kind, cases.view, centre, width),
         error=abs(kind.limit(cases.view, centre) - cases.labels["limit"]),
     )
 
 
-def _figures(kind: Kind, scored: pd.DataFrame, quantiles: np.ndarray) -> dict[str, Any]:
-    pairs = zip(scored["residual"], quantiles[scored["stratum"]], strict=True)
-    off_centre = abs(2 * np.array([calibration.level_of(*pair) for pair in pairs]) - 1)
+def _figures(kind: Kind, scored: pd.DataFrame) -> dict[str, Any]:
     factor, unit = (1000, "kev") if kind is ENERGIES else (1, "fm")
     return {
         "held_out_cases": len(scored),
         f"mean_absolute_error_{unit}": float(f"{factor * scored['error'].mean():.3g}"),
         f"median_absolute_error_{unit}": float(f"{factor * scored['error'].median():.3g}"),
-        "within_68": round(float(np.mean(off_centre <= 0.6827)), 3),
-        "within_95": round(float(np.mean(off_centre <= 0.95)), 3),
+        "within_68": round(float(np.mean(abs(scored["deviate"]) <= 1)), 3),
+        "within_95": round(float(np.mean(abs(scored["deviate"]) <= ndtri(0.975))), 3),
     }

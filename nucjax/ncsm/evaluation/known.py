@@ -23,10 +23,10 @@ def reserved_tables() -> pd.DataFrame:
 
 def real_tables(folder: str | Path, radii: bool = False) -> pd.DataFrame:
     """The series in NUCLEUS_INTERACTION.csv that have three frequencies and are in limits.csv."""
-    limits = pd.read_csv(Path(folder, "limits.csv"))
+    limits = pd.read_csv(Path(folder, "limits.csv")).rename(columns={"uncertainty": "limit_error"})
     limits = limits[(limits["observable"] != "energy") == radii]
     files = {Path(folder, f"{row.nucleus}_{row.interaction}.csv") for row in limits.itertuples()}
-    table = read_ncsm(sorted(files)).merge(limits[[*SERIES, "limit"]])
+    table = read_ncsm(sorted(files)).merge(limits[[*SERIES, "limit", "limit_error"]])
     return table[table.groupby(SERIES)["hw"].transform("nunique") >= 3]
 
 
