@@ -80,7 +80,8 @@ def draw_sequences(axes: Axes, data: pd.DataFrame) -> None:
         axes.plot(rows["nmax"], rows["value"], "o-", ms=3.5, lw=1, color=colour, label=f"{hw:g}")
     unit = r"$\hbar\Omega$ (MeV)"
     if data["hw"].nunique() <= _MOST_NAMED_FREQUENCIES:
-        axes.legend(title=unit, loc="lower left", frameon=False, fontsize=8, title_fontsize=8)
+        style = {"edgecolor": "white", "framealpha": 1, "fontsize": 8, "title_fontsize": 8}
+        axes.legend(title=unit, loc="lower left", **style)
     else:
         ticks = LogLocator(subs=(1, 1.5, 2, 3, 4, 6))
         bar = axes.figure.colorbar(scale, ax=axes, ticks=ticks, format="%g", pad=0.02)

@@ -57,6 +57,13 @@ def test_a_converged_table_returns_its_own_value(exponential_table, observable, 
     assert row.high95 - row.low95 > 9e-4, "the table has only three decimals"
 
 
+def test_the_rounding_of_a_table_is_part_of_its_interval(helium):
+    coarse = helium.assign(value=helium["value"].round(2))
+    # The same steps, in a table that does not look rounded.
+    rounded, exact = last(coarse), last(coarse.assign(value=coarse["value"] - 1e-5))
+    assert rounded.high68 - rounded.low68 > exact.high68 - exact.low68 + 0.005
+
+
 def test_far_frequencies_change_nothing(exponential_table):
     near, far = (last(exponential_table(hw=(*FREQUENCIES, *more))) for more in ((), (4, 8, 45, 80)))
     assert (near[ESTIMATE] == far[ESTIMATE]).all()
@@ -126,15 +133,19 @@ def test_the_other_parity_is_measured_from_the_nmax_below(exponential_table):
 
 
 def deviates(state, log_bar, nucleus="6Li"):
-    labels = {"nucleus": nucleus, "interaction": "", "state": state, "observable": "energy"}
-    return ndtri(correlation.levels_of(labels, log_bar, peak=0.8, reach=1.5))
+    """Of five interactions, since one's 6000 draws leave a correlation uncertain by 0.013."""
+    labels = {"nucleus": nucleus, "state": state, "observable": "energy"}
+    levels = [
+        correlation.levels_of(labels | {"interaction": x}, log_bar, 0.8, 1.5) for x in "abcde"
+    ]
+    return ndtri(np.concatenate(levels))
 
 
 @given(st.floats(-8, 2), st.floats(0, 4))
 def test_the_correlation_of_two_states_falls_as_their_bars_differ(log_bar, distance):
     ground = deviates("gs", log_bar)
     found = np.corrcoef(ground, deviates("3+1", log_bar + distance))[0, 1]
-    assert found == pytest.approx(0.8 * np.exp(-distance / 1.5), abs=0.05)
+    assert found == pytest.approx(0.8 * np.exp(-distance / 1.5), abs=0.03)
     assert abs(np.corrcoef(ground, deviates("gs", log_bar, "6He"))[0, 1]) < 0.05
 
 

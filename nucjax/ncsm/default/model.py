@@ -102,12 +102,12 @@ def _draws(
     levels: np.ndarray,
     bound: float,
 ) -> np.ndarray:
-    """The limit at each of `levels`. No interval is narrower than the table's own rounding."""
+    """The limit at each of `levels`. The table's own rounding widens every interval."""
     rounding = _resolution(window) * levels
     is_converged = not np.ptp(window.iloc[-SHORTEST:].to_numpy())
     if kind is ENERGIES:
         draws = bound if is_converged else _below_bound(view, quantiles, levels, bound)
-        return np.minimum(draws, bound - rounding)
+        return np.minimum(draws - rounding + rounding.mean(), bound - rounding)
     target = np.zeros(1) if is_converged else calibration.residuals_at(levels, quantiles)
     return kind.limit(view, target) + rounding - rounding.mean()
 
