@@ -8,6 +8,7 @@ from nucjax.tabular.cells import Row, Sheet
 from nucjax.tabular.files import as_sheets, load
 
 _UNIT = re.compile(r"\s*[(\[]fm(\^?2|\N{SUPERSCRIPT TWO})?[)\]]$")
+_ONLY_UNIT = re.compile(r"[(\[]?(fm(\^?2|\N{SUPERSCRIPT TWO})?|-)?[)\]]?")
 
 # Where the row stands in its file, and its cells by column name.
 Record = tuple[str, dict[str, str]]
@@ -33,11 +34,15 @@ def read_records(path: str, *headers: Sequence[str]) -> list[Record]:
         raise InputError(
             f"{path}, {header.place}: two columns are called {repeated[0]!r}. Rename one."
         )
-    data = (row for row in rows if not (row.is_comment or row.is_footer or _names(row) == names))
+    data = (row for row in rows if _is_data(row) and _names(row) != names)
     records = [_record(path, names, row) for row in data]
     if not records:
         raise InputError(f"{path} has no data below its header. Add a row for each value.")
     return records
+
+
+def _is_data(row: Row) -> bool:
+    return not (row.is_comment or row.is_footer or all(map(_ONLY_UNIT.fullmatch, row.cells)))
 
 
 def _names(row: Row) -> list[str]:

@@ -74,3 +74,8 @@ def test_a_common_systematic_error_does_not_average_away(refit):
 def test_a_faulty_file_is_refused_with_its_place(refit, text, message):
     with pytest.raises(nj.InputError, match=message):
         refit(text)
+
+
+def test_a_row_of_units_is_no_measurement(refit):
+    model = refit("nucleus,radius,error\n,[fm],fm\n54Ca,3.6,0.001\n")
+    assert nj.charge_radius("54Ca", model).table["value"][0] == pytest.approx(3.6, abs=0.002)

@@ -61,7 +61,11 @@ def _without_margin(rows: list[Row], are_data: list[bool]) -> list[Row]:
     margin = 0
     while data and not any(row.cells[margin] for row in data):
         margin += 1
-    if not margin:
+    # An empty column under a heading is part of its table.
+    text = (row for row, has_numbers in zip(rows, are_data, strict=True) if not has_numbers)
+    if not margin or any(
+        any(row.cells[:margin]) and not row.spans and long_header(row, data[0]) for row in text
+    ):
         return rows
     return [r if any(r.cells[:margin]) else r._replace(cells=r.cells[margin:]) for r in rows]
 

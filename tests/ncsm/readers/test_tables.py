@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import nucjax as nj
@@ -259,3 +259,17 @@ def test_real_tables_equal_their_tidy_form(real_tables, raw, tidy, observable):
     table = nj.read_ncsm(real_tables / "raw" / "tables" / raw, observable=observable)
     columns = ["nucleus", "observable", "nmax", "hw", "value"]
     assert sorted(table[columns].values.tolist()) == sorted(expected[columns].values.tolist())
+
+
+@given(
+    st.permutations(["nmax", "hw", "value", "nucleus", "note", "", "count"]),
+    st.sampled_from([",", ";", "\t"]),
+    st.sampled_from(["", "# "]),
+)
+def test_empty_columns_shift_nothing(tmp_path_factory, names, delimiter, mark):
+    assume(names[0] or not mark)  # a tab after the mark is padding
+    filled = {"nmax": "{n}", "hw": "{w}", "value": "{e}", "count": "3"}
+    path = tmp_path_factory.mktemp("empty") / "table.csv"
+    row = delimiter.join(filled.get(name, "") for name in names)
+    path.write_text(long(mark + delimiter.join(names), row))
+    assert points(nj.read_ncsm(path)) == POINTS
