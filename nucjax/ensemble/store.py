@@ -60,7 +60,7 @@ def load_model(path: str | Path) -> StoredModel:
         record = json.loads(str(arrays.pop("record")))
         format_version = record["format_version"]
         params = unflatten_dict(arrays, sep="/")
-        if not all(array.dtype.kind in "biuf" for array in arrays.values()):
+        if not all(x.dtype.kind in "biuf" and np.isfinite(x).all() for x in arrays.values()):
             raise ValueError("weights that are not numbers")
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}. Check the model's path.") from error
@@ -77,8 +77,7 @@ def load_model(path: str | Path) -> StoredModel:
 
 
 def weights_fit(module: nn.Module, inputs: int, params: dict[str, Any], members: int) -> bool:
-    """Whether `params` are finite variables of `members` copies of `module`."""
+    """Whether `params` are variables of `members` copies of `module`."""
     one = jax.eval_shape(module.init, jax.random.key(0), np.zeros((1, inputs), np.float32))
     expected = jax.tree.map(lambda leaf: (members, *leaf.shape), one)
-    finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params))
-    return members > 0 and finite and jax.tree.map(np.shape, params) == expected
+    return members > 0 and jax.tree.map(np.shape, params) == expected

@@ -61,8 +61,13 @@ class DropoutModel:
     def __init__(self, name: str, stored: StoredModel) -> None:
         self.name, self.members = name, stored.record["members"]
         self._inputs = stored.record["architecture"]["inputs"]
-        self._weights, self._scaling = stored.params["network"], stored.params["scaling"]
-        self.fitted = stored.params["nuclei"]
+        self._weights, self.fitted = (
+            stored.params["network"],
+            stored.params["nuclei"].reshape(-1, 2),
+        )
+        self._mean, self._std = (
+            stored.params["scaling"][name].reshape(len(self._inputs)) for name in ("mean", "std")
+        )
         if not weights_fit(DropoutNetwork(), len(self._inputs), self._weights, self.members):
             raise ValueError("the weights do not fit the network")
 
@@ -73,7 +78,7 @@ class DropoutModel:
     def draw_by_member(self, nuclei: np.ndarray, draws: int) -> np.ndarray:
         """Radii in fm, as an array (members, draws, nuclei)."""
         features = paper_features(nuclei)[self._inputs].to_numpy()
-        x = (features - self._scaling["mean"]) / self._scaling["std"]
+        x = (features - self._mean) / self._std
         output = ensemble.sample(DropoutNetwork(), self._weights, x, jax.random.key(0), draws=draws)
         return formula_radius(nuclei) + output[..., 0]
 

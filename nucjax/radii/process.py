@@ -69,6 +69,8 @@ class ProcessModel:
         ):
             raise ValueError("the hyperparameters do not fit the kernel")
         self._known = known = Measurements(**stored.params["measurements"])
+        if len(set(map(len, known))) > 1:
+            raise ValueError("the measurements differ in length")
         self.fitted = np.vstack([known.nuclei, known.references[known.is_shift]])
         self._chains = ChainErrors(
             known.nuclei[known.is_tabulated], known.errors[known.is_tabulated]

@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+
+import nucjax as nj
+from nucjax import pretrained
+
+
+@pytest.mark.parametrize(
+    ("model", "entry", "damage"),
+    [
+        ("radii-default", "kernel/element/amplitude", lambda array: array * np.nan),
+        ("radii-default", "measurements/values", lambda array: array[:-1]),
+        ("pstar", "scaling/mean", lambda array: array[:1]),
+        ("pstar", "nuclei", lambda array: array[0, 0]),
+    ],
+)
+def test_a_damaged_entry_gets_a_message(tmp_path, model, entry, damage):
+    arrays = dict(np.load(pretrained.MODELS[model]))
+    np.savez(tmp_path / "model.npz", **arrays | {entry: damage(arrays[entry])})
+    with pytest.raises(nj.InputError, match=r"model\.npz .* Make one with"):
+        nj.charge_radius("52Ca", tmp_path / "model.npz")
