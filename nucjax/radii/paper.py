@@ -32,3 +32,18 @@ def rmsd_by_seed(errors: pd.DataFrame) -> pd.DataFrame:
     """Eq. (11) for the training, validation and total sets, with a row for each seed."""
     squares = errors**2
     return np.sqrt(squares.groupby("split").mean().T.assign(total=squares.mean()))
+
+
+def table1(errors: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The mean and spread of the RMSD over seeds, from each input set's `errors_by_seed`."""
+    rmsd = pd.concat({kind: rmsd_by_seed(table) for kind, table in errors.items()})
+    return rmsd.groupby(level=0, sort=False).agg(["mean", "std"])
+
+
+def table2(models: dict[str, DropoutModel]) -> pd.DataFrame:
+    """The paper's predictions, with ours beside them."""
+    table = data.paper_predictions()
+    for kind, model in models.items():
+        ours = predict_by_seed(model, data.nuclei_of(table)).set_axis(table.index)
+        table = table.join(ours.add_prefix("our_").add_suffix(f"_{kind}"))
+    return table
