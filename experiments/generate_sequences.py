@@ -31,7 +31,8 @@ if __name__ == "__main__":
         parts, path = TABLES[name]
         with progress_bar(f"Solving the {name} set") as progress:
             table = run_parts(parts, Path(sys.argv[1]), progress=progress)
-        table.round(6).to_csv(path, index=False, compression={"method": "gzip", "mtime": 0})
+        compression = {"method": "gzip", "mtime": 0} if path.suffix == ".gz" else "xz"
+        table.round(6).to_csv(path, index=False, compression=compression)
         if name == "paper":
             paper_grid.example().round(6).to_csv(pretrained.EXAMPLE, index=False)
         print(table.groupby(["observable", "nucleus"])["limit_error"].agg(["median", "max"]))

@@ -8,10 +8,10 @@ from nucjax.errors import InputError
 
 FOLDER = Path(__file__).parent
 SEQUENCES = FOLDER / "sequences.csv.gz"
-WIDE_SET = FOLDER / "wide.csv.gz"
-RESERVED_SET = FOLDER / "reserved.csv.gz"
-COMPOSITES = FOLDER / "composites.csv.gz"
-RESERVED_COMPOSITES = FOLDER / "reserved-composites.csv.gz"
+WIDE_SET = FOLDER / "wide.csv.xz"
+RESERVED_SET = FOLDER / "reserved.csv.xz"
+COMPOSITES = FOLDER / "composites.csv.xz"
+RESERVED_COMPOSITES = FOLDER / "reserved-composites.csv.xz"
 REAL_TABLE_COUNTS = FOLDER / "real-tables.json"
 EXAMPLE = FOLDER / "example.csv"
 

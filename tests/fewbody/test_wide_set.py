@@ -33,7 +33,7 @@ def test_the_training_set_is_wide_and_small(training):
     assert set(training["nucleus"]) == {"2H", "3H", "3He", "4He"}
     assert set(training["state"]) == {"gs", "0+2", "1/2+2"}
     assert (training["hw"].min(), training["hw"].max()) == (8, 50)
-    assert pretrained.WIDE_SET.stat().st_size + pretrained.RESERVED_SET.stat().st_size < 4e6
+    assert pretrained.WIDE_SET.stat().st_size + pretrained.RESERVED_SET.stat().st_size < 3e6
 
     systems = training.query("observable == 'energy'").drop_duplicates(SYSTEM)
     separation = systems["threshold"] - systems["limit"]
