@@ -4,7 +4,6 @@ from pathlib import Path
 
 import typer
 
-import nucjax as nj
 from nucjax.ncsm.evaluation import known, scoring
 from nucjax.ncsm.evaluation.survey import survey
 
@@ -16,11 +15,11 @@ def main(real_tables: Path, models: Path = Path("filter-models"), members: int =
     real = known.real_tables(real_tables)
     sets = {
         "Reserved families": known.reserved_tables(),
-        "Real tables, A <= 4": real.query("nucleus not in ('6He', '6Li')"),
-        "Real tables, A = 6": real.query("nucleus in ('6He', '6Li')"),
+        "Real tables, A <= 4": real.query("nucleus not in @known.P_SHELL"),
+        "Real tables, A = 6": real.query("nucleus in @known.P_SHELL"),
     }
     for name, table in sets.items():
-        cases = known.cases(nj.extrapolate(table, METHODS, nmax=12))
+        cases = known.extrapolated_cases(table, METHODS)
         filters = known.cases(survey(table, models, members, nmax=12))
         print(f"\n## {name}", scoring.scores(cases, ["method"]).to_string(), sep="\n")
         print(scoring.scores(cases, ["method", "nmax"])["mean_error_kev"].unstack())

@@ -23,7 +23,7 @@ def main(out: Path, real_tables: Path, models: Path = Path("filter-models"), mem
         "nucleus == '3H' and interaction == 'emn-n3lo-500-3nfull-srg0.04'"
     )
     few_body = known.reserved_tables().query("interaction == 'semilocal-450-3ninduced-srg0.08'")
-    p_shell = known.real_tables(real_tables).query("nucleus in ('6He', '6Li')")
+    p_shell = known.real_tables(real_tables).query("nucleus in @known.P_SHELL")
     figures = {
         "1a": ncsm_paper.one_sample(triton, (16, 20, 28), nmax=12),
         "2": ncsm_paper.targets(),

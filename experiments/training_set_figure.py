@@ -13,7 +13,7 @@ from nucjax.ncsm.evaluation import known
 def main(real_tables: Path, figure: Path):
     """REAL_TABLES holds limits.csv and NUCLEUS_INTERACTION.csv."""
     sets = map(pd.read_csv, (pretrained.WIDE_SET, pretrained.COMPOSITES, pretrained.SEQUENCES))
-    real = known.real_tables(real_tables).query("nucleus in ('6He', '6Li')")
+    real = known.real_tables(real_tables).query("nucleus in @known.P_SHELL")
     convergence_shapes(*sets, real).savefig(figure, dpi=120)
 
 

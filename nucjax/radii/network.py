@@ -61,10 +61,9 @@ class DropoutModel:
     def __init__(self, name: str, stored: StoredModel) -> None:
         self.name, self.members = name, stored.record["members"]
         self._inputs = stored.record["architecture"]["inputs"]
-        self._weights, self.fitted = (
-            stored.params["network"],
-            stored.params["nuclei"].reshape(-1, 2),
-        )
+        self._weights = stored.params["network"]
+        # Reshaping refuses a damaged entry.
+        self.fitted = stored.params["nuclei"].reshape(-1, 2)
         self._mean, self._std = (
             stored.params["scaling"][name].reshape(len(self._inputs)) for name in ("mean", "std")
         )

@@ -7,7 +7,6 @@ import pandas as pd
 
 from nucjax import pretrained
 from nucjax.ncsm.evaluation import known, scoring
-from nucjax.ncsm.extrapolate import extrapolate
 
 _METHODS = ["default", "diff", "abs", "exponential", "infrared"]
 
@@ -21,8 +20,8 @@ def reserved_scores() -> Iterator[tuple[str, pd.DataFrame]]:
         table = pd.read_csv(path)
         sets = {
             "energies": known.energy_cases(table, methods),
-            "excitation energies": _cases(table, "excitation"),
-            "radii": _cases(table.query("observable != 'energy'")),
+            "excitation energies": known.extrapolated_cases(table, observable="excitation"),
+            "radii": known.extrapolated_cases(table.query("observable != 'energy'")),
         }
         for what, cases in sets.items():
             yield f"Reserved {name} {what}", scoring.interval_scores(cases)
@@ -30,12 +29,12 @@ def reserved_scores() -> Iterator[tuple[str, pd.DataFrame]]:
 
 def real_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     energies = known.energy_cases(known.real_tables(folder), _METHODS)
-    is_p_shell = energies["nucleus"].isin(["6He", "6Li"])
+    is_p_shell = energies["nucleus"].isin(known.P_SHELL)
     yield "Real energies, A <= 4", scoring.interval_scores(energies[~is_p_shell])
     yield "Real energies, A = 6", scoring.interval_scores(energies[is_p_shell])
 
     table = known.real_tables(folder, radii=True)
-    radii = _cases(table).merge(scoring.crossing_errors(table))
+    radii = known.extrapolated_cases(table).merge(scoring.crossing_errors(table))
     beside_crossing = scoring.interval_scores(radii).assign(
         error_at_crossing=1000 * radii["crossing_error"].mean(),
         closer_than_crossing=sum(radii["error"] < radii["crossing_error"]),
@@ -47,7 +46,3 @@ def real_counts(folder: Path) -> pd.Series:
     """How often the intervals hold on real energies, as the text output says."""
     scores = scoring.interval_scores(known.energy_cases(known.real_tables(folder), ["default"]))
     return scores.iloc[0][["cases", "within_68", "within_95"]].astype(int)
-
-
-def _cases(table: pd.DataFrame, observable: str | None = None) -> pd.DataFrame:
-    return known.cases(extrapolate(table, observable=observable, nmax=max(known.SIZES)))

@@ -13,6 +13,8 @@ from nucjax.ncsm.readers.reading import read_ncsm
 from nucjax.ncsm.table import SERIES
 
 SIZES = (8, 10, 12)
+# The real tables beyond A = 4 that have a limit.
+P_SHELL = ("6He", "6Li")
 
 
 def reserved_tables() -> pd.DataFrame:
@@ -38,9 +40,15 @@ def cases(result: Estimates) -> pd.DataFrame:
     return table.assign(error=abs(table["value"] - table["limit"]))
 
 
+def extrapolated_cases(
+    table: pd.DataFrame, methods: str | Sequence[str] = "default", observable: str | None = None
+) -> pd.DataFrame:
+    return cases(extrapolate(table, methods, observable=observable, nmax=max(SIZES)))
+
+
 def energy_cases(table: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
     """`cases` of every method, where ABS is spared the states that it would refuse."""
     table = table.query("observable == 'energy'")
     shallow = table[table.groupby(SERIES)["value"].transform("min") >= DEEPEST_ABS_MEV]
-    results = (extrapolate(shallow if m == "abs" else table, m, nmax=max(SIZES)) for m in methods)
-    return pd.concat(map(cases, results), ignore_index=True)
+    each = (extrapolated_cases(shallow if m == "abs" else table, m) for m in methods)
+    return pd.concat(each, ignore_index=True)
