@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from nucjax import pretrained
-from nucjax.ncsm.evaluation import default_report
+from nucjax.studies import default_report
 
 
 def main(real_tables: Path):

@@ -5,8 +5,8 @@ from pathlib import Path
 import typer
 
 from nucjax.cli.terminal import progress_bar
-from nucjax.figures.ncsm_paper import survey_figure
-from nucjax.ncsm.evaluation.survey import survey
+from nucjax.studies.figures.ncsm_paper import survey_figure
+from nucjax.studies.survey import survey
 
 
 def main(

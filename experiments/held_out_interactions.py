@@ -3,7 +3,7 @@
 import typer
 
 from nucjax.cli.terminal import progress_bar
-from nucjax.ncsm.evaluation.held_out import held_out_errors
+from nucjax.studies.held_out import held_out_errors
 
 
 def main(modes: list[str], members: int = 100):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import typer
 
-from nucjax.ncsm.evaluation import known, scoring
-from nucjax.ncsm.evaluation.survey import survey
+from nucjax.studies import known, scoring
+from nucjax.studies.survey import survey
 
 METHODS = ["diff", "abs", "abs-per-nucleon", "exponential", "infrared"]
 

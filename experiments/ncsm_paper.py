@@ -7,9 +7,9 @@ import typer
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.figures import ncsm_paper
-from nucjax.ncsm.evaluation import known, scoring
-from nucjax.ncsm.evaluation.survey import survey
+from nucjax.studies import known, scoring
+from nucjax.studies.figures import ncsm_paper
+from nucjax.studies.survey import survey
 
 CREDIT = (
     "Data: K. Raghavan, C. Balos, J. Vary and co-workers (daejeon16); K. Carlsson and P. Holmvall "

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from nucjax.radii import data, validation
-from nucjax.radii.training import measurements_in_range
+from nucjax.radii import data
+from nucjax.radii.process.training import measurements_in_range
+from nucjax.studies import radii_validation as validation
 
 train, later = data.split("train"), data.split("validation")
 light = measurements_in_range().query("split == 'light'")

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import typer
 
-from nucjax.figures import radii_paper
-from nucjax.radii import paper
 from nucjax.radii.features import INPUT_SETS
+from nucjax.studies import radii_paper as paper
+from nucjax.studies.figures import radii_paper
 
 
 def main(out: Path, seeds: int = 20):

@@ -6,8 +6,8 @@ import pandas as pd
 import typer
 
 from nucjax import pretrained
-from nucjax.figures.training_set import convergence_shapes
-from nucjax.ncsm.evaluation import known
+from nucjax.studies import known
+from nucjax.studies.figures.training_set import convergence_shapes
 
 
 def main(real_tables: Path, figure: Path):

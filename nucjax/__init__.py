@@ -8,12 +8,12 @@ from nucjax.errors import InputError, InputWarning
 if TYPE_CHECKING:
     from nucjax import ensemble
     from nucjax.estimates import Estimates
-    from nucjax.fewbody.solve import solve
     from nucjax.figures.plot import plot
     from nucjax.ncsm.extrapolate import extrapolate
-    from nucjax.ncsm.readers.reading import read_ncsm
     from nucjax.radii.derived import kink, mirror_difference, odd_even_staggering
     from nucjax.radii.predict import charge_radius
+    from nucjax.readers.reading import read_ncsm
+    from nucjax.solver.solve import solve
 
 __all__ = [
     "Estimates",
@@ -39,8 +39,8 @@ _HOMES = {
     "mirror_difference": "nucjax.radii.derived",
     "odd_even_staggering": "nucjax.radii.derived",
     "plot": "nucjax.figures.plot",
-    "read_ncsm": "nucjax.ncsm.readers.reading",
-    "solve": "nucjax.fewbody.solve",
+    "read_ncsm": "nucjax.readers.reading",
+    "solve": "nucjax.solver.solve",
 }
 
 

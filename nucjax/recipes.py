@@ -6,13 +6,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from nucjax import pretrained
-from nucjax.ensemble import hosts
-from nucjax.ensemble.store import StoredModel, save_model
+from nucjax.ensemble.backends import hosts
 from nucjax.errors import InputError
+from nucjax.modelfile import StoredModel, save_model
 from nucjax.ncsm.default import training as default
 from nucjax.ncsm.paper import training as paper
 from nucjax.radii import network
-from nucjax.radii import training as process
+from nucjax.radii.process import training as process
 
 
 def train_to_file(

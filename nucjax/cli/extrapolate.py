@@ -66,7 +66,7 @@ def extrapolate(
         check_writable(plot, FIGURE_SUFFIXES)
     frequencies = None if hw is None else parse_frequencies(hw)
     from nucjax.cli import extrapolation_text, output, reading_text
-    from nucjax.ncsm.readers.reading import read
+    from nucjax.readers.reading import read
 
     reading = read(files or pretrained.EXAMPLE, columns, observable)
     try:

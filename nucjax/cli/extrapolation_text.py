@@ -6,8 +6,8 @@ import pandas as pd
 
 from nucjax.estimates import Estimates
 from nucjax.ncsm.method import is_impossible, listed
-from nucjax.ncsm.table import SERIES, title
 from nucjax.notation import with_uncertainty, written
+from nucjax.table import SERIES, title
 
 
 def as_text(result: Estimates) -> str:

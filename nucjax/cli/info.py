@@ -19,7 +19,7 @@ def info(
     json: Json = False,
 ) -> None:
     """Show how a model was trained, and its validation error."""
-    from nucjax.ensemble.store import load_model
+    from nucjax.modelfile import load_model
 
     names = [model] if model else list(pretrained.MODELS)
     records = [

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nucjax.ncsm.method import listed
-from nucjax.ncsm.readers.reading import Reading
-from nucjax.ncsm.table import title
+from nucjax.readers.reading import Reading
+from nucjax.table import title
 
 _MOST_LISTED = 12
 

@@ -38,7 +38,7 @@ def train(
     check_writable(out, (".npz",))
     if kind == "radii-default" and (members or seed or (data and epochs)):
         note("Ignoring the options for networks: this model is a Gaussian process.")
-    from nucjax.ensemble.hosts import join_cluster
+    from nucjax.ensemble.backends.hosts import join_cluster
     from nucjax.recipes import train_to_file
 
     if distributed:

@@ -9,7 +9,8 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from nucjax.ensemble import batches, fused
+from nucjax.ensemble import batches
+from nucjax.ensemble.backends import fused
 from nucjax.ensemble.calling import PyTree, call, evaluate, initialise
 from nucjax.errors import InputError
 

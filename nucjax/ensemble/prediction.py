@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nucjax.ensemble.backends.devices import OverMembers, count, on_cpu
 from nucjax.ensemble.calling import PyTree, call, evaluate, in_blocks
-from nucjax.ensemble.devices import OverMembers, count, on_cpu
 from nucjax.errors import InputError
 
 # What fits a core's cache, and what fills an accelerator.

@@ -11,11 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nucjax.ensemble import fused
+from nucjax.ensemble.backends import fused
+from nucjax.ensemble.backends.devices import OverMembers, share
+from nucjax.ensemble.backends.hosts import on_all_hosts
 from nucjax.ensemble.batches import in_runs
 from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.devices import OverMembers, share
-from nucjax.ensemble.hosts import on_all_hosts
 from nucjax.ensemble.member import Data, Member, MemberState, mean_squared_error
 from nucjax.errors import InputError
 

@@ -12,8 +12,8 @@ import jax
 import numpy as np
 import optax
 
+from nucjax.ensemble.backends.devices import put, take
 from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.devices import put, take
 from nucjax.ensemble.member import Loss, Member, MemberState, Plateau, mean_squared_error
 from nucjax.ensemble.programs import Arrays, Programs, finite_rows
 from nucjax.errors import InputError
@@ -102,7 +102,7 @@ def train(
         list(stages(run, resumed=0))
         return _kept_members(run)
 
-    from nucjax.ensemble.checkpoint import Checkpoints  # Orbax is slow to import
+    from nucjax.ensemble.backends.checkpoint import Checkpoints  # Orbax is slow to import
 
     with closing(Checkpoints(checkpoint, programs.fingerprint((sizes, threshold)))) as checkpoints:
         resumed, run = checkpoints.resume(run)

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from nucjax.fewbody.interaction import Interaction
-from nucjax.fewbody.ladder import Ladder
 from nucjax.fewbody.limits import Limit
 from nucjax.fewbody.long_runs import PLANS, Goal, find_limits, tolerance
-from nucjax.fewbody.nuclei import GroundState
 from nucjax.fewbody.thresholds import Threshold, lowest_thresholds
 from nucjax.fewbody.tuning import rough_energies
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.ladder import Ladder
+from nucjax.solver.jacobi.nuclei import GroundState
 
 FREQUENCIES = (8.0, 10.0, 12.0, 14.0, 16.0, 20.0, 24.0, 28.0, 32.0, 40.0, 50.0)
 LARGEST_NMAX = {2: 24, 3: 24, 4: 16}

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 
-from nucjax.fewbody.interaction import Interaction
-from nucjax.fewbody.ladder import Ladder, matter_radius_squared
-from nucjax.fewbody.nuclei import GroundState
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.ladder import Ladder, matter_radius_squared
+from nucjax.solver.jacobi.nuclei import GroundState
 
 _VECTORS_PER_SHELL, _NEGLIGIBLE = 4, 1e-4
 _RESIDUAL_MEV = 2e-4

@@ -10,9 +10,9 @@ import pandas as pd
 from nucjax.fewbody import wide_set
 from nucjax.fewbody.bound_states import FREQUENCIES
 from nucjax.fewbody.clusters import Cluster, clusters_of, joined
-from nucjax.fewbody.nuclei import find_ground_state
-from nucjax.fewbody.parts import Parts
 from nucjax.nuclide import Nuclide
+from nucjax.solver.jacobi.nuclei import find_ground_state
+from nucjax.solver.parts import Parts
 
 LARGEST_NMAX, _STATES = 14, 3
 # The clusters' nucleons. The last cluster differs between states, and the others are their core.

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from nucjax.fewbody.interaction import Interaction
-from nucjax.fewbody.interactions import LOCAL_FORCES, ChiralForce, ContactForce, LocalForce
-from nucjax.fewbody.interactions.projected import ProjectedForce
 from nucjax.fewbody.tuning import deuteron_strength, fit_triton
+from nucjax.solver.forces import LOCAL_FORCES, ChiralForce, ContactForce, LocalForce
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.forces.projected import ProjectedForce
 
 # Some members take a computation to define, so each is a function.
 Family = list[Callable[[], Interaction]]

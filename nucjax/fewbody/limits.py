@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from nucjax.fewbody.interaction import Interaction
-from nucjax.fewbody.nuclei import GroundState
-from nucjax.fewbody.sequences import compute_sequences
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.nuclei import GroundState
+from nucjax.solver.jacobi.sequences import compute_sequences
 
 _LIMIT_NMAX = {2: 100, 3: 60, 4: 28}
 _STEP_BEYOND_GRID_MEV = 4.0

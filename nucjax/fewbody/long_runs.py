@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucjax.fewbody.interaction import Interaction
-from nucjax.fewbody.ladder import Ladder
 from nucjax.fewbody.limits import Limit
-from nucjax.fewbody.nuclei import GroundState
 from nucjax.fewbody.tails import limit_of
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.ladder import Ladder
+from nucjax.solver.jacobi.nuclei import GroundState
 
 _RESIDUAL_MEV = 5e-4
 _PRECISION = 1e-4  # in MeV and fm

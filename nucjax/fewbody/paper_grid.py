@@ -4,11 +4,11 @@ from functools import partial
 
 import pandas as pd
 
-from nucjax.fewbody.interaction import Interaction
-from nucjax.fewbody.interactions import find_force
 from nucjax.fewbody.limits import sequences_with_limits
-from nucjax.fewbody.nuclei import find_ground_state
-from nucjax.fewbody.parts import Parts
+from nucjax.solver.forces import find_force
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.nuclei import find_ground_state
+from nucjax.solver.parts import Parts
 
 FORCES = tuple(
     f"emn-{order}-{cutoff}" for order in ("n2lo", "n3lo", "n4lo") for cutoff in (450, 500, 550)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nucjax.fewbody.interaction import Interaction
-from nucjax.fewbody.nuclei import GroundState
 from nucjax.fewbody.tuning import modified, near_threshold
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.nuclei import GroundState
 
 # The ranges in MeV of a weak and a moderate separation. Four nucleons reach the smallest Nmax.
 _SEPARATIONS = {2: [(0.2, 1.5)], 3: [(0.25, 1.0), (1.0, 3.5)], 4: [(0.6, 2.0), (2.0, 6.0)]}

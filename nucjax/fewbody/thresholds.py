@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucjax.fewbody import oscillator
-from nucjax.fewbody.channel import Channel
-from nucjax.fewbody.interaction import Interaction
-from nucjax.fewbody.ladder import Ladder
-from nucjax.fewbody.nuclei import GroundState
-from nucjax.fewbody.pair import pair_potential
 from nucjax.fewbody.tails import complete
 from nucjax.nuclide import Nuclide
+from nucjax.solver.basis import oscillator
+from nucjax.solver.basis.channel import Channel
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.forces.pair import pair_potential
+from nucjax.solver.jacobi.ladder import Ladder
+from nucjax.solver.jacobi.nuclei import GroundState
 
 _PAIR_CHANNELS = [
     channel

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.optimize import brentq
 
-from nucjax.fewbody.interaction import Interaction
-from nucjax.fewbody.ladder import Ladder
-from nucjax.fewbody.nuclei import GroundState, find_ground_state
 from nucjax.fewbody.tails import complete
 from nucjax.fewbody.thresholds import lowest_thresholds
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.ladder import Ladder
+from nucjax.solver.jacobi.nuclei import GroundState, find_ground_state
 
 _TRITON_MEV = -8.482
 _ROUGH_NMAX = {2: (40, 60, 80, 100), 3: (8, 16, 24, 32), 4: (4, 8, 12, 16)}

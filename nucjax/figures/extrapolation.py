@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from nucjax.estimates import Estimates
-from nucjax.ncsm.table import SERIES, title
+from nucjax.table import SERIES, title
 
 MOST_STATES = 12
 

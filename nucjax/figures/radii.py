@@ -9,7 +9,7 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullF
 
 from nucjax.estimates import Estimates
 from nucjax.nuclide import SYMBOLS
-from nucjax.radii.descriptors import NEUTRON_SHELLS, PROTON_SHELLS
+from nucjax.radii.process.descriptors import NEUTRON_SHELLS, PROTON_SHELLS
 
 _MOST_CHAINS = 6
 

@@ -8,7 +8,7 @@ import pandas as pd
 from nucjax.errors import InputError
 from nucjax.ncsm.method import listed
 from nucjax.ncsm.series import Series, name_of
-from nucjax.ncsm.table import LARGEST_RADIUS_FM, RISE_TOLERANCE_MEV, SERIES
+from nucjax.table import LARGEST_RADIUS_FM, RISE_TOLERANCE_MEV, SERIES
 
 # A share of rising steps that is no accident.
 _SYSTEMATIC = 0.1

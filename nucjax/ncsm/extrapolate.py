@@ -12,10 +12,10 @@ from nucjax.errors import InputError
 from nucjax.estimates import Basis, Collector, Estimates
 from nucjax.ncsm import checks, excitation, selection
 from nucjax.ncsm.method import Answer, Method, is_impossible
-from nucjax.ncsm.readers.reading import Reading, Source, read
 from nucjax.ncsm.registry import Model, find_method
 from nucjax.ncsm.series import Series, split_series
-from nucjax.ncsm.table import OBSERVABLES, SERIES
+from nucjax.readers.reading import Reading, Source, read
+from nucjax.table import OBSERVABLES, SERIES
 
 Result = TypeVar("Result")
 

@@ -3,8 +3,8 @@
 import os
 
 from nucjax import pretrained
-from nucjax.ncsm.exponential import Exponential
-from nucjax.ncsm.infrared import Infrared
+from nucjax.ncsm.classical.exponential import Exponential
+from nucjax.ncsm.classical.infrared import Infrared
 from nucjax.ncsm.method import Method
 
 Model = str | os.PathLike
@@ -17,7 +17,7 @@ def find_method(model: Model) -> Method:
     if name.lower() in CLASSICAL:
         return CLASSICAL[name.lower()]
     # Classical methods need no JAX.
-    from nucjax.ensemble.store import load_model
+    from nucjax.modelfile import load_model
     from nucjax.ncsm.default.model import DefaultModel
     from nucjax.ncsm.paper.models import PaperModel
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.ncsm.interpolation import on_common_frequencies
-from nucjax.ncsm.table import SERIES, title
 from nucjax.nuclide import Nuclide, parse_nuclide
+from nucjax.table import SERIES, title
 
 MOST_FREQUENCIES, MOST_SERIES = 1000, 2000
 

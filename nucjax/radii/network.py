@@ -13,7 +13,7 @@ import pandas as pd
 
 from nucjax import ensemble
 from nucjax.ensemble.batches import steps_per_epoch
-from nucjax.ensemble.store import StoredModel, provenance, weights_fit
+from nucjax.modelfile import StoredModel, provenance, weights_fit
 from nucjax.radii import data
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
 from nucjax.radii.model import RadiusDraws

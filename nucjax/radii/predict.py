@@ -79,12 +79,12 @@ def find_radius_model(model: Model) -> RadiusModel:
         return Formula()
     shipped = "radii-default" if name.lower() == "default" else name
     name, path = pretrained.find_model(shipped, pretrained.RADIUS_MODELS, [Formula.name])
-    from nucjax.ensemble.store import load_model  # the formula needs no JAX
+    from nucjax.modelfile import load_model  # the formula needs no JAX
 
     stored = load_model(path)
     try:
         if stored.record["model"] == "radii-default":
-            from nucjax.radii.process import ProcessModel
+            from nucjax.radii.process.model import ProcessModel
 
             return ProcessModel("default" if name == "radii-default" else name, stored)
         from nucjax.radii.network import DropoutModel

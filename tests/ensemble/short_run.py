@@ -13,7 +13,7 @@ import numpy as np
 import optax
 
 from nucjax import ensemble
-from nucjax.ensemble import hosts
+from nucjax.ensemble.backends import hosts
 
 out, checkpoint, kill_at = (*sys.argv[1:], None, None)[:3]
 if "SLURM_PROCID" in os.environ:

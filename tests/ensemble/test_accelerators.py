@@ -8,9 +8,10 @@ import optax
 import pytest
 
 from nucjax import ensemble
-from nucjax.ensemble import batches, fused
+from nucjax.ensemble import batches
+from nucjax.ensemble.backends import fused
+from nucjax.ensemble.backends.devices import OverMembers
 from nucjax.ensemble.calling import evaluate
-from nucjax.ensemble.devices import OverMembers
 from nucjax.ensemble.member import Member
 
 NETWORK, KEY = ensemble.MLP((48, 48, 24, 1)), jax.random.key(0)
@@ -87,7 +88,7 @@ def gradient_in_float64(layers, x, y):
     [((12, 48, 48, 24), 512), ((9, 36, 36, 24), 512), ((1, 3), 64), ((16, 63, 63, 48), 128)],
 )
 def test_the_kernel_is_as_accurate_as_float32(widths, rows):
-    from nucjax.ensemble import hopper_kernel
+    from nucjax.ensemble.backends import hopper_kernel
 
     normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
     layers = [(normal((a, b)) / a**0.5, normal(b)) for a, b in pairwise((*widths, 1))]

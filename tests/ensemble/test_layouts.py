@@ -13,7 +13,7 @@ import optax
 import pytest
 
 from nucjax import ensemble
-from nucjax.ensemble import devices
+from nucjax.ensemble.backends import devices
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL and gloo")
 

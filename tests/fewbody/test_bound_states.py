@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nucjax.fewbody.bound_states import bound_states
-from nucjax.fewbody.interaction import Interaction
-from nucjax.fewbody.interactions import ChiralForce, ContactForce, ProjectedForce, find_force
-from nucjax.fewbody.ladder import Ladder
 from nucjax.fewbody.long_runs import Goal, Plan, find_limits
-from nucjax.fewbody.nuclei import find_ground_state
 from nucjax.fewbody.tails import limit_of
 from nucjax.fewbody.thresholds import lowest_thresholds
 from nucjax.fewbody.tuning import modified, near_threshold
+from nucjax.solver.forces import ChiralForce, ContactForce, ProjectedForce, find_force
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.ladder import Ladder
+from nucjax.solver.jacobi.nuclei import find_ground_state
 
 DEUTERON, TRITON, ALPHA = map(find_ground_state, ("2H", "3H", "4He"))
 VOLKOV = Interaction(find_force("volkov"), 0.0, coulomb=False)

@@ -9,8 +9,8 @@ from nucjax import pretrained
 from nucjax.fewbody import wide_set
 from nucjax.fewbody.clusters import Cluster, clusters_of, joined
 from nucjax.fewbody.families import TRAINING_FAMILIES
-from nucjax.fewbody.nuclei import find_ground_state
 from nucjax.fewbody.wide_set import SYSTEM
+from nucjax.solver.jacobi.nuclei import find_ground_state
 
 
 def oscillator(dimensions, frequency, nmax=12):

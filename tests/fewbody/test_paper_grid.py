@@ -23,7 +23,9 @@ def test_the_table_is_the_papers_grid():
 
 
 def test_the_deuteron_matches_independent_values():
-    checks = pd.read_csv(Path(__file__).with_name("check_sequences.csv")).query("nucleus == '2H'")
+    checks = pd.read_csv(Path(__file__).parents[1] / "solver" / "check_sequences.csv").query(
+        "nucleus == '2H'"
+    )
     two_body = TABLE.assign(interaction=TABLE["interaction"].str.replace("-3nfull", ""))
     both = two_body.merge(checks, on=list(checks.columns[:-1]))
     assert len(both) == 2 * 26

@@ -6,10 +6,10 @@ import nucjax as nj
 from nucjax import pretrained
 from nucjax.fewbody import wide_set
 from nucjax.fewbody.families import RESERVED_FAMILIES, TRAINING_FAMILIES
-from nucjax.fewbody.ladder import Ladder
-from nucjax.fewbody.nuclei import find_ground_state
 from nucjax.fewbody.wide_set import SYSTEM
-from nucjax.figures.training_set import convergence_shapes, step_ratios
+from nucjax.solver.jacobi.ladder import Ladder
+from nucjax.solver.jacobi.nuclei import find_ground_state
+from nucjax.studies.figures.training_set import convergence_shapes, step_ratios
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,11 @@ from nucjax import pretrained
 
 FOLDER = Path(__file__).parent
 ANSWERS = pd.read_csv(FOLDER / "answers.csv").fillna({"observable": "radius"})
+CASES = list(ANSWERS.groupby(["method", "observable"]))
 NUMBERS = ["value", "sigma", "low95", "high95"]
 
 
-@pytest.mark.parametrize("case", ANSWERS.groupby(["method", "observable"]), ids=lambda x: str(x[0]))
+@pytest.mark.parametrize("case", CASES, ids=lambda case: "-".join(case[0]))
 def test_a_stored_model_keeps_its_answers(case):
     (file, observable), expected = case
     if observable == "radius":

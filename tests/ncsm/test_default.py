@@ -11,9 +11,9 @@ from scipy.special import ndtri
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
-from nucjax.ensemble.store import StoredModel, load_model, save_model
+from nucjax.modelfile import StoredModel, load_model, save_model
 from nucjax.ncsm.default import calibration, correlation, training
-from nucjax.ncsm.evaluation import default_report
+from nucjax.studies import default_report
 
 ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
 FREQUENCIES = (14, 16, 20, 24, 28)

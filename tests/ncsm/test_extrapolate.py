@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.ensemble.store import StoredModel, load_model, save_model
+from nucjax.modelfile import StoredModel, load_model, save_model
 from nucjax.ncsm.paper.frequencies import choose_frequencies
 
 

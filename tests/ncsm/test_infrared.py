@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 from scipy.special import jn_zeros
 
 import nucjax as nj
-from nucjax.ncsm.infrared import infrared_length
+from nucjax.ncsm.classical.infrared import infrared_length
 from nucjax.nuclide import Nuclide
 
 DEUTERON, LITHIUM = Nuclide(1, 1), Nuclide(3, 3)

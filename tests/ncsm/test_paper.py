@@ -7,9 +7,9 @@ import pytest
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
-from nucjax.ensemble.store import StoredModel, load_model, save_model
-from nucjax.figures import ncsm_paper
-from nucjax.ncsm.evaluation import scoring, survey
+from nucjax.modelfile import StoredModel, load_model, save_model
+from nucjax.studies import scoring, survey
+from nucjax.studies.figures import ncsm_paper
 
 
 @pytest.mark.parametrize(("model", "unit"), [("abs", 1), ("abs-per-nucleon", 6)])

@@ -7,7 +7,7 @@ import pytest
 
 import nucjax as nj
 from nucjax import ensemble, pretrained
-from nucjax.ensemble.store import load_model, save_model
+from nucjax.modelfile import load_model, save_model
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.modes import ABS, DIFF, MODES
 from nucjax.ncsm.paper.pool import sample_pool

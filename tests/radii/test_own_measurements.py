@@ -3,8 +3,8 @@
 import pytest
 
 import nucjax as nj
-from nucjax.ensemble.store import save_model
-from nucjax.radii.training import add_measurements
+from nucjax.modelfile import save_model
+from nucjax.radii.process.training import add_measurements
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.ensemble.store import load_model
+from nucjax.modelfile import load_model
 from nucjax.radii import data, network
 from nucjax.radii.features import formula_radius, paper_features
 

@@ -6,14 +6,16 @@ from hypothesis import strategies as st
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.ensemble.store import load_model
-from nucjax.radii import data, kernel, validation
-from nucjax.radii.chains import ChainErrors
-from nucjax.radii.descriptors import describe
+from nucjax.modelfile import load_model
+from nucjax.radii import data
 from nucjax.radii.features import formula_radius
-from nucjax.radii.measurements import tabulated
-from nucjax.radii.process import ProcessModel
-from nucjax.radii.training import measurements_in_range, train_process
+from nucjax.radii.process import kernel
+from nucjax.radii.process.chains import ChainErrors
+from nucjax.radii.process.descriptors import describe
+from nucjax.radii.process.measurements import tabulated
+from nucjax.radii.process.model import ProcessModel
+from nucjax.radii.process.training import measurements_in_range, train_process
+from nucjax.studies import radii_validation as validation
 
 CHART = data.nuclei_of(data.deformations())
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nucjax.ncsm.default.views import ENERGIES, LENGTH, SHORTEST, Kind, View, Windows
-from nucjax.ncsm.table import SERIES
+from nucjax.table import SERIES
 
 # Larger spaces than the usual are easier, and beyond the reach of most nuclei.
 USUAL_NMAX, _LARGEST_NMAX, _WEIGHT_OF_LARGER = 12, 20, 0.3

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nucjax import pretrained
-from nucjax.ensemble.store import StoredModel, weights_fit
 from nucjax.errors import InputError
+from nucjax.modelfile import StoredModel, weights_fit
 from nucjax.ncsm.default import calibration, correlation, network
 from nucjax.ncsm.default.views import (
     ANCHOR,

@@ -14,12 +14,12 @@ from scipy.special import ndtri
 
 from nucjax import ensemble, pretrained
 from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.store import StoredModel, provenance
 from nucjax.errors import InputError
+from nucjax.modelfile import StoredModel, provenance
 from nucjax.ncsm.default import calibration, correlation, examples, network
 from nucjax.ncsm.default.examples import Examples
 from nucjax.ncsm.default.views import ENERGIES, RADII, Kind
-from nucjax.ncsm.readers.reading import Source, file_names, read_strictly
+from nucjax.readers.reading import Source, file_names, read_strictly
 
 NAME = "ncsm-default"
 _SCORED_NMAX, _MOST_FOLD_MEMBERS = (8, 10, 12), 3

@@ -6,9 +6,9 @@ import pandas as pd
 
 from nucjax import ensemble
 from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.store import StoredModel, weights_fit
 from nucjax.errors import InputError
 from nucjax.estimates import count_peaks
+from nucjax.modelfile import StoredModel, weights_fit
 from nucjax.ncsm.method import Answer, listed, usable_nmax
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.frequencies import choose_frequencies

@@ -10,8 +10,8 @@ from nucjax.errors import InputError
 from nucjax.ncsm.checks import check_series
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.samples import Samples
-from nucjax.ncsm.readers.reading import Source, read_strictly
 from nucjax.ncsm.series import split_series
+from nucjax.readers.reading import Source, read_strictly
 
 # The paper's filters on the training data, by its letters.
 FILTERS = {"a": "all data", "b": "Nmax up to 12", "c": "no bare interactions"}

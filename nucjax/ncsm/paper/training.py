@@ -10,16 +10,16 @@ import numpy as np
 import optax
 
 from nucjax import ensemble, pretrained
+from nucjax.ensemble.backends.devices import count, take
 from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.devices import count, take
-from nucjax.ensemble.store import StoredModel, provenance
 from nucjax.errors import InputError
+from nucjax.modelfile import StoredModel, provenance
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.modes import MODES, Mode
 from nucjax.ncsm.paper.pool import sample_pool
 from nucjax.ncsm.paper.samples import Samples
 from nucjax.ncsm.paper.whitening import Whitening
-from nucjax.ncsm.readers.reading import Source, file_names
+from nucjax.readers.reading import Source, file_names
 
 _MEMBERS_SCORED_AT_ONCE = 250
 

@@ -1,0 +1,71 @@
+"""Where the GPU kernel stands in for `jax.value_and_grad`."""
+
+import warnings
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.flatten_util import ravel_pytree
+
+from nucjax.ensemble.calling import PyTree, call
+from nucjax.ensemble.mlp import MLP
+
+# The kernel's tile of rows, and what fits in a multiprocessor's registers.
+_ROWS, _WIDEST, _MOST_LAYERS = 64, 63, 4
+# Pallas changes often. With any other JAX, the kernel must first agree with the plain path.
+_TESTED_JAX = "0.11.2"
+
+
+def on_hopper() -> bool:
+    return all(getattr(d, "compute_capability", "") == "9.0" for d in jax.local_devices())
+
+
+def serves(module: nn.Module, x: np.ndarray, y: np.ndarray, batch_size: int) -> bool:
+    """Whether the kernel can compute this network's mean squared error."""
+    return (
+        type(module) is MLP
+        and 2 <= len(module.widths) <= _MOST_LAYERS
+        and x.ndim == 2
+        and max(x.shape[1], *module.widths) <= _WIDEST
+        and module.widths[-1] == 1
+        and y.size == len(y)
+        and batch_size % _ROWS == 0
+        and x.dtype == y.dtype == jax.dtypes.result_type(float) == np.float32
+    )
+
+
+def is_trusted(module: nn.Module, inputs: int) -> bool:
+    if jax.__version__ == _TESTED_JAX:
+        return True
+    rng = np.random.default_rng(0)
+    x, y = (jnp.asarray(rng.normal(size=(2 * _ROWS, columns))) for columns in (inputs, 1))
+
+    def plain_loss(weights: PyTree) -> jax.Array:
+        return jnp.mean((call(module, {"params": weights}, x)[0] - y) ** 2)
+
+    @jax.jit
+    def difference(key: jax.Array) -> jax.Array:
+        weights = module.init(key, x)["params"]
+        plain, _ = ravel_pytree(jax.value_and_grad(plain_loss)(weights))
+        fused, _ = ravel_pytree(loss_and_gradient(weights, x, y))
+        return jnp.linalg.norm(fused - plain) / jnp.linalg.norm(plain)
+
+    try:
+        if difference(jax.random.key(0)) < 1e-5:
+            return True
+        fault = "gives other gradients"
+    except Exception as error:
+        fault = f"fails with {type(error).__name__}"
+    message = f"The GPU kernel {fault} under JAX {jax.__version__}. Training goes on without it."
+    warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return False
+
+
+def loss_and_gradient(weights: PyTree, x: jax.Array, y: jax.Array) -> tuple[jax.Array, PyTree]:
+    from nucjax.ensemble.backends import hopper_kernel
+
+    names = sorted(weights)
+    layers = [(weights[name]["kernel"], weights[name]["bias"]) for name in names]
+    loss, slopes = hopper_kernel.loss_and_gradient(layers, x, y.ravel())
+    return loss, {n: {"kernel": k, "bias": b} for n, (k, b) in zip(names, slopes, strict=True)}

@@ -1,0 +1,1 @@
+"""Extrapolation formulas without a network."""

@@ -1,1 +1,0 @@
-"""Set the methods beside each other, and beside known limits."""

@@ -1,1 +1,0 @@
-"""From users' tables and result files to the tidy table."""

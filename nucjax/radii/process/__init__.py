@@ -1,0 +1,1 @@
+"""The default radius model, a Gaussian process."""

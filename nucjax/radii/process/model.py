@@ -1,0 +1,137 @@
+"""The default model: a Gaussian process on the residuals to the smooth formula."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.special import chdtri, stdtrit
+
+from nucjax.estimates import LEVELS, location_scale_statistics
+from nucjax.modelfile import StoredModel
+from nucjax.radii.features import formula_radius
+from nucjax.radii.model import RadiusDraws
+from nucjax.radii.process import kernel
+from nucjax.radii.process.chains import ChainErrors
+from nucjax.radii.process.descriptors import describe
+from nucjax.radii.process.measurements import Measurements
+
+# Oxygen and fluorine have four measurements, and held out, two miss their 95% intervals.
+LOWEST_Z = 10
+# An offset and a tilt account for the quoted errors of a chain only to about this factor.
+_ROUGHLY = 1.25
+_DRAWS, _DRAWS_FOR_MANY, _MANY = 10_000, 2000, 300
+
+
+class Tails(NamedTuple):
+    """Held-out errors follow Student's t, at `scale` times the process's standard deviation.
+
+    Beyond the ends of a measured chain they are larger again, by `beyond_chain`.
+    """
+
+    degrees_of_freedom: float
+    scale: float
+    beyond_chain: float
+
+    @property
+    def quantiles(self) -> np.ndarray:
+        """At `estimates.LEVELS`, in units of the process's standard deviation."""
+        return self.scale * stdtrit(self.degrees_of_freedom, LEVELS)
+
+
+# Chosen for coverage on held-out parts of the training split: experiments/radii_accuracy.py.
+TAILS = Tails(degrees_of_freedom=3.5, scale=0.79, beyond_chain=1.2)
+
+
+class Posterior(NamedTuple):
+    """Radii on the scale of the table's chains, in fm.
+
+    Attributes:
+        doubts: How the true radii may differ from that scale, in the columns of `ChainErrors`.
+        own_doubts: The variance that a tabulated radius has beyond those.
+    """
+
+    mean: np.ndarray
+    covariance: np.ndarray
+    doubts: np.ndarray
+    own_doubts: np.ndarray
+
+
+class ProcessModel:
+    uncertainty = "one standard deviation, calibrated on held-out nuclei"
+    lowest_z = LOWEST_Z
+
+    def __init__(self, name: str, stored: StoredModel) -> None:
+        self.name, self._tails = name, Tails(**stored.record["tails"])
+        self._hyperparameters = stored.params["kernel"]
+        if jax.tree.map(np.shape, self._hyperparameters) != jax.tree.map(
+            np.shape, kernel.starting_values()
+        ):
+            raise ValueError("the hyperparameters do not fit the kernel")
+        self._known = known = Measurements(**stored.params["measurements"])
+        if len(set(map(len, known))) > 1:
+            raise ValueError("the measurements differ in length")
+        self.fitted = np.vstack([known.nuclei, known.references[known.is_shift]])
+        self._chains = ChainErrors(
+            known.nuclei[known.is_tabulated], known.errors[known.is_tabulated]
+        )
+
+    def posterior(self, nuclei: np.ndarray) -> Posterior:
+        known, count = self._known, len(self.fitted)
+        with jax.enable_x64(True):
+            descriptors = describe(np.vstack([self.fitted, nuclei]))
+            prior = np.asarray(kernel.covariance(self._hyperparameters, descriptors))
+
+        # The table's rows carry their chain's errors, and a user's rows carry their own.
+        chain_errors = self._chains.effects(known.nuclei) * known.is_tabulated[:, None]
+        observed = known.observe(known.observe(prior[:count, :count]).T)
+        observed += chain_errors @ chain_errors.T + known.noise()
+        whiten = solve_triangular(cholesky(observed, lower=True), np.eye(len(observed)), lower=True)
+        residuals = whiten @ (known.values - known.observe(formula_radius(self.fitted)))
+        # A prediction keeps a chain's offset and tilt, so that it can be set beside the table,
+        # unless a user has measured them anew.
+        kept = self._chains.effects(nuclei) * ~known.settles(self._chains.elements)
+        on_errors = whiten @ chain_errors
+        on_radii = whiten @ known.observe(prior[:count, count:]) + on_errors @ kept.T
+        covariance = prior[count:, count:] + kept @ kept.T - on_radii.T @ on_radii
+        widening = np.where(self._is_beyond_chain(nuclei), self._tails.beyond_chain, 1)
+        covariance *= np.outer(widening, widening)
+        mean_square_error = (residuals @ on_errors) ** 2 + 1 - np.sum(on_errors**2, axis=0)
+        mean = formula_radius(nuclei) + residuals @ on_radii
+
+        # A few rows quote more error than their chain explains. As much of that is kept as the
+        # other nuclei, which predict the row with this mean square error, leave room for.
+        precision = np.sum(whiten**2, axis=0)
+        room = (residuals @ whiten / precision) ** 2 + 1 / precision
+        explained = _ROUGHLY**2 * np.sum(chain_errors**2, axis=1)
+        excess = np.clip(known.errors**2 - explained, 0, room)
+        is_row = (nuclei[:, None] == known.nuclei).all(axis=2) & ~known.is_fresh
+        doubts = kept * np.sqrt(mean_square_error)
+        return Posterior(mean, covariance, doubts, is_row @ excess)
+
+    def _is_beyond_chain(self, nuclei: np.ndarray) -> np.ndarray:
+        isotope = nuclei[:, :1] == self.fitted[:, 0]
+        has_lighter = (isotope & (self.fitted[:, 1] <= nuclei[:, 1:])).any(axis=1)
+        has_heavier = (isotope & (self.fitted[:, 1] >= nuclei[:, 1:])).any(axis=1)
+        return has_lighter != has_heavier
+
+    def draw(self, nuclei: np.ndarray) -> RadiusDraws:
+        mean, covariance, doubts, own_doubts = self.posterior(nuclei)
+        covariance[np.diag_indices(len(nuclei))] += own_doubts
+        freedom, scale, _ = self._tails
+        half = (_DRAWS if len(nuclei) <= _MANY else _DRAWS_FOR_MANY) // 2
+        rng = np.random.default_rng(0)
+        # One random width for all nuclei of a draw gives every difference the same heavy tails.
+        width = scale * np.sqrt(freedom / chdtri(freedom, (rng.permutation(half) + 0.5) / half))
+
+        def spread(factor: np.ndarray) -> np.ndarray:
+            deviations = factor @ rng.normal(size=(factor.shape[1], half)) * width
+            return np.hstack([deviations, -deviations])
+
+        offsets, tilts = map(spread, np.hsplit(doubts, 2))
+        radii = mean[:, None] + spread(cholesky(covariance, lower=True)) + offsets + tilts
+        size = np.sqrt(covariance.diagonal() + np.sum(doubts**2, axis=1))
+        sigma = scale * np.sqrt(freedom / (freedom - 2))
+        return RadiusDraws(
+            radii, offsets, location_scale_statistics(mean, size, sigma, self._tails.quantiles)
+        )

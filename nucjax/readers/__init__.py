@@ -1,0 +1,1 @@
+"""From users' tables and result files to the tidy table. No JAX."""

@@ -1,0 +1,1 @@
+"""Oscillator functions, angular momentum and meshes."""

@@ -1,0 +1,1 @@
+"""The scores and paper reproductions behind `experiments/`. The product never imports them."""

@@ -1,0 +1,75 @@
+"""Measure what the solver's truncations cost, and whether the stated limits hold."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nucjax.fewbody.bound_states import goal_from
+from nucjax.fewbody.long_runs import Plan, find_limits
+from nucjax.fewbody.tails import complete
+from nucjax.fewbody.wide_set import SYSTEM, interaction_of
+from nucjax.solver.forces import find_force
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.ladder import Ladder
+from nucjax.solver.jacobi.nuclei import GroundState, ParentSpace, find_ground_state
+
+_SIZES = {3: (24, 32, 40, 48), 4: (12, 16, 20, 24)}
+# Larger spaces than the tables' limits come from, and other frequencies.
+_LONGER = {3: Plan(range(20, 77, 8), (0.85, 0.55), 16), 4: Plan(range(8, 33, 4), (0.9, 0.6), 12)}
+_STATES_AT_ONCE = 4
+
+
+def triton_against_alpha(name: str, alphas: list[float]) -> pd.DataFrame:
+    """The converged energy in MeV at each alpha, without and with the induced force."""
+    triton, force = find_ground_state("3H"), find_force(name)
+    return pd.DataFrame(
+        {
+            kind: [_converged(triton, Interaction(force, alpha, True, kind)) for alpha in alphas]
+            for kind in ("none", "induced")
+        },
+        index=pd.Index(alphas, name=name),
+    )
+
+
+def parent_space_effect(nucleus: str, name: str, alpha: float, quanta: tuple[int, ...]) -> float:
+    """How far the converged NN+3N energy moves, in MeV, if the parent space has these `quanta`."""
+    usual = find_ground_state(nucleus)
+    larger = replace(usual, parent=ParentSpace(usual.parent.hw, quanta))
+    interaction = Interaction(find_force(name), alpha, True, "full")
+    return _converged(larger, interaction) - _converged(usual, interaction)
+
+
+def against_longer_runs(table: pd.DataFrame, nucleus: str, count: int) -> pd.DataFrame:
+    """Recompute the limits of `count` random states of the wide set in larger spaces.
+
+    Half of them are excited or tuned close to a threshold, as those limits are the hardest.
+    """
+    state = find_ground_state(nucleus)
+    rows = table[table["nucleus"] == nucleus]
+    systems = rows.drop_duplicates(SYSTEM)
+    weak = (systems["design"] == "tuned") | (systems["state"] != "gs")
+    sample = systems.groupby(weak).sample(count // 2, random_state=0)
+    records = []
+    for excited, chosen in sample.groupby(sample["state"] != "gs"):
+        tables = [each for _, each in rows.merge(chosen[SYSTEM]).groupby(SYSTEM)]
+        for start in range(0, len(tables), _STATES_AT_ONCE):
+            batch = tables[start : start + _STATES_AT_ONCE]
+            goals = [goal_from(interaction_of(each.iloc[0]), each, np.inf) for each in batch]
+            plan = _LONGER[state.nuclide.A]
+            limits = find_limits(state, goals, int(excited), plan, stop_early=False)
+            records += [
+                (*each.iloc[0][SYSTEM], observable, *limit)
+                for each, found in zip(batch, limits, strict=True)
+                for observable, limit in found.items()
+            ]
+    longer = pd.DataFrame(records, columns=[*SYSTEM, "observable", "longer", "longer_error"])
+    both = rows[[*SYSTEM, "observable", "limit", "limit_error"]].drop_duplicates().merge(longer)
+    return both.assign(miss_in_errors=abs(both["limit"] - both["longer"]) / both["limit_error"])
+
+
+def _converged(nucleus: GroundState, interaction: Interaction) -> float:
+    sizes = _SIZES[nucleus.nuclide.A]
+    ladder = Ladder(nucleus, [(interaction, 32.0)], sizes[-1])
+    energies = [ladder.step(nmax)["energy"][0] for nmax in sizes]
+    return complete(np.array(sizes), np.array(energies), 1e-5).value
