@@ -2,10 +2,23 @@
 
 from collections.abc import Iterable
 
-SERIES = ["nucleus", "interaction", "state", "observable"]
+# The columns that tell apart two Hamiltonians, two states and two series of values.
+HAMILTONIAN = ["nucleus", "interaction"]
+STATE = [*HAMILTONIAN, "state"]
+SERIES = [*STATE, "observable"]
 COLUMNS = [*SERIES, "nmax", "hw", "value"]
+
 RADII = ("rp", "rn", "rm")
+# Those that nucjax extrapolates. A table may hold others.
 OBSERVABLES = ("energy", *RADII)
+UNITS = {
+    "energy": "MeV",
+    "excitation": "MeV",
+    **dict.fromkeys(RADII, "fm"),
+    "q": "e fm^2",
+    "mu": "nuclear magnetons",
+    "be2": "e^2 fm^4",
+}
 
 # An eigensolver's tolerance, or rounding to keV, can lift a converged energy by this much.
 RISE_TOLERANCE_MEV = 1.5e-3
