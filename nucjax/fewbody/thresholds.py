@@ -11,7 +11,7 @@ from nucjax.nuclide import Nuclide
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.forces.pair import pair_potential
+from nucjax.solver.forces.pair import averaged_potential
 from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import GroundState
 
@@ -52,7 +52,7 @@ def _lowest_pair(nucleus: GroundState, interaction: Interaction) -> float:
     def lowest(channel: Channel, hw: float) -> float:
         charges = nucleus.charges_at(channel.t)
         kinetic = hw / 2 * oscillator.momentum_squared(*channel.states(_PAIR_QUANTA))
-        potential = pair_potential(interaction, channel, charges, hw, _PAIR_QUANTA)
+        potential = averaged_potential(interaction, channel, charges, hw, _PAIR_QUANTA)
         return float(np.linalg.eigvalsh(kinetic + potential)[0])
 
     return min(lowest(channel, hw) for channel in _PAIR_CHANNELS for hw in _PAIR_FREQUENCIES)

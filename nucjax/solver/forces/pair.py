@@ -18,6 +18,13 @@ _DISTANCES = gauss_legendre(400, 0, 22)  # in oscillator lengths
 
 
 def pair_potential(
+    interaction: Interaction, channel: Channel, charge: str, hw: float, quanta: int
+) -> np.ndarray:
+    """V in MeV between `channel.states(quanta)` of a pp, np or nn pair, with Coulomb for pp."""
+    return averaged_potential(interaction, channel, {charge: 1.0}, hw, quanta)
+
+
+def averaged_potential(
     interaction: Interaction, channel: Channel, charges: dict[str, float], hw: float, quanta: int
 ) -> np.ndarray:
     """V in MeV between `channel.states(quanta)`, averaged over pp, np and nn with `charges`."""

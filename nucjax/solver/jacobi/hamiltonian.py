@@ -9,7 +9,7 @@ import numpy as np
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.forces.interaction import Run
-from nucjax.solver.forces.pair import pair_potential
+from nucjax.solver.forces.pair import averaged_potential
 from nucjax.solver.jacobi.nuclei import GroundState
 from nucjax.solver.jacobi.space import PairOperator, Space
 from nucjax.solver.jacobi.three_body import Sector
@@ -61,7 +61,7 @@ def pair_part(nucleus: GroundState, runs: Sequence[Run], channel: Channel, nmax:
     kinetic = oscillator.momentum_squared(*channel.states(nmax)) / 2
     return (A - 1) * np.array(
         [
-            hw * kinetic + A / 2 * pair_potential(interaction, channel, charges, hw, nmax)
+            hw * kinetic + A / 2 * averaged_potential(interaction, channel, charges, hw, nmax)
             for interaction, hw in runs
         ]
     )

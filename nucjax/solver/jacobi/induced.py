@@ -9,7 +9,7 @@ from nucjax.solver.cache import on_disk
 from nucjax.solver.forces import Force, srg
 from nucjax.solver.forces.chiral import read_constants
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.forces.pair import pair_potential
+from nucjax.solver.forces.pair import averaged_potential
 from nucjax.solver.jacobi import hyperradial
 from nucjax.solver.jacobi.nuclei import GroundState
 from nucjax.solver.jacobi.space import Space
@@ -79,7 +79,9 @@ def _evolved_pair(
     force: Force, alpha: float, channel: Channel, charges: dict[str, float], quanta: int, hw: float
 ) -> np.ndarray:
     """The pair force evolved in the truncated basis, so that its truncation error cancels in W."""
-    potential = pair_potential(Interaction(force, 0.0, coulomb=False), channel, charges, hw, quanta)
+    potential = averaged_potential(
+        Interaction(force, 0.0, coulomb=False), channel, charges, hw, quanta
+    )
     if not alpha or not potential.any():
         return potential
     unit = force.hbar2_over_m
