@@ -8,13 +8,13 @@ import optax
 from workloads import ADAM, ADAMW, Setting, Timing
 
 from nucjax import ensemble
-from nucjax.radii import network as radii
+from nucjax.radii.network.model import DropoutNetwork
 
 _SHORT_EPOCHS = 50
 
 
 def measure(workload, setting: Setting, together=lambda: None):
-    module = radii.DropoutNetwork() if workload.dropout else ensemble.MLP(workload.layers[1:])
+    module = DropoutNetwork() if workload.dropout else ensemble.MLP(workload.layers[1:])
     task = _train if workload.task == "train" else _predict
     (first, *seconds), units = task(workload, module, setting)
     memory = jax.local_devices()[0].memory_stats() or {}

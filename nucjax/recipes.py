@@ -11,7 +11,7 @@ from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel, save_model
 from nucjax.ncsm.default import training as default
 from nucjax.ncsm.paper import training as paper
-from nucjax.radii import network
+from nucjax.radii.network import training as network
 from nucjax.radii.process import training as process
 
 

@@ -1,5 +1,7 @@
 """What every radius model gives."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -32,6 +34,21 @@ class RadiusModel(Protocol):
 
     def draw(self, nuclei: np.ndarray) -> RadiusDraws:
         """Draws for distinct nuclei, given as an array (rows, 2) of Z and N."""
+
+
+def unusable(name: str) -> InputError:
+    return InputError(
+        f"{name} holds no usable radius model. Make one with `nucjax train radii-default`."
+    )
+
+
+@contextmanager
+def reading_entries(name: str) -> Iterator[None]:
+    """Blame the file for a missing or misshapen entry. Calls of JAX and Flax stay outside."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise unusable(name) from error
 
 
 def in_range(nucleus: tuple[int, int], lowest_z: int) -> bool:

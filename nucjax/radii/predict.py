@@ -82,18 +82,13 @@ def find_radius_model(model: Model) -> RadiusModel:
     from nucjax.modelfile import load_model  # the formula needs no JAX
 
     stored = load_model(path)
-    try:
-        if stored.record["model"] == "radii-default":
-            from nucjax.radii.process.model import ProcessModel
+    if stored.record.get("model") == "radii-default":
+        from nucjax.radii.process.model import ProcessModel
 
-            return ProcessModel("default" if name == "radii-default" else name, stored)
-        from nucjax.radii.network import DropoutModel
+        return ProcessModel("default" if name == "radii-default" else name, stored)
+    from nucjax.radii.network.model import DropoutModel
 
-        return DropoutModel(name, stored)
-    except (KeyError, IndexError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path} holds no usable radius model. Make one with `nucjax train radii-default`."
-        ) from error
+    return DropoutModel(name, stored)
 
 
 def expand(names: Names, model: RadiusModel) -> list[Nuclide]:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nucjax.radii import data
-from nucjax.radii.network import PAPER, DropoutModel, train_network
+from nucjax.radii.network.model import DropoutModel
+from nucjax.radii.network.training import PAPER, train_network
 
 _DRAWS = 200
 

@@ -9,7 +9,8 @@ from scipy import stats
 from nucjax.estimates import LEVELS, STATISTICS
 from nucjax.radii import data
 from nucjax.radii.formula import Formula
-from nucjax.radii.network import DropoutModel, train_network
+from nucjax.radii.network.model import DropoutModel
+from nucjax.radii.network.training import train_network
 from nucjax.radii.process.model import TAILS, ProcessModel, Tails
 from nucjax.radii.process.training import train_process
 

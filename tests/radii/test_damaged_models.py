@@ -19,3 +19,12 @@ def test_a_damaged_entry_gets_a_message(tmp_path, model, entry, damage):
     np.savez(tmp_path / "model.npz", **arrays | {entry: damage(arrays[entry])})
     with pytest.raises(nj.InputError, match=r"model\.npz .* Make one with"):
         nj.charge_radius("52Ca", tmp_path / "model.npz")
+
+
+def test_a_librarys_error_is_not_blamed_on_the_file(monkeypatch):
+    def broken(*args, **kwargs):
+        raise TypeError("Flax and JAX do not match")
+
+    monkeypatch.setattr("flax.linen.Module.init", broken)
+    with pytest.raises(TypeError, match="do not match"):
+        nj.charge_radius("52Ca", "pstar")

@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -5,9 +6,11 @@ import pytest
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.modelfile import load_model
-from nucjax.radii import data, network
+from nucjax.modelfile import StoredModel, load_model
+from nucjax.radii import data
 from nucjax.radii.features import formula_radius, paper_features
+from nucjax.radii.network import training
+from nucjax.radii.network.model import DropoutModel, DropoutNetwork
 
 
 def test_features_follow_the_papers_equations():
@@ -23,7 +26,7 @@ def test_features_follow_the_papers_equations():
 
 def test_the_optimizer_is_adam_on_the_penalised_loss():
     weights, gradient = jnp.array([3.0, -2.0]), jnp.array([-0.1, 0.5])
-    ours, plain = network.optimizer(network.PAPER._replace(l2=0.05), 10), optax.adam(3e-3)
+    ours, plain = training.optimizer(training.PAPER._replace(l2=0.05), 10), optax.adam(3e-3)
     # The penalty turns the first gradient round, which decoupled decay would not.
     expected, _ = plain.update(gradient + 2 * 0.05 * weights, plain.init(weights))
     np.testing.assert_allclose(
@@ -53,3 +56,15 @@ def test_every_nucleus_of_the_papers_table_2_has_an_answer():
     table = nj.charge_radius(paper["nucleus"], "pstar").table
     assert np.median(abs(table["value"] - paper["radius_pstar"].to_numpy())) < 0.03
     assert not table["in_training"].any()
+
+
+def test_the_network_is_built_from_the_record():
+    params, record = load_model(pretrained.MODELS["p"])
+    small, nuclei = DropoutNetwork((4, 6, 1), 0.1), ["52Ca", (50, 82)]
+    weights = jax.vmap(small.init, (0, None))(jax.random.key(0)[None], np.ones((2, 10)))
+    record["architecture"] |= {"layers": [10, 4, 6, 1], "dropout": 0.1}
+    model = DropoutModel("small", StoredModel(params | {"network": weights}, record))
+    assert model.module == small
+    outputs = nj.ensemble.predict(model.module, model.params, model.inputs(nuclei))
+    expected = formula_radius(np.array([(20, 32), (50, 82)])) + outputs[0, :, 0]
+    np.testing.assert_allclose(model.radii(outputs, nuclei), [expected], 1e-6)

@@ -10,7 +10,7 @@ from scipy.special import chdtri, stdtrit
 from nucjax.estimates import LEVELS, location_scale_statistics
 from nucjax.modelfile import StoredModel
 from nucjax.radii.features import formula_radius
-from nucjax.radii.model import RadiusDraws
+from nucjax.radii.model import RadiusDraws, reading_entries, unusable
 from nucjax.radii.process import kernel
 from nucjax.radii.process.chains import ChainErrors
 from nucjax.radii.process.descriptors import describe
@@ -62,16 +62,18 @@ class ProcessModel:
     lowest_z = LOWEST_Z
 
     def __init__(self, name: str, stored: StoredModel) -> None:
-        self.name, self._tails = name, Tails(**stored.record["tails"])
-        self._hyperparameters = stored.params["kernel"]
+        self.name = name
+        with reading_entries(name):
+            self._tails = Tails(**stored.record["tails"])
+            self._hyperparameters = stored.params["kernel"]
+            self._known = known = Measurements(**stored.params["measurements"])
+            if len(set(map(len, known))) > 1:
+                raise unusable(name)
+            self.fitted = np.vstack([known.nuclei, known.references[known.is_shift]])
         if jax.tree.map(np.shape, self._hyperparameters) != jax.tree.map(
             np.shape, kernel.starting_values()
         ):
-            raise ValueError("the hyperparameters do not fit the kernel")
-        self._known = known = Measurements(**stored.params["measurements"])
-        if len(set(map(len, known))) > 1:
-            raise ValueError("the measurements differ in length")
-        self.fitted = np.vstack([known.nuclei, known.references[known.is_shift]])
+            raise unusable(name)
         self._chains = ChainErrors(
             known.nuclei[known.is_tabulated], known.errors[known.is_tabulated]
         )

@@ -1,30 +1,25 @@
-"""The paper's Monte Carlo dropout network, on the residual to its Eq. (10)."""
+"""Train the network as the paper does."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import flax.linen as nn
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 import pandas as pd
 
 from nucjax import ensemble
 from nucjax.ensemble.batches import steps_per_epoch
-from nucjax.modelfile import StoredModel, provenance, weights_fit
+from nucjax.modelfile import StoredModel, provenance
 from nucjax.radii import data
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
-from nucjax.radii.model import RadiusDraws
+from nucjax.radii.network.model import DropoutModel, DropoutNetwork
 
-WIDTHS = (28, 300, 71, 1)
-DROPOUT = 0.5
-_DRAWS = 1000
 _EPOCHS_AT_ONCE = 100
 
 
-class Protocol(NamedTuple):
+class DropoutTraining(NamedTuple):
     """`l2` is the paper's, and the rest is ours. Adam's rate falls to zero along a cosine."""
 
     members: int = 1
@@ -34,55 +29,10 @@ class Protocol(NamedTuple):
     l2: float = 3e-9
 
 
-PAPER = Protocol()
+PAPER = DropoutTraining()
 
 
-class DropoutNetwork(nn.Module):
-    @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
-        wide = nn.relu(ensemble.MLP(WIDTHS[:2], name="before_mask")(x))
-        dropout = nn.Dropout(DROPOUT, deterministic=not self.has_rng("dropout"))
-        after_mask = ensemble.MLP(WIDTHS[2:], name="after_mask")
-        if len(x) > 1:
-            return after_mask(dropout(wide))
-        # Sampling maps this over the rows. With the masks on the weights, all draws and all rows
-        # form one matrix product.
-        return after_mask(wide, gain=dropout(jnp.ones((1, WIDTHS[1])))[0])
-
-
-class DropoutModel:
-    """The draws run over members and, within each, over dropout masks that all nuclei share."""
-
-    uncertainty = (
-        "the spread over dropout masks. It is too narrow: most held-out radii lie outside it"
-    )
-    lowest_z = 20
-
-    def __init__(self, name: str, stored: StoredModel) -> None:
-        self.name, self.members = name, stored.record["members"]
-        self._inputs = stored.record["architecture"]["inputs"]
-        self._weights = stored.params["network"]
-        # Reshaping refuses a damaged entry.
-        self.fitted = stored.params["nuclei"].reshape(-1, 2)
-        self._mean, self._std = (
-            stored.params["scaling"][name].reshape(len(self._inputs)) for name in ("mean", "std")
-        )
-        if not weights_fit(DropoutNetwork(), len(self._inputs), self._weights, self.members):
-            raise ValueError("the weights do not fit the network")
-
-    def draw(self, nuclei: np.ndarray) -> RadiusDraws:
-        by_member = self.draw_by_member(nuclei, max(_DRAWS // self.members, 10))
-        return RadiusDraws(by_member.reshape(-1, len(nuclei)).T)
-
-    def draw_by_member(self, nuclei: np.ndarray, draws: int) -> np.ndarray:
-        """Radii in fm, as an array (members, draws, nuclei)."""
-        features = paper_features(nuclei)[self._inputs].to_numpy()
-        x = (features - self._mean) / self._std
-        output = ensemble.sample(DropoutNetwork(), self._weights, x, jax.random.key(0), draws=draws)
-        return formula_radius(nuclei) + output[..., 0]
-
-
-def optimizer(protocol: Protocol, steps: int) -> optax.GradientTransformation:
+def optimizer(protocol: DropoutTraining, steps: int) -> optax.GradientTransformation:
     """Adam on the paper's Eq. (2): the gradient of ``l2 * w**2`` enters before Adam's scaling."""
     rate = optax.cosine_decay_schedule(protocol.learning_rate, steps)
     return optax.chain(optax.add_decayed_weights(2 * protocol.l2), optax.adam(rate))
@@ -90,7 +40,7 @@ def optimizer(protocol: Protocol, steps: int) -> optax.GradientTransformation:
 
 def train_network(
     kind: str,
-    protocol: Protocol = PAPER,
+    protocol: DropoutTraining = PAPER,
     *,
     seed: int = 0,
     measurements: pd.DataFrame | None = None,
@@ -104,8 +54,9 @@ def train_network(
     residuals = rows["radius"].to_numpy() - formula_radius(nuclei)
     spread = features.std(axis=0)
     scaling = {"mean": features.mean(axis=0), "std": np.where(spread > 0, spread, 1)}
+    module = DropoutNetwork()
     fit = ensemble.train(
-        DropoutNetwork(),
+        module,
         optimizer(protocol, protocol.epochs * steps_per_epoch(len(rows), protocol.batch_size)),
         ((features - scaling["mean"]) / scaling["std"], residuals),
         jax.random.key(seed),
@@ -119,7 +70,11 @@ def train_network(
     record = {
         "model": kind,
         "members": len(fit.validation_loss),
-        "architecture": {"inputs": inputs, "layers": [len(inputs), *WIDTHS], "dropout": DROPOUT},
+        "architecture": {
+            "inputs": inputs,
+            "layers": [len(inputs), *module.widths],
+            "dropout": module.rate,
+        },
         "scaling": "standardised inputs; the output is the residual to Eq. (10), in fm",
         "training_data": {"nuclei": len(rows)},
         "protocol": protocol._asdict(),
