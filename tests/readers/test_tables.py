@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import io
+import lzma
 import sys
 import zipfile
 
@@ -55,6 +57,7 @@ def points(table):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").encode("utf-16"),
         ("Größen für 6Li\n" + CLEAN).encode("cp1252"),
+        *(pack(CLEAN.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress)),
         long("Table 1 of 2\n\n N_max , HW,E [MeV],note\n# first", "{n}.0, {w},{e},ok\n,,,"),
         long("Nmax;ħΩ (MeV);Egs", "{n};{w};{e}").replace(".", ","),
         long("E\thbarOmega\tNMAX", "{e}D+00\t{w}\t{n}").replace("-", "\N{MINUS SIGN}"),
@@ -232,10 +235,23 @@ def test_files_globs_frames_and_standard_input_are_joined(saved, tmp_path, monke
         assert points(nj.read_ncsm(layout)) == POINTS
 
 
+@pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".zip"])
+@pytest.mark.parametrize("label", ["500 MeV", "Λ", "2,0"])
+def test_the_tidy_table_comes_back_as_pandas_saved_it(saved, tmp_path, suffix, label):
+    table = nj.read_ncsm(saved(CLEAN)).assign(interaction=label)
+    table.to_csv(path := tmp_path / f"tidy.csv{suffix}", index=False)
+    for source in (table, path):
+        pd.testing.assert_frame_equal(nj.read_ncsm(source), table)
+    if suffix:
+        path.write_bytes(path.read_bytes()[:-30])
+        with pytest.raises(nj.InputError, match="Check the file"):
+            nj.read_ncsm(path)
+
+
 def test_input_past_the_limits_is_refused(saved, tmp_path):
     with pytest.raises(nj.InputError, match="500,000 lines"):
         nj.read_ncsm(saved(CLEAN + "\n" * cells.MOST_ROWS))
-    with pytest.raises(nj.InputError, match="larger than 50 MB"):
+    with pytest.raises(nj.InputError, match="larger than 100 MB"):
         nj.read_ncsm(saved(gzip.compress(b"0" * (files.MOST_BYTES + 1), 1), "large.gz"))
     with zipfile.ZipFile(tmp_path / "large.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet.xml", b"0" * (files.MOST_BYTES + 1))

@@ -1,18 +1,23 @@
 """Open a user's file, within limits."""
 
-import gzip
+import io
+import os
 import sys
-import zlib
-from pathlib import Path
+import zipfile
+from contextlib import nullcontext
+from typing import IO
 
-from bs4.dammit import UnicodeDammit
+import chardet
+from xopen import xopen
 
 from nucjax.errors import InputError, UnknownFormat
 from nucjax.readers.cells.rows import MOST_ROWS, Sheet
 from nucjax.readers.cells.text import split_text
 
-MOST_BYTES = 50_000_000
+MOST_BYTES = 100_000_000
 STANDARD_INPUT = "-"
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ZIP = b"PK\x03\x04"
 
 
 def name_of(path: str) -> str:
@@ -22,13 +27,15 @@ def name_of(path: str) -> str:
 def load(path: str) -> str | list[Sheet]:
     """A text file's text, or a workbook's sheets."""
     name, data = name_of(path), _read(path)
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(_ZIP):
         from nucjax.readers.cells.workbook import read_workbook  # openpyxl is slow to import
 
         return read_workbook(name, data, MOST_BYTES)
-    text = UnicodeDammit(data or b" ", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
-    if text is None or "\0" in text:
-        raise UnknownFormat(f"{name} is neither text nor an xlsx workbook. Save it as CSV or xlsx.")
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=MOST_BYTES)["encoding"]
+    if encoding is None or "\0" in (text := data.decode(encoding, "replace")):
+        raise UnknownFormat(
+            f"{name} is neither text nor an xlsx workbook. Save it as CSV or xlsx, or unpack it."
+        )
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MOST_ROWS:
         raise UnknownFormat(f"{name} has more than {MOST_ROWS:,} lines. Split it by nucleus.")
@@ -40,20 +47,38 @@ def as_sheets(path: str, content: str | list[Sheet]) -> list[Sheet]:
 
 
 def _read(path: str) -> bytes:
-    too_large = UnknownFormat(
-        f"{name_of(path)} is larger than {MOST_BYTES // 10**6} MB. Split it by nucleus."
-    )
+    name = name_of(path)
     try:
-        if path == STANDARD_INPUT:
-            data = sys.stdin.buffer.read(MOST_BYTES + 1)
-        elif Path(path).stat().st_size > MOST_BYTES:
-            raise too_large
-        else:
-            with (gzip.open if path.endswith(".gz") else open)(path, "rb") as file:
-                data = file.read(MOST_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
+        if path != STANDARD_INPUT:
+            _check_size(name, os.path.getsize(path))
+        with open(path, "rb") if path != STANDARD_INPUT else nullcontext(sys.stdin.buffer) as file:
+            data = _within_limit(name, file)
+        with xopen(io.BytesIO(data), "rb", threads=0) as file:
+            data = _within_limit(name, file)
+        if path.lower().endswith(".zip"):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                data = _only_member(name, archive)
+    except InputError:
+        raise
+    except Exception as error:  # each compression library has its own for a damaged file
         reason = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: {reason}. Check the file and its path.") from error
-    if len(data) > MOST_BYTES:
-        raise too_large
+        raise InputError(f"{name}: {reason}. Check the file and its path.") from error
     return data
+
+
+def _only_member(name: str, archive: zipfile.ZipFile) -> bytes:
+    members = [x for x in archive.namelist() if not x.endswith("/") and "__MACOSX" not in x]
+    if len(members) != 1:
+        raise UnknownFormat(f"{name} holds {len(members)} files. Unpack it, and give the folder.")
+    with archive.open(members[0]) as file:
+        return _within_limit(name, file)
+
+
+def _within_limit(name: str, file: IO[bytes]) -> bytes:
+    _check_size(name, len(data := file.read(MOST_BYTES + 1)))
+    return data
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > MOST_BYTES:
+        raise UnknownFormat(f"{name} is larger than {MOST_BYTES // 10**6} MB. Split it by nucleus.")

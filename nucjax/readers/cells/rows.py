@@ -10,10 +10,10 @@ from nucjax.errors import InputError
 
 MOST_ROWS = 500_000
 
-# Fortran writes 1.5D+01, and a typeset table has a true minus sign.
-_AS_PYTHON = str.maketrans("dD\N{MINUS SIGN}\N{EN DASH}", "ee--")
+# Fortran writes 1.5D+01, a typeset table has a true minus sign, and many have a decimal comma.
+_AS_PYTHON = str.maketrans("dD\N{MINUS SIGN}\N{EN DASH},", "ee--.")
 _FOOTER = re.compile(r"(grand )?total|sum|mean|average", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"([-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?)( ?(MeV|fm))?", re.ASCII)
 _PLACEHOLDER = re.compile(
     r"[*?\N{EN DASH}\N{EM DASH}-]*|[-+]?(nan|inf|infinity)|n/?a|n\.a\.|null|none|#[\w/]+[!?]?", re.I
 )
@@ -58,8 +58,10 @@ class Sheet(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def as_number(cell: str) -> float | None:
+    """The cell's number, which MeV or fm may follow."""
     text = (cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).translate(_AS_PYTHON)
-    return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
+    match = None if cell.endswith(",") else _NUMBER.fullmatch(text)
+    return float(match[1]) if match and math.isfinite(float(match[1])) else None
 
 
 def is_placeholder(cell: str) -> bool:

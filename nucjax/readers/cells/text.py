@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections.abc import Iterable, Iterator
 
 from nucjax.errors import UnknownFormat
@@ -12,10 +13,8 @@ _DELIMITERS, _SAMPLE_LINES, _LONGEST_LINE = ("\t", ";", ",", "|", _SPACE), 300, 
 # A spreadsheet's error, such as #REF!, is a bad cell and no comment.
 _COMMENT = re.compile(r'\s*"?(#(?!N/A|[A-Z/0]+[!?])|[%!]|//)[#%!\s]*')
 _TRAILING_COMMENT = re.compile(r"\s[#!]\s")
-_DECIMAL_COMMA = re.compile(r"([-+\N{MINUS SIGN}]?\d*),(\d+([eEdD][-+]?\d+)?)")
-_WITH_UNIT = re.compile(r"([-+\N{MINUS SIGN}]?[\d.,]+)\s?(MeV|fm)")
 # A unit stays with its heading, and a value with its name: "E [MeV]", "hw = 20".
-_WORD = re.compile(r'"[^"]*"|\S+(?: = ?\S+|(?<==) \S+)?(?: (?:[(\[]\S+[)\]]|[Mk]eV\b|fm\b))?')
+_WORD = re.compile(r'"[^"]*"|\S+(?: = ?\S+|(?<==) \S+)?(?: (?:[(\[]\S+[)\]]|[kMG]?eV\b|fm\b))?')
 # Fixed-width numbers touch where one fills its field: 20.000-101.234 or 20.000*******.
 _TOUCHING = re.compile(r"(?<=\d)(?=-\d*\.\d|\*{3})|(?<=\*)(?=-?\d*\.\d)")
 
@@ -35,7 +34,7 @@ def split_at_spaces(place: str, line: str) -> Row:
     for word in _WORD.finditer(_TRAILING_COMMENT.split(line.expandtabs())[0]):
         start = word.start()
         for cell in _TOUCHING.split(word[0]) if word[0][0] in "+-*.0123456789" else [word[0]]:
-            cells.append(cleaned(cell.strip('"')))
+            cells.append(cell.strip('"').strip())
             spans.append((start, start := start + len(cell)))
     return Row(place, cells, spans=spans)
 
@@ -71,7 +70,7 @@ def _rows(name: str, lines: list[str], delimiter: str) -> Iterator[Row]:
             number = reader.line_num
             if cells:
                 cells[-1] = _TRAILING_COMMENT.split(cells[-1])[0]
-                yield Row(f"line {number}", [cleaned(cell) for cell in cells])
+                yield Row(f"line {number}", [sys.intern(cell.strip()) for cell in cells])
             elif comment := _comment(number, lines[number - 1], delimiter):
                 yield comment
     except csv.Error as error:
@@ -89,12 +88,3 @@ def _comment(number: int, line: str, delimiter: str) -> Row | None:
         if each != _SPACE and each in text:
             return Row(place, [cell.strip(' "') for cell in text.split(each)], is_comment=True)
     return split_at_spaces(place, " " * mark.end() + text)._replace(is_comment=True)
-
-
-def cleaned(cell: str) -> str:
-    """Without padding or a number's usual unit, and with a point for a decimal comma."""
-    cell = cell.strip()
-    if with_unit := _WITH_UNIT.fullmatch(cell):
-        cell = with_unit[1]
-    match = "," in cell and _DECIMAL_COMMA.fullmatch(cell)
-    return f"{match[1]}.{match[2]}" if match else cell

@@ -10,7 +10,6 @@ from openpyxl import load_workbook
 
 from nucjax.errors import InputError, UnknownFormat
 from nucjax.readers.cells.rows import MOST_ROWS, Row, Sheet
-from nucjax.readers.cells.text import cleaned
 
 _MOST_CELLS = 5_000_000
 
@@ -50,6 +49,6 @@ def _rows(name: str, sheet: Any) -> Iterator[Row]:
                 f"{name} has more than {MOST_ROWS:,} rows or {_MOST_CELLS:,} cells in a sheet. "
                 "Split it by nucleus."
             )
-        cells = ["" if value is None else cleaned(str(value)) for value in values]
+        cells = ["" if value is None else str(value).strip() for value in values]
         if any(cells):
             yield Row(f"row {number}", cells, is_comment=cells[0].startswith("# "))

@@ -7,7 +7,6 @@ import pandas as pd
 
 from nucjax.errors import InputError, UnknownFormat
 from nucjax.readers.cells.rows import MOST_ROWS, Row, Sheet
-from nucjax.readers.cells.text import cleaned
 from nucjax.readers.headings import VALUES, heading
 from nucjax.readers.hints import hints_in
 from nucjax.readers.points import Point
@@ -58,7 +57,7 @@ def frame_as_sheet(frame: pd.DataFrame) -> Sheet:
         header = list(frame.columns)
     cells = frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None)
     rows = chain([("header", header)], zip(places, cells, strict=True))
-    texts = (Row(place, [cleaned(str(cell)) for cell in row]) for place, row in rows)
+    texts = (Row(place, [str(cell).strip() for cell in row]) for place, row in rows)
     return Sheet("the table", [row for row in texts if any(row.cells)])
 
 
