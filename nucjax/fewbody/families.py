@@ -4,35 +4,30 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from nucjax.fewbody.tuning import deuteron_strength, fit_triton
-from nucjax.solver.forces import LOCAL_FORCES, ChiralForce, ContactForce, LocalForce
+from nucjax.solver.forces import find_force, local
+from nucjax.solver.forces.chiral.emn import emn_forces
+from nucjax.solver.forces.chiral.leading_order import ContactForce
+from nucjax.solver.forces.finite_matrix import ProjectedForce
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.forces.projected import ProjectedForce
+from nucjax.solver.forces.local import LocalForce, Term
 
 # Some members take a computation to define, so each is a function.
 Family = list[Callable[[], Interaction]]
 
 
 def _chiral(name: str, alpha: float = 0.0, three_body: str = "none") -> Interaction:
-    return Interaction(ChiralForce(f"emn-{name}"), alpha, True, three_body)
+    return Interaction(find_force(f"emn-{name}"), alpha, True, three_body)
 
 
 def _projected(name: str, alpha: float, hw: float, quanta: int) -> Interaction:
-    return Interaction(ProjectedForce(ChiralForce(f"emn-{name}"), alpha, hw, quanta), 0.0, True)
+    (source,) = (force for force in emn_forces() if force.name == f"emn-{name}")
+    label = f"{source.name}-srg{alpha:g}-hw{hw:g}-n{quanta}"
+    return Interaction(ProjectedForce(label, source, alpha, hw, quanta), 0.0, True)
 
 
 def _local(name: str, alpha: float) -> Interaction:
-    return Interaction(LOCAL_FORCES[name], alpha, True)
-
-
-_WELLS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "gaussian": lambda x: np.exp(-(x**2)),
-    "exponential": lambda x: np.exp(-x),
-    "sech": lambda x: np.cosh(x) ** -2.0,
-    "woods-saxon": lambda x: 1 / (1 + np.exp(4 * (x - 1))),
-}
+    return Interaction(find_force(name), alpha, True)
 
 
 def _well(shape: str, core: float, core_range: float, reach: float, alpha: float) -> Interaction:
@@ -41,15 +36,12 @@ def _well(shape: str, core: float, core_range: float, reach: float, alpha: float
     The well binds the deuteron by 2.2 MeV. The 1S0 well is 85% as deep, and odd waves feel the core
     alone.
     """
-
-    def potential(depth: float, r: np.ndarray, l: int, s: int) -> np.ndarray:
-        well = depth * (1 if s else 0.85) * (l % 2 == 0) * _WELLS[shape](r / reach)
-        return core * np.exp(-((r / core_range) ** 2)) - well
-
     name = f"{shape}-{core:g}-{core_range:g}-{reach:g}"
 
     def with_depth(depth: float) -> Interaction:
-        return Interaction(LocalForce(name, partial(potential, depth), coulomb=True), 0.0, True)
+        well = Term(shape, reach, -0.85 * depth, -depth, "even")
+        terms = Term("gaussian", core_range, core, core), well
+        return Interaction(LocalForce(name, terms, coulomb=True), 0.0, True)
 
     return replace(with_depth(deuteron_strength(with_depth, -2.2, 1000)), alpha=alpha)
 
@@ -68,7 +60,7 @@ def _semilocal(cutoff: float, alpha: float, with_three_body: bool = False) -> In
 
 def _yukawa(name: str, alpha: float) -> Interaction:
     """A Malfliet-Tjon potential without momenta above 12 fm^-1, whose flow takes minutes."""
-    force = LOCAL_FORCES[f"malfliet-tjon-{name}"]
+    force = {"v": local.MALFLIET_TJON_V, "i-iii": local.MALFLIET_TJON_I_III}[name]
     cut = replace(force, name=f"yukawa-{name}", coulomb=True, s_wave_momentum=12.0)
     return Interaction(cut, alpha, True)
 

@@ -1,9 +1,11 @@
 """Arrays that are dear to compute, kept between runs in the user's cache folder."""
 
+import json
 import os
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from functools import wraps
 from hashlib import sha256
 from pathlib import Path
@@ -17,7 +19,7 @@ from nucjax.files import written_whole
 Arguments = ParamSpec("Arguments")
 
 # Raise this with any change to what a cached function returns.
-_FORMAT = 1
+_FORMAT = 2
 
 
 def cache_folder() -> Path:
@@ -25,16 +27,33 @@ def cache_folder() -> Path:
     return Path(os.environ.get("NUCJAX_CACHE") or user_cache_path("nucjax", appauthor=False))
 
 
+def fingerprint(*values: object) -> str:
+    """A file name that stands for numbers, text, bytes, and dataclasses and collections of them.
+
+    It covers every field, which a `repr` need not. Anything else, such as a function, is refused.
+    """
+    return sha256(json.dumps((_FORMAT, values), default=_as_data).encode()).hexdigest()[:32]
+
+
+def _as_data(value: object) -> object:
+    if is_dataclass(value):
+        return type(value).__qualname__, [getattr(value, each.name) for each in fields(value)]
+    if isinstance(value, bytes):
+        return sha256(value).hexdigest()
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"{value!r} is not plain data, so it cannot identify a cached result.")
+
+
 def on_disk(compute: Callable[Arguments, np.ndarray]) -> Callable[Arguments, np.ndarray]:
-    """Keep each result in a file named after the arguments, whose `repr` must identify them.
+    """Keep each result in a file named by the `fingerprint` of the arguments.
 
     A damaged file is computed again, and a folder that cannot be written only costs time.
     """
 
     @wraps(compute)
     def load_or_compute(*args: Arguments.args, **kwargs: Arguments.kwargs) -> np.ndarray:
-        key = sha256(repr((_FORMAT, args, kwargs)).encode()).hexdigest()[:32]
-        path = cache_folder() / compute.__name__.strip("_") / f"{key}.npz"
+        path = cache_folder() / compute.__name__.strip("_") / f"{fingerprint(args, kwargs)}.npz"
         damage = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile)
         with suppress(*damage), path.open("rb") as file, np.load(file) as stored:
             return stored["array"]

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.solver.forces import Force, find_force
-from nucjax.solver.forces.interaction import THREE_BODY_CHOICES, Interaction
+from nucjax.solver.forces import find_force
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.induced import check_three_body
 from nucjax.solver.jacobi.nuclei import find_ground_state
 from nucjax.solver.jacobi.sequences import compute_sequences
-from nucjax.solver.jacobi.three_nucleon import COUPLINGS
 
 LOWEST_HW, HIGHEST_HW = 1, 100
 MOST_FREQUENCIES = 200
-LARGEST_ALPHA, LARGEST_THREE_BODY_ALPHA = 1, 0.16
+LARGEST_ALPHA = 1
 
 
 def solve(
@@ -57,33 +57,11 @@ def solve(
             f"srg={srg:g} is outside 0 to {LARGEST_ALPHA} fm^4. Give the flow parameter "
             "alpha = lambda^-4: lambda = 2 fm^-1 is 0.0625."
         )
-    _check_three_body(three_body, force, srg)
+    check_three_body(three_body, force, srg)
     coulomb = force.coulomb if coulomb is None else coulomb
     evolved = Interaction(force, float(srg), coulomb, three_body)
     runs = [(evolved, frequency) for frequency in frequencies]
     return compute_sequences(state, runs, int(nmax), radii=True, progress=progress)
-
-
-def _check_three_body(three_body: str, force: Force, alpha: float) -> None:
-    if three_body not in THREE_BODY_CHOICES:
-        raise InputError(f"three-body={three_body!r} is unknown. Choose none, induced or full.")
-    if three_body == "none":
-        return
-    if three_body == "full" and force.name not in COUPLINGS:
-        raise InputError(
-            f"{force.name} has no three-nucleon force. Choose three-body=induced, or an emn "
-            "interaction of the order n2lo, n3lo or n4lo."
-        )
-    if force.name.startswith("malfliet-tjon"):
-        raise InputError(
-            f"The core of {force.name} is too hard for the basis of the three-body flow. "
-            "Choose three-body=none, or a softer interaction."
-        )
-    if alpha > LARGEST_THREE_BODY_ALPHA:
-        raise InputError(
-            f"srg={alpha:g} induces a three-body force too wide for the basis of its flow. "
-            f"Give at most {LARGEST_THREE_BODY_ALPHA} fm^4, or choose three-body=none."
-        )
 
 
 def _check_frequencies(hw: float | Sequence[float]) -> list[float]:

@@ -10,7 +10,9 @@ from nucjax.fewbody.long_runs import Goal, Plan, find_limits
 from nucjax.fewbody.tails import limit_of
 from nucjax.fewbody.thresholds import lowest_thresholds
 from nucjax.fewbody.tuning import modified, near_threshold
-from nucjax.solver.forces import ChiralForce, ContactForce, ProjectedForce, find_force
+from nucjax.solver.forces import find_force
+from nucjax.solver.forces.chiral.leading_order import ContactForce
+from nucjax.solver.forces.finite_matrix import ProjectedForce
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import find_ground_state
@@ -82,6 +84,6 @@ def test_contact_forces_bind_the_deuteron(pion):
 
 
 def test_a_projected_force_is_its_source_within_its_own_basis():
-    projected = ProjectedForce(ChiralForce("emn-n3lo-500"), 0.04, hw=24, quanta=8)
+    projected = ProjectedForce("test", find_force("emn-n3lo-500"), 0.04, hw=24, quanta=8)
     assert deuteron_energy(projected, 0.0, 24.0, 8) == pytest.approx(-1.8930, abs=1e-4)
     assert deuteron_energy(projected, 0.0, 24.0, 60) > -2.224

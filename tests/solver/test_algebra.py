@@ -9,7 +9,7 @@ from nucjax.solver.basis.angular import couplings, six_j
 from nucjax.solver.basis.quadrature import gauss_legendre
 from nucjax.solver.forces import srg
 from nucjax.solver.jacobi.space import Space
-from nucjax.solver.jacobi.three_body import antisymmetriser, three_body_block
+from nucjax.solver.jacobi.three_body_basis import antisymmetriser, three_body_block
 
 
 @given(st.integers(1, 80), st.integers(1, 80), st.data())

@@ -1,11 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from nucjax.solver.cache import on_disk
+from nucjax.solver.cache import fingerprint, on_disk
+from nucjax.solver.forces import find_force, named_forces
+from nucjax.solver.forces.force import ThreeNucleonForce
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.jacobi.ladder import Ladder
+from nucjax.solver.jacobi.nuclei import ParentSpace, find_ground_state
 from nucjax.solver.parts import run_parts
 
 
@@ -54,6 +60,47 @@ def test_concurrent_callers_all_get_whole_results(counted, tmp_path):
         for size, result in zip(sizes, pool.map(ramp, sizes), strict=True):
             np.testing.assert_array_equal(result, np.arange(size))
     assert len(list(tmp_path.rglob("*.npz"))) == 5
+
+
+def tritons(forces, alpha, three_body):
+    triton = replace(find_ground_state("3H"), parent=ParentSpace(32.0, (4,)))
+    runs = [(Interaction(force, alpha, True, three_body), 24.0) for force in forces]
+    return Ladder(triton, runs, 2).step(2)["energy"]
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "alpha", "three_body"),
+    [
+        ("minnesota", lambda: {"terms": find_force("volkov").terms}, 0.01, "induced"),
+        ("emn-lo-450", lambda: {"fit": find_force("emn-lo-500").fit}, 0.0, "none"),
+        ("sms-lo-450", lambda: {"fit": find_force("sms-lo-500").fit}, 0.0, "none"),
+        ("daejeon16", lambda: {"table": find_force("jisp16").table}, 0.0, "none"),
+        (
+            "emn-n2lo-500",
+            lambda: {"three_nucleon": ThreeNucleonForce(500.0, (0, 0, 0, 0, 1))},
+            0.001,
+            "full",
+        ),
+    ],
+)
+def test_two_forces_of_one_name_share_no_result(name, change, alpha, three_body):
+    force = find_force(name)
+    twins = [force, replace(force, **change()), replace(force, name="another", **change())]
+    original, namesake, renamed = tritons(twins, alpha, three_body)
+    assert namesake == pytest.approx(renamed, abs=1e-8)
+    assert abs(namesake - original) > 0.01
+
+
+def test_a_fingerprint_tells_all_forces_apart_without_their_names():
+    forces = named_forces().values()
+    assert len({fingerprint(replace(force, name="")) for force in forces}) == len(forces)
+
+
+@pytest.mark.parametrize("argument", [lambda r: r, np.zeros(2000), object()])
+def test_what_is_not_plain_data_cannot_name_a_file(counted, argument):
+    ramp, _ = counted
+    with pytest.raises(TypeError, match="not plain data"):
+        ramp(argument)
 
 
 def test_a_run_resumes_with_the_parts_that_it_lacks(tmp_path):

@@ -13,13 +13,14 @@ import nucjax as nj
 from nucjax import pretrained
 from nucjax.solver.basis import oscillator
 from nucjax.solver.forces import find_force
+from nucjax.solver.forces.chiral.emn import THREE_NUCLEON_FORCES
 from nucjax.solver.forces.interaction import Interaction, Modification
 from nucjax.solver.jacobi import hyperradial
+from nucjax.solver.jacobi.chiral_3n import chiral_terms
 from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import ParentSpace, find_ground_state
 from nucjax.solver.jacobi.space import Space
-from nucjax.solver.jacobi.three_body import Sector
-from nucjax.solver.jacobi.three_nucleon import COUPLINGS, chiral_terms
+from nucjax.solver.jacobi.three_body_basis import Sector
 
 TRITON = Sector(0.5, 0.5, 0)
 SECTORS = st.builds(Sector, st.sampled_from([0.5, 1.5, 2.5]), st.just(0.5), st.integers(0, 1))
@@ -51,7 +52,7 @@ def test_chiral_matrix_elements():
 
 def test_the_shipped_tritons_are_the_solvers(paper_grid):
     """At the parent's frequency, a small Nmax never sees the rest of the parent space."""
-    forces = [interaction(name, three_body="full") for name in COUPLINGS]
+    forces = [interaction(name, three_body="full") for name in THREE_NUCLEON_FORCES]
     shipped = [paper_grid.loc[("3H", force.label, 4, 32), "value"] for force in forces]
     fresh = energies("3H", (4,), [(force, 32.0) for force in forces], 4)
     np.testing.assert_allclose(fresh, shipped, rtol=0, atol=2e-5)
@@ -67,6 +68,19 @@ def test_the_induced_force_keeps_the_triton_that_the_two_body_flow_moves():
     np.testing.assert_allclose(alone, [-8.089, -8.330, -8.461], rtol=0, atol=1e-3)
     np.testing.assert_allclose(induced, [-8.089, -8.088, -8.087], rtol=0, atol=2e-3)
     assert np.ptp(induced) < 0.005
+
+
+@pytest.mark.parametrize("name", ["daejeon16", "jisp16", "sms-n2lo-450"])
+def test_forces_without_a_three_nucleon_part_refuse_it(name):
+    with pytest.raises(nj.InputError, match=f"{name} has no three-nucleon force"):
+        nj.solve("3H", name, three_body="full", hw=20, nmax=2)
+
+
+def test_the_induced_force_keeps_the_triton_of_a_tabulated_force():
+    settings = [(0.0, "none"), (0.04, "none"), (0.04, "induced")]
+    runs = [(interaction("jisp16", *each), 24.0) for each in settings]
+    bare, alone, induced = energies("3H", (20,), runs, 36)
+    assert abs(induced - bare) < 0.002 < 0.05 < abs(alone - bare)
 
 
 def test_the_induced_force_undoes_most_of_the_shift_of_helium_4():

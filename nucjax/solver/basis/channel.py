@@ -1,5 +1,6 @@
 """The partial waves of a pair of nucleons."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,3 +24,12 @@ class Channel(NamedTuple):
         found = sorted((q, l) for l in self.waves for q in range(l, quanta + 1, 2))
         q, l = np.array(found, int).reshape(-1, 2).T
         return (q - l) // 2, l
+
+    def diagonal_in_l(self, quanta: int, block: Callable[[int, int], np.ndarray]) -> np.ndarray:
+        """The matrix between `states(quanta)` that is `block(l, number of states)` in each wave."""
+        _, l = self.states(quanta)
+        matrix = np.zeros((len(l), len(l)))
+        for wave in np.unique(l).tolist():
+            rows = np.flatnonzero(l == wave)
+            matrix[np.ix_(rows, rows)] = block(wave, len(rows))
+        return matrix

@@ -1,12 +1,16 @@
 """Harmonic-oscillator radial functions and brackets."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.linalg import expm
 from scipy.special import eval_genlaguerre, gammaln
 
 from nucjax.solver.basis.angular import phase, six_j, triangle
+from nucjax.solver.basis.quadrature import gauss_legendre
+
+_DISTANCES = gauss_legendre(400, 0, 22)  # in oscillator lengths
 
 
 def radial(n: np.ndarray, l: np.ndarray, r: np.ndarray, length: float) -> np.ndarray:
@@ -32,6 +36,20 @@ def momentum_squared(n: np.ndarray, l: np.ndarray) -> np.ndarray:
 def distance_squared(n: np.ndarray, l: np.ndarray) -> np.ndarray:
     """The matrix of r^2 between the states (n, l), for unit oscillator length."""
     return np.outer(phase(n), phase(n)) * momentum_squared(n, l)
+
+
+def function_of_distance(
+    function: Callable[[np.ndarray], np.ndarray], l: int, count: int, length: float
+) -> np.ndarray:
+    """The matrix of `function`(r) between the lowest `count` states of one wave."""
+    states = _on_distances(l, count)
+    return (states * function(_DISTANCES.points * length)) @ states.T
+
+
+@lru_cache(maxsize=512)
+def _on_distances(l: int, count: int) -> np.ndarray:
+    states = radial(np.arange(count), np.full(count, l), _DISTANCES.points, 1.0)
+    return states * _DISTANCES.radial_measure
 
 
 def brackets_between(

@@ -1,22 +1,25 @@
 """Nucleon-nucleon forces, by name."""
 
 from nucjax.errors import InputError
-from nucjax.solver.forces.chiral import CHIRAL_NAMES, ChiralForce
-from nucjax.solver.forces.contact import ContactForce
-from nucjax.solver.forces.local import LOCAL_FORCES, LocalForce
-from nucjax.solver.forces.projected import ProjectedForce
+from nucjax.solver.forces.chiral.emn import emn_forces
+from nucjax.solver.forces.chiral.sms import sms_forces
+from nucjax.solver.forces.finite_matrix import tabulated_forces
+from nucjax.solver.forces.force import Force
+from nucjax.solver.forces.local import LOCAL_FORCES
 
-MomentumForce = ChiralForce | ContactForce | ProjectedForce
-Force = MomentumForce | LocalForce
+
+def named_forces() -> dict[str, Force]:
+    forces: list[Force] = [*emn_forces(), *sms_forces(), *tabulated_forces(), *LOCAL_FORCES]
+    return {force.name: force for force in forces}
 
 
 def find_force(name: str) -> Force:
-    key = name.strip().lower()
-    if key in CHIRAL_NAMES:
-        return ChiralForce(key)
-    if key in LOCAL_FORCES:
-        return LOCAL_FORCES[key]
+    forces, key = named_forces(), name.strip().lower()
+    if key in forces:
+        return forces[key]
+    others = ", ".join(each for each in forces if not each.startswith(("emn-", "sms-")))
     raise InputError(
         f"Unknown interaction {name!r}. Choose emn-ORDER-CUTOFF (ORDER is lo, nlo, n2lo, n3lo or "
-        f"n4lo; CUTOFF is 450, 500 or 550), or one of {', '.join(LOCAL_FORCES)}."
+        "n4lo; CUTOFF is 450, 500 or 550), sms-ORDER-CUTOFF (the same, and also the order n4lo+ "
+        f"and the cutoff 400), or one of {others}."
     )

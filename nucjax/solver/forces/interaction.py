@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucjax.solver.forces import Force
+from nucjax.solver.forces.force import Force
 
 THREE_BODY_CHOICES = ("none", "induced", "full")
 

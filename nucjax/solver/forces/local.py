@@ -1,66 +1,138 @@
 """Central, charge-independent test potentials, with r in fm and V in MeV."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import spherical_jn
 
+from nucjax.solver.basis import oscillator
+from nucjax.solver.basis.channel import Channel
 from nucjax.solver.basis.quadrature import gauss_legendre
+from nucjax.solver.cache import on_disk
+from nucjax.solver.forces import srg
+from nucjax.solver.forces.momentum import mesh_size
 
-_RANGE_FM = 16.0
+_DISTANCES_FM = gauss_legendre(400, 0, 16.0)
+# The flow leaves the potential in higher waves, which the centrifugal barrier hides, as it is.
+_LARGEST_EVOLVED_L = 8
+_LARGEST_MOMENTUM, _FEWEST_MOMENTA = 12.0, 100
+
+_SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "gaussian": lambda x: np.exp(-(x**2)),
+    "exponential": lambda x: np.exp(-x),
+    "yukawa": lambda x: np.exp(-x) / x,
+    "sech": lambda x: np.cosh(x) ** -2.0,
+    "woods-saxon": lambda x: 1 / (1 + np.exp(4 * (x - 1))),
+}
+
+
+class Term(NamedTuple):
+    """A strength times shape(r / `reach`).
+
+    Attributes:
+        singlet: The strength for spin 0.
+        triplet: The strength for spin 1.
+        waves: Where it acts: in ``all`` waves, in ``even`` ones, or in ``s`` waves.
+    """
+
+    shape: str
+    reach: float
+    singlet: float
+    triplet: float
+    waves: str = "all"
+
+    def at(self, r: np.ndarray, l: int, s: int) -> np.ndarray:
+        acts = {"all": True, "even": l % 2 == 0, "s": l == 0}[self.waves]
+        return acts * (self.triplet if s else self.singlet) * _SHAPES[self.shape](r / self.reach)
 
 
 @dataclass(frozen=True)
 class LocalForce:
-    """A potential V(r, l, s), with the constants of its published benchmarks.
+    """A sum of terms, with the constants of the published benchmarks.
 
     Attributes:
-        coulomb: Whether those benchmarks include the Coulomb force.
         s_wave_momentum: Where V(k', k) has died out for l = 0, in fm^-1.
     """
 
     name: str
-    potential: Callable[[np.ndarray, int, int], np.ndarray] = field(repr=False)
+    terms: tuple[Term, ...]
     coulomb: bool = False
-    s_wave_momentum: float = 12.0
+    s_wave_momentum: float = _LARGEST_MOMENTUM
     hbar2_over_m = 41.47
     e_squared = 1.44
+    three_nucleon = None
 
-    def largest_momentum(self, l: int) -> float:
-        return self.s_wave_momentum if l == 0 else 12.0
+    @property
+    def hard_core(self) -> bool:
+        return any(term.shape == "yukawa" for term in self.terms)
 
-    def in_momentum(self, l: int, s: int, k: np.ndarray) -> np.ndarray:
-        """V(k', k) in MeV fm^3, for momenta in fm^-1."""
-        mesh = gauss_legendre(400, 0, _RANGE_FM)
-        bessel = spherical_jn(l, np.outer(k, mesh.points)) * mesh.radial_measure
-        return 2 / np.pi * (bessel * self.potential(mesh.points, l, s)) @ bessel.T
+    def potential(self, r: np.ndarray, l: int, s: int) -> np.ndarray:
+        return np.sum([term.at(r, l, s) for term in self.terms], axis=0)
 
-
-def _minnesota(r: np.ndarray, l: int, s: int) -> np.ndarray:
-    attraction = 178 * np.exp(-0.639 * r**2) if s else 91.85 * np.exp(-0.465 * r**2)
-    return (l % 2 == 0) * (200 * np.exp(-1.487 * r**2) - attraction)
-
-
-def _volkov(r: np.ndarray, l: int, s: int) -> np.ndarray:
-    return 144.86 * np.exp(-((r / 0.82) ** 2)) - 83.34 * np.exp(-((r / 1.6) ** 2))
+    def between_states(
+        self, channel: Channel, charge: str, alpha: float, length: float, quanta: int
+    ) -> np.ndarray:
+        return _between_states(self, channel, alpha, length, quanta)
 
 
-def _malfliet_tjon_v(r: np.ndarray, l: int, s: int) -> np.ndarray:
-    return (1458.05 * np.exp(-3.11 * r) - 578.09 * np.exp(-1.55 * r)) / r
+@lru_cache(maxsize=1)  # for the three charges
+def _between_states(
+    force: LocalForce, channel: Channel, alpha: float, length: float, quanta: int
+) -> np.ndarray:
+    def in_wave(l: int, count: int) -> np.ndarray:
+        if not alpha or l > _LARGEST_EVOLVED_L:
+            potential = partial(force.potential, l=l, s=channel.s)
+            return oscillator.function_of_distance(potential, l, count, length)
+        largest = force.s_wave_momentum if l == 0 else _LARGEST_MOMENTUM
+        size = mesh_size(largest, _FEWEST_MOMENTA, length, quanta)
+        mesh, n = gauss_legendre(size, 0, largest), np.arange(count)
+        overlap = oscillator.radial_in_momentum(n, np.full(count, l), mesh.points, length)
+        overlap *= mesh.radial_measure
+        return overlap @ wave_on_mesh(force, l, channel.s, alpha, largest, size) @ overlap.T
+
+    return channel.diagonal_in_l(quanta, in_wave)
 
 
-def _malfliet_tjon_i_iii(r: np.ndarray, l: int, s: int) -> np.ndarray:
-    attraction = 626.885 if s else 513.968
-    return (l == 0) * (1438.72 * np.exp(-3.11 * r) - attraction * np.exp(-1.55 * r)) / r
+@lru_cache(maxsize=64)
+@on_disk
+def wave_on_mesh(
+    force: LocalForce, l: int, s: int, alpha: float, largest_momentum: float, size: int
+) -> np.ndarray:
+    """The evolved potential in MeV between the normalised states of a momentum mesh."""
+    mesh, r = gauss_legendre(size, 0, largest_momentum), _DISTANCES_FM.points
+    bessel = spherical_jn(l, np.outer(mesh.points, r)) * _DISTANCES_FM.radial_measure
+    in_momentum = 2 / np.pi * (bessel * force.potential(r, l, s)) @ bessel.T
+    return srg.evolve_on_mesh(in_momentum, mesh, force.hbar2_over_m, alpha)
 
 
-LOCAL_FORCES = {
-    force.name: force
-    for force in (
-        LocalForce("minnesota", _minnesota, coulomb=True),
-        LocalForce("volkov", _volkov),
-        LocalForce("malfliet-tjon-v", _malfliet_tjon_v, s_wave_momentum=40.0),
-        LocalForce("malfliet-tjon-i-iii", _malfliet_tjon_i_iii, s_wave_momentum=40.0),
-    )
-}
+def _yukawa(mass: float, singlet: float, triplet: float, waves: str = "all") -> Term:
+    """A strength in MeV fm times exp(-`mass` r) / r."""
+    return Term("yukawa", 1 / mass, singlet * mass, triplet * mass, waves)
+
+
+MINNESOTA = LocalForce(
+    "minnesota",
+    (
+        Term("gaussian", 1.487**-0.5, 200, 200, "even"),
+        Term("gaussian", 0.639**-0.5, 0, -178, "even"),
+        Term("gaussian", 0.465**-0.5, -91.85, 0, "even"),
+    ),
+    coulomb=True,
+)
+VOLKOV = LocalForce(
+    "volkov", (Term("gaussian", 0.82, 144.86, 144.86), Term("gaussian", 1.6, -83.34, -83.34))
+)
+MALFLIET_TJON_V = LocalForce(
+    "malfliet-tjon-v",
+    (_yukawa(3.11, 1458.05, 1458.05), _yukawa(1.55, -578.09, -578.09)),
+    s_wave_momentum=40.0,
+)
+MALFLIET_TJON_I_III = LocalForce(
+    "malfliet-tjon-i-iii",
+    (_yukawa(3.11, 1438.72, 1438.72, "s"), _yukawa(1.55, -513.968, -626.885, "s")),
+    s_wave_momentum=40.0,
+)
+LOCAL_FORCES = (MINNESOTA, VOLKOV, MALFLIET_TJON_V, MALFLIET_TJON_I_III)

@@ -12,8 +12,8 @@ from nucjax.solver.forces.interaction import Run
 from nucjax.solver.forces.pair import averaged_potential
 from nucjax.solver.jacobi.nuclei import GroundState
 from nucjax.solver.jacobi.space import PairOperator, Space
-from nucjax.solver.jacobi.three_body import Sector
-from nucjax.solver.jacobi.triple import TripleTerm, triple_terms
+from nucjax.solver.jacobi.three_body_basis import Sector
+from nucjax.solver.jacobi.three_body_force import TripleTerm, triple_terms
 
 _LIFT_MEV = 200
 

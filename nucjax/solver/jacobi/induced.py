@@ -3,21 +3,45 @@
 import numpy as np
 from scipy.integrate import solve_ivp
 
+from nucjax.errors import InputError
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.cache import on_disk
 from nucjax.solver.forces import Force, srg
-from nucjax.solver.forces.chiral import read_constants
-from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.forces.interaction import THREE_BODY_CHOICES, Interaction
 from nucjax.solver.forces.pair import averaged_potential
 from nucjax.solver.jacobi import hyperradial
+from nucjax.solver.jacobi.chiral_3n import chiral_terms
 from nucjax.solver.jacobi.nuclei import GroundState
 from nucjax.solver.jacobi.space import Space
-from nucjax.solver.jacobi.three_body import Sector
-from nucjax.solver.jacobi.three_nucleon import COUPLINGS, chiral_terms
+from nucjax.solver.jacobi.three_body_basis import Sector
 
 # A flow starts from the last of these that it passes, so the usual alphas share their work.
 _STATIONS = (0.0, 0.02, 0.04, 0.08)
+_LARGEST_ALPHA = 0.16
+
+
+def check_three_body(three_body: str, force: Force, alpha: float) -> None:
+    """Refuse a choice of three-body force that this force or this flow does not have."""
+    if three_body not in THREE_BODY_CHOICES:
+        raise InputError(f"three-body={three_body!r} is unknown. Choose none, induced or full.")
+    if three_body == "none":
+        return
+    if three_body == "full" and not force.three_nucleon:
+        raise InputError(
+            f"{force.name} has no three-nucleon force in nucjax. Choose three-body=none or "
+            "induced, or an emn interaction of the order n2lo, n3lo or n4lo."
+        )
+    if force.hard_core:
+        raise InputError(
+            f"The core of {force.name} is too hard for the basis of the three-body flow. "
+            "Choose three-body=none, or a softer interaction."
+        )
+    if alpha > _LARGEST_ALPHA:
+        raise InputError(
+            f"srg={alpha:g} induces a three-body force too wide for the basis of its flow. "
+            f"Give at most {_LARGEST_ALPHA} fm^4, or choose three-body=none."
+        )
 
 
 def parent_force(
@@ -37,11 +61,12 @@ def parent_force(
 def _initial_force(
     force: Force, three_body: str, sector: Sector, quanta: int, hw: float
 ) -> np.ndarray:
-    if three_body != "full":
+    if three_body != "full" or not force.three_nucleon:
         return np.zeros((len(hyperradial.states(sector, quanta).n),) * 2, np.float32)
     length = Interaction(force, 0.0, coulomb=False).length(hw)
-    terms = chiral_terms(read_constants(force.name)["Lambda"], sector, quanta, length)
-    return np.tensordot(np.array(COUPLINGS[force.name], np.float32), terms, axes=1)
+    cutoff, couplings = force.three_nucleon
+    terms = chiral_terms(cutoff, sector, quanta, length)
+    return np.tensordot(np.array(couplings, np.float32), terms, axes=1)
 
 
 @on_disk

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nucjax.errors import InputError
 from nucjax.nuclide import Nuclide, parse_nuclide
-from nucjax.solver.jacobi.three_body import Sector
+from nucjax.solver.jacobi.three_body_basis import Sector
 
 
 class ParentSpace(NamedTuple):

@@ -13,8 +13,8 @@ import numpy as np
 
 from nucjax.solver.basis.angular import couplings
 from nucjax.solver.basis.channel import Channel
-from nucjax.solver.jacobi.four_body import Exchange34, fourth_nucleon_states
-from nucjax.solver.jacobi.three_body import PAIR_LABELS, Sector, three_body_block
+from nucjax.solver.jacobi.four_body_exchange import Exchange34, fourth_nucleon_states
+from nucjax.solver.jacobi.three_body_basis import PAIR_LABELS, Sector, three_body_block
 
 # For each channel, an array (columns, pair states, pair states). One column serves for all.
 PairOperator = Mapping[Channel, np.ndarray]

@@ -1,13 +1,21 @@
-"""Partial-wave decomposition of a momentum-space amplitude."""
+"""The amplitude of a pion exchange, and its partial waves. Momenta are in MeV."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.special import eval_legendre
 
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.basis.quadrature import gauss_legendre
+from nucjax.solver.constants import HBARC
 
+# A term is named V (without tau1.tau2) or W (with it), then C, S, T or LS for central, spin-spin,
+# tensor or spin-orbit.
+Terms = dict[str, np.ndarray]
+
+TO_MEV_FM3 = (HBARC / (2 * np.pi)) ** 3  # from an amplitude in MeV^-2
 ANGLES = gauss_legendre(96, -1, 1)
 
 
@@ -24,6 +32,19 @@ def momentum_transfer(p: np.ndarray) -> np.ndarray:
     """|p' - p| as an array (p', p, angle)."""
     bra, ket = p[:, None, None], p[None, :, None]
     return np.sqrt(bra**2 + ket**2 - 2 * bra * ket * ANGLES.points)
+
+
+def interpolated(
+    exchange: Callable[[np.ndarray], list[Terms]], isospin: int, q: np.ndarray
+) -> Amplitude:
+    """The sum of the parts of `exchange`, which are smooth in q but dear at a million points."""
+    knots = np.linspace(1e-2, q.max(), 2000)
+    kinds, factors = ("C", "S", "T", "LS"), {"V": 1, "W": 4 * isospin - 3}
+    total = np.zeros((len(kinds), len(knots)))
+    for terms in exchange(knots):
+        for name, term in terms.items():
+            total[kinds.index(name[1:])] += factors[name[0]] * term
+    return Amplitude(*np.ascontiguousarray(CubicSpline(knots, total, axis=1)(q)))
 
 
 def project(amplitude: Amplitude, channel: Channel, p: np.ndarray) -> np.ndarray:

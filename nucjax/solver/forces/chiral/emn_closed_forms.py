@@ -1,7 +1,6 @@
 """One-pion exchange and the closed forms of two-pion exchange, with q in MeV.
 
-Entem, Machleidt and Nosyk, Phys. Rev. C 96, 024004. A term is named V (without tau1.tau2) or
-W (with it), then C, S, T or LS for central, spin-spin, tensor or spin-orbit.
+Entem, Machleidt and Nosyk, Phys. Rev. C 96, 024004.
 """
 
 from collections import defaultdict
@@ -14,8 +13,7 @@ from nucjax.solver.constants import AXIAL_COUPLING as g
 from nucjax.solver.constants import CHARGED_PION_MASS, NEUTRAL_PION_MASS
 from nucjax.solver.constants import PION_DECAY_CONSTANT as f
 from nucjax.solver.constants import PION_MASS as m
-
-Terms = dict[str, np.ndarray]
+from nucjax.solver.forces.chiral.amplitude import Terms
 
 
 def one_pion_tensor(q: np.ndarray, order: float, charge: str, isospin: int) -> np.ndarray:

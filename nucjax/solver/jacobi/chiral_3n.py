@@ -5,7 +5,6 @@ momenta u and v before and after the exchange, and the cosine x between them. Mo
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -23,32 +22,7 @@ from nucjax.solver.basis.angular import (
 from nucjax.solver.basis.quadrature import gauss_legendre
 from nucjax.solver.cache import on_disk
 from nucjax.solver.constants import AXIAL_COUPLING, HBARC, PION_DECAY_CONSTANT, PION_MASS
-from nucjax.solver.jacobi.three_body import Sector, spin_exchange, three_body_block
-
-
-class Couplings(NamedTuple):
-    """The pion-nucleon constants in GeV^-1, and the two contact strengths."""
-
-    c1: float
-    c3: float
-    c4: float
-    cD: float
-    cE: float
-
-
-# At N2LO, cD and cE are those of Hüther et al., Phys. Lett. B 808, 135651. The higher orders are
-# nucjax's own: cD = 0, and cE fitted to a triton of -8.482 MeV.
-COUPLINGS = {
-    "emn-n2lo-450": Couplings(-0.74, -3.61, 2.44, 10, 0.909),
-    "emn-n2lo-500": Couplings(-0.74, -3.61, 2.44, 5, -0.159),
-    "emn-n2lo-550": Couplings(-0.74, -3.61, 2.44, 2, -0.966),
-    "emn-n3lo-450": Couplings(-1.20, -4.43, 2.67, 0, -0.223),
-    "emn-n3lo-500": Couplings(-1.20, -4.43, 2.67, 0, -0.897),
-    "emn-n3lo-550": Couplings(-1.20, -4.43, 2.67, 0, -2.046),
-    "emn-n4lo-450": Couplings(-0.73, -3.38, 1.69, 0, -0.083),
-    "emn-n4lo-500": Couplings(-0.73, -3.38, 1.69, 0, -0.641),
-    "emn-n4lo-550": Couplings(-0.73, -3.38, 1.69, 0, -1.305),
-}
+from nucjax.solver.jacobi.three_body_basis import Sector, spin_exchange, three_body_block
 
 _LARGEST_J = 5
 _PION, _DECAY, _BREAKDOWN = PION_MASS / HBARC, PION_DECAY_CONSTANT / HBARC, 700 / HBARC
@@ -60,7 +34,7 @@ _Kernel = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
 
 @on_disk
 def chiral_terms(cutoff_mev: float, sector: Sector, quanta: int, length: float) -> np.ndarray:
-    """The force in MeV for a unit value of each of the five `Couplings`: (5, states, states).
+    """The force in MeV for a unit value of each of c1, c3, c4, cD and cE: (5, states, states).
 
     Args:
         cutoff_mev: The regulator's momentum.

@@ -7,15 +7,16 @@ import numpy as np
 
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.basis.quadrature import gauss_legendre
-from nucjax.solver.constants import E_SQUARED, HBARC, PAIR_MASS, PION_MASS
-from nucjax.solver.forces.partial_waves import Amplitude, momentum_transfer, project
-from nucjax.solver.forces.pion_exchange import one_pion_tensor
+from nucjax.solver.constants import HBARC, PION_MASS
+from nucjax.solver.forces.chiral.amplitude import TO_MEV_FM3, Amplitude, momentum_transfer, project
+from nucjax.solver.forces.chiral.emn_closed_forms import one_pion_tensor
+from nucjax.solver.forces.momentum import MomentumForce
 
 _DEUTERON_MEV = -2.224575
 
 
 @dataclass(frozen=True)
-class ContactForce:
+class ContactForce(MomentumForce):
     """A charge-independent force that binds the deuteron, and the 1S0 pair at zero energy.
 
     Attributes:
@@ -28,14 +29,9 @@ class ContactForce:
     cutoff: float
     exponent: int
     pion: bool
-    coulomb = True
-    hbar2_over_m = HBARC**2 / PAIR_MASS["np"]
-    e_squared = E_SQUARED
-    largest_momentum = 1200 / HBARC
     largest_j = 5
 
     def in_momentum(self, channel: Channel, charge: str, k: np.ndarray) -> np.ndarray:
-        """V(k', k) in MeV fm^3 for momenta in fm^-1, with one block for each wave. No Coulomb."""
         potential = _pion_part(self, channel, k)
         if 0 in channel.waves:
             shape = _contact_shape(self, channel, k)
@@ -63,7 +59,7 @@ def _pion_part(force: ContactForce, channel: Channel, k: np.ndarray) -> np.ndarr
     if not force.pion:
         return np.zeros((len(k) * len(channel.waves),) * 2)
     amplitude = _pion_amplitude(force.cutoff, channel.t, tuple(k * HBARC))
-    return project(amplitude, channel, k * HBARC) * (HBARC / np.pi / 2) ** 3
+    return project(amplitude, channel, k * HBARC) * TO_MEV_FM3
 
 
 @lru_cache(maxsize=2)

@@ -10,7 +10,7 @@ from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi import hyperradial
 from nucjax.solver.jacobi.induced import parent_force
 from nucjax.solver.jacobi.nuclei import GroundState
-from nucjax.solver.jacobi.three_body import Sector
+from nucjax.solver.jacobi.three_body_basis import Sector
 
 TripleTerm = Callable[[np.ndarray], np.ndarray]
 

@@ -15,7 +15,7 @@ from nucjax.solver.basis.quadrature import Mesh, gauss_legendre
 from nucjax.solver.constants import AXIAL_COUPLING as g
 from nucjax.solver.constants import PION_DECAY_CONSTANT as f
 from nucjax.solver.constants import PION_MASS as m
-from nucjax.solver.forces.pion_exchange import Terms
+from nucjax.solver.forces.chiral.amplitude import Terms
 
 _N3LO_SCALE = m**4 / (8 * pi * f**2) ** 3
 _N4LO_SCALE = m**5 / (pi**2 * (4 * f) ** 6)

@@ -1,0 +1,1 @@
+"""Forces from chiral effective field theory: pion exchange and contact terms."""
