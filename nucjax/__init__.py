@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from nucjax.estimates import Estimates
     from nucjax.figures.plot import plot
     from nucjax.ncsm.extrapolate import extrapolate
+    from nucjax.networks import load_model
     from nucjax.radii.derived import kink, mirror_difference, odd_even_staggering
     from nucjax.radii.predict import charge_radius
     from nucjax.readers.reading import read_ncsm
     from nucjax.solver.solve import solve
+
+    __version__: str
 
 __all__ = [
     "Estimates",
@@ -23,6 +26,7 @@ __all__ = [
     "ensemble",
     "extrapolate",
     "kink",
+    "load_model",
     "mirror_difference",
     "odd_even_staggering",
     "plot",
@@ -36,6 +40,7 @@ _HOMES = {
     "extrapolate": "nucjax.ncsm.extrapolate",
     "charge_radius": "nucjax.radii.predict",
     "kink": "nucjax.radii.derived",
+    "load_model": "nucjax.networks",
     "mirror_difference": "nucjax.radii.derived",
     "odd_even_staggering": "nucjax.radii.derived",
     "plot": "nucjax.figures.plot",
@@ -45,6 +50,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("nucjax")
     if name == "ensemble":
         return import_module("nucjax.ensemble")
     if name in _HOMES:
@@ -53,4 +60,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

@@ -11,3 +11,7 @@ class UnknownFormat(InputError):
 
 class InputWarning(UserWarning):
     """Part of the input was left out or converted."""
+
+
+class LibraryError(RuntimeError):
+    """A library that nucjax builds on does not work as it is installed."""

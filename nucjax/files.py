@@ -39,6 +39,8 @@ def check_writable(path: Path) -> None:
         # The mode is read too, since the superuser has access to everything.
         if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
             raise OSError("it is read-only")
+        if not _resolved(path).parent.is_dir():
+            raise OSError("its folder does not exist")
         if not _is_stream(path):
             trial = _own_file(_resolved(path), "draft")
             trial.touch()

@@ -1,17 +1,63 @@
 """Refuse a job that cannot fit, before it starts."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
 import psutil
 
 from nucjax.errors import InputError
 
+MEMBERSHIP, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By controller, which is blank in cgroup v2: the limit, the usage, and the prefix in memory.stat.
+_CGROUP_FILES = {
+    "": ("memory.max", "memory.current", ""),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
+
 
 def usable_bytes() -> int:
-    return psutil.virtual_memory().available
+    """The free memory, within the limits of a container, a batch job or ``ulimit``."""
+    return max(0, min([psutil.virtual_memory().available, *_left_in_cgroups(), *_left_by_ulimit()]))
 
 
 def check_fits(needed_bytes: float, job: str, cure: str) -> None:
     if needed_bytes > (usable := usable_bytes()):
         raise InputError(
-            f"{job} needs about {needed_bytes / 1e9:,.1f} GB of memory, and {usable / 1e9:,.1f} GB "
+            f"{job} needs about {_written(needed_bytes)} of memory, and {_written(usable)} "
             f"are free. {cure}"
         )
+
+
+def _written(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+
+
+def _left_in_cgroups() -> Iterator[int]:
+    """Slurm limits a group above the task's own, and a container sees its own as the root."""
+    lines = MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else []
+    for _, controller, own in (line.split(":", 2) for line in lines):
+        if controller not in _CGROUP_FILES:
+            continue
+        limit, usage, prefix = _CGROUP_FILES[controller]
+        group = PurePosixPath(own.lstrip("/"))
+        for folder in (CGROUPS / controller / part for part in (group, *group.parents)):
+            with suppress(OSError, ValueError):  # the group is hidden, or its limit is "max"
+                left = int((folder / limit).read_text()) - int((folder / usage).read_text())
+                yield left + _cached_bytes(folder / "memory.stat", prefix)
+
+
+def _cached_bytes(statistics: Path, prefix: str) -> int:
+    """Cached files count as used, but the kernel drops them before it kills."""
+    lines = statistics.read_text().splitlines() if statistics.exists() else []
+    cached = (f"{prefix}active_file", f"{prefix}inactive_file")
+    return sum(int(size) for name, size in map(str.split, lines) if name in cached)
+
+
+def _left_by_ulimit() -> Iterator[int]:
+    process = psutil.Process()
+    if hasattr(process, "rlimit"):  # macOS and Windows enforce no such limits
+        used = process.memory_info()
+        for kind, size in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield limit - size

@@ -1,60 +1,88 @@
 """Train any of the shipped kinds of model, and write its file."""
 
+import shutil
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from nucjax import pretrained
+from nucjax import files, memory
 from nucjax.ensemble.backends import hosts
 from nucjax.errors import InputError
-from nucjax.modelfile import StoredModel, save_model
+from nucjax.modelfile import LARGEST_MODEL_BYTES, StoredModel, save_model
+from nucjax.models import MODELS, TRAINABLE, Model
 from nucjax.ncsm.default import training as default
 from nucjax.ncsm.paper import training as paper
 from nucjax.radii.network import training as network
 from nucjax.radii.process import training as process
 
+Progress = Callable[[int, int], None] | None
+
 
 def train_to_file(
-    kind: str,
-    out: Path,
-    *,
-    members: int | None = None,
-    epochs: int | None = None,
-    seed: int = 0,
-    data: Sequence[Path] = (),
-    filter: str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    kind: str, out: Path, progress: Progress = None, **options: Any
 ) -> StoredModel | None:
-    """The same call resumes after an interruption. In a cluster, only the first process writes."""
-    if kind not in pretrained.MODELS:
-        raise InputError(f"Unknown model {kind!r}. Choose {', '.join(pretrained.MODELS)}.")
-    if filter and kind not in pretrained.PAPER_MODES:
-        raise InputError(
-            f"--filter is for {', '.join(pretrained.PAPER_MODES)}, not {kind}. Omit it."
-        )
-    sizes: dict[str, Any] = {k: n for k, n in (("members", members), ("epochs", epochs)) if n}
-    checkpoint = out.with_suffix(".checkpoint")
-    run: dict[str, Any] = {"seed": seed, "checkpoint": checkpoint, "progress": progress}
-    if kind == "ncsm-default":
-        model = default.train_default(default.DEFAULT._replace(**sizes), data=data, **run)
-    elif kind in pretrained.PAPER_MODES:
-        protocol, letter = paper.PAPER._replace(**sizes), (filter or "a").lower()
-        model = paper.train_extrapolator(kind, protocol, data=data, filter=letter, **run)
-    elif kind == "radii-default" and data:
-        model = process.add_measurements(data)
-    elif kind == "radii-default":
-        model = process.train_process(None, epochs or process.MOST_ITERATIONS, progress)
-    elif data:
-        raise InputError(f"{kind} trains on the paper's nuclei. Use radii-default with --data.")
-    else:
-        model = network.train_network(kind, network.PAPER._replace(**sizes), **run)
+    """The same call resumes after an interruption. In a cluster, only the first process writes.
 
-    if not hosts.is_first():
-        return None
-    save_model(out, model)
-    if kind != "radii-default":
-        # Moved first, so that a kill cannot leave half a checkpoint to resume from.
-        with TemporaryDirectory(dir=out.parent) as discarded:
-            checkpoint.rename(Path(discarded, checkpoint.name))
-    return model
+    Args:
+        options: Those of the model's `options` that depart from its protocol.
+    """
+    if kind not in TRAINABLE:
+        raise InputError(f"There is no model {kind!r} to train. Choose {', '.join(TRAINABLE)}.")
+    model, checkpoint = MODELS[kind], out.with_suffix(".checkpoint")
+    for option in options:
+        if option not in model.options:
+            takers = ", ".join(name for name in TRAINABLE if option in MODELS[name].options)
+            raise InputError(f"--{option} is for {takers}, not {kind}. Omit it.")
+    _check_room(model, options.get("members"), out)
+    with files.claimed(out) if hosts.is_first() else nullcontext():
+        trained = model.code("recipe")(kind, checkpoint=checkpoint, progress=progress, **options)
+        if not hosts.is_first():
+            return None
+        save_model(out, trained)
+    return trained
+
+
+def _check_room(model: Model, members: int | None, out: Path) -> None:
+    size = model.file_bytes(members)
+    job = f"{model.name} with {members:,} members" if members else model.name
+    if size > LARGEST_MODEL_BYTES:
+        each = model.file_bytes(2) - model.file_bytes(1)
+        raise InputError(
+            f"{job} makes a file of {size / 2**30:.1f} GiB, and nucjax opens up to "
+            f"{LARGEST_MODEL_BYTES / 2**30:g} GiB. Give at most "
+            f"{1 + (LARGEST_MODEL_BYTES - model.file_bytes(1)) // each:,} members."
+        )
+    # The weights and Adam's two moments, at the least. A recipe may reach its largest run late.
+    memory.check_fits(3 * size, job, "Give fewer --members.")
+    if size > (free := shutil.disk_usage(out.resolve().parent).free):
+        raise files.WriteError(
+            f"Cannot write {out}: it needs {size / 1e6:,.1f} MB, and its disk has "
+            f"{free / 1e6:,.1f} MB free. Make room, or name a file on another disk."
+        )
+
+
+def default_extrapolator(kind: str, **options: Any) -> StoredModel:
+    return default.train_default(default.DEFAULT._replace(**_take_sizes(options)), **options)
+
+
+def paper_extrapolator(kind: str, **options: Any) -> StoredModel:
+    return paper.train_extrapolator(kind, paper.PAPER._replace(**_take_sizes(options)), **options)
+
+
+def dropout_network(kind: str, **options: Any) -> StoredModel:
+    return network.train_network(kind, network.PAPER._replace(**_take_sizes(options)), **options)
+
+
+def gaussian_process(
+    kind: str,
+    checkpoint: Path,
+    progress: Progress,
+    epochs: int = process.MOST_ITERATIONS,
+    data: Sequence[Path] = (),
+) -> StoredModel:
+    return process.add_measurements(data) if data else process.train_process(None, epochs, progress)
+
+
+def _take_sizes(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in ("members", "epochs") if name in options}

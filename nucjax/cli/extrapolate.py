@@ -16,7 +16,8 @@ from nucjax.cli.options import (
     chosen_format,
     parse_frequencies,
 )
-from nucjax.cli.terminal import note
+from nucjax.cli.terminal import emit, note
+from nucjax.models import choices
 
 
 def extrapolate(
@@ -30,16 +31,13 @@ def extrapolate(
     ] = None,
     model: Annotated[
         list[str] | None,
-        Option(
-            help="default, diff, abs, abs-per-nucleon, exponential, infrared or MODEL.npz. "
-            "Repeat it to compare."
-        ),
+        Option(help=f"{choices('extrapolation')}. Repeat it to compare."),
     ] = None,
     observable: Annotated[
         str | None, Option(help="energy (the default), excitation, rp, rn or rm.")
     ] = None,
     nmax: Annotated[int | None, Option(help="Use the data up to this Nmax.")] = None,
-    hw: Annotated[str | None, Option(help="Use these frequencies, such as 16,20,24.")] = None,
+    hw: Annotated[list[str] | None, Option(help="Use these frequencies, such as 16,20,24.")] = None,
     nucleus: Annotated[str | None, Option(help="Pick or name the nucleus, such as 6Li.")] = None,
     state: Annotated[
         list[str] | None, Option(help="Pick a state, such as gs or 3+1. Repeat it for more.")
@@ -64,7 +62,7 @@ def extrapolate(
     form = chosen_format(json=json, csv=csv, latex=latex)
     if plot:
         check_writable(plot, FIGURE_SUFFIXES)
-    frequencies = None if hw is None else parse_frequencies(hw)
+    frequencies = parse_frequencies(" ".join(hw)) if hw else None
     from nucjax.cli import extrapolation_text, output, reading_text
     from nucjax.readers.reading import read
 
@@ -88,7 +86,7 @@ def extrapolate(
         note("\n".join(extrapolation_text.frequencies_used(result)))
     if example:
         limit = reading.table["limit"].iloc[0]
-        (print if form == "text" else note)(f"\nThe true converged value is {limit:.4f} MeV.")
+        (emit if form == "text" else note)(f"\nThe true converged value is {limit:.4f} MeV.")
     output.warn(result.warnings[len(reading.warnings) :])
     if plot:
         output.draw(result, plot)

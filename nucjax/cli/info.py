@@ -1,34 +1,54 @@
 """nucjax info"""
 
+from collections.abc import Iterator
 from json import dumps
 from typing import Annotated, Any
 
 from typer import Argument
 
-from nucjax import pretrained
 from nucjax.cli.options import Json
-from nucjax.cli.terminal import printable
+from nucjax.cli.terminal import emit, note
+from nucjax.models import DEFAULTS, MODELS, TRAINABLE, Task, find_model
 
 _UNITS = {"kev": "(keV)", "mev": "(MeV)", "fm": "(fm)"}
+_COMMANDS: dict[Task, str] = {"extrapolation": "extrapolate", "radius": "radius"}
 
 
 def info(
     model: Annotated[
-        str | None, Argument(help="A shipped model or MODEL.npz. By default, all shipped ones.")
+        str | None, Argument(help="Any name that --model takes, or MODEL.npz.")
     ] = None,
     json: Json = False,
 ) -> None:
-    """Show how a model was trained, and its validation error."""
+    """List the models, or show how one was trained and its validation error."""
+    if model is None:
+        emit(dumps(list(map(_record, MODELS)), indent=2) if json else "\n".join(_listing()))
+        return
+    record = _record(model)
+    emit(dumps(record, indent=2) if json else describe(record))
+    if model.lower() == "default":
+        note(f"This is the default of extrapolate. That of radius is {DEFAULTS['radius']}.")
+
+
+def _record(name: str) -> dict[str, Any]:
+    _, model, path = find_model(name)
+    about = {"model": model.name, "task": model.task, "summary": model.summary}
+    if path is None:
+        return about
     from nucjax.modelfile import load_model
 
-    names = [model] if model else list(pretrained.MODELS)
-    records = [
-        load_model(pretrained.find_model(name, pretrained.MODELS).path).record for name in names
-    ]
-    if json:
-        print(dumps(records[0] if model else records, indent=2))
-    else:
-        print("\n\n".join(map(describe, records)))
+    return about | load_model(path).record
+
+
+def _listing() -> Iterator[str]:
+    for task, command in _COMMANDS.items():
+        yield f"nucjax {command} --model"
+        for model in (model for model in MODELS.values() if model.task == task):
+            name = model.name if model.label == model.name else f"{model.label}, {model.name}"
+            size = f" ({model.path.stat().st_size / 1e6:.2g} MB)" if model.name in TRAINABLE else ""
+            yield f"  {name:<24}{model.summary}{size}"
+        yield ""
+    yield "`nucjax info MODEL` says more. `nucjax train` makes the models that have a size."
 
 
 def describe(record: dict[str, Any], indent: str = "") -> str:
@@ -40,4 +60,4 @@ def describe(record: dict[str, Any], indent: str = "") -> str:
         else:
             text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
             lines.append(f"{name}: {'none' if text is None else text}")
-    return printable("\n".join(lines))
+    return "\n".join(lines)

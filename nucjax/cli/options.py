@@ -1,11 +1,11 @@
 """Options that several commands share."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from nucjax import files
 from nucjax.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -27,12 +27,9 @@ def chosen_format(**flags: bool) -> str:
 
 def check_writable(path: Path, suffixes: tuple[str, ...]) -> None:
     """Refuse an output path before the work that it would hold."""
-    folder_is_open = path.parent.is_dir() and os.access(path.parent, os.W_OK)
-    if path.suffix.lower() not in suffixes or path.is_dir() or not folder_is_open:
-        raise InputError(
-            f"Cannot write {path}. Name a {' or '.join(suffixes)} file in a folder that you can "
-            "write to."
-        )
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"Cannot write {path}. Name a {' or '.join(suffixes)} file.")
+    files.check_writable(path)
 
 
 def parse_frequencies(text: str) -> list[float]:

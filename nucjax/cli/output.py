@@ -1,17 +1,23 @@
 """Print estimates as text, JSON, CSV or LaTeX."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from json import dumps
 from pathlib import Path
 
 import nucjax as nj
-from nucjax.cli.terminal import note, printable
+from nucjax.cli.terminal import emit, note
 from nucjax.estimates import Estimates
+from nucjax.files import written_whole
+from nucjax.table import SERIES, title
+
+_MOST_NAMED = 6
 
 
 def show(result: Estimates, form: str, as_text: Callable[[Estimates], str]) -> None:
     render = {"text": as_text, "json": _as_json, "csv": _as_csv, "latex": Estimates.to_latex}[form]
-    print(printable(render(result)), flush=True)
+    emit(render(result))
+    if form != "text":
+        note("\n".join(_caveats(result)))
 
 
 def warn(warnings: Sequence[str]) -> None:
@@ -20,8 +26,22 @@ def warn(warnings: Sequence[str]) -> None:
 
 
 def draw(result: Estimates, path: Path) -> None:
-    nj.plot(result).savefig(path, dpi=200)
+    figure = nj.plot(result)
+    with written_whole(path) as draft:
+        figure.savefig(draft, format=path.suffix[1:], dpi=200)
     note(f"Wrote {path}.")
+
+
+def _caveats(result: Estimates) -> Iterator[str]:
+    """What each error bar means, for the formats whose columns have no place for it."""
+    table = result.table.assign(meaning=[basis.uncertainty for basis in result.basis])
+    for method, rows in table.dropna(subset="value").groupby("method", sort=False):
+        for meaning, alike in rows.groupby("meaning", sort=False):
+            names = list(dict.fromkeys(map(title, alike.filter(SERIES).to_numpy())))
+            if len(names) > _MOST_NAMED:
+                names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
+            which = f" for {', '.join(names)}" if len(alike) < len(rows) else ""
+            yield f"The error bar of {method}{which} is {meaning}."
 
 
 def _as_json(result: Estimates) -> str:

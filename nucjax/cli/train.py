@@ -1,18 +1,18 @@
 """nucjax train"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from nucjax import pretrained
 from nucjax.cli.info import describe
 from nucjax.cli.options import check_writable
-from nucjax.cli.terminal import note, progress_bar
+from nucjax.cli.terminal import emit, note, progress_bar
+from nucjax.models import MODELS, TRAINABLE
 
 
 def train(
-    model: Annotated[str, Argument(help=", ".join(pretrained.MODELS))],
+    model: Annotated[str, Argument(help=", ".join(TRAINABLE))],
     out: Annotated[Path, Option(metavar="MODEL.npz", help="The model file to write.")],
     members: Annotated[
         int | None, Option(min=1, max=100_000, help="Networks, in place of the protocol's.")
@@ -20,7 +20,9 @@ def train(
     epochs: Annotated[
         int | None, Option(min=1, max=10_000, help="Passes, in place of the protocol's.")
     ] = None,
-    seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Fixes weights and batches.")] = 0,
+    seed: Annotated[
+        int | None, Option(min=0, max=2**31 - 1, help="Fixes weights and batches. By default, 0.")
+    ] = None,
     data: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="Sequences with limits, or new radii for radii-default."),
@@ -36,24 +38,20 @@ def train(
     """Train a model. After an interruption, run it again to resume."""
     kind = model.lower()
     check_writable(out, (".npz",))
-    if kind == "radii-default" and (members or seed or (data and epochs)):
-        note("Ignoring the options for networks: this model is a Gaussian process.")
+    options: dict[str, Any] = {"members": members, "epochs": epochs, "seed": seed, "data": data}
+    options["filter"] = filter and filter.lower()
+    if kind in TRAINABLE and not MODELS[kind].network:
+        if members or seed or (data and epochs):
+            note("Ignoring the options for networks: this model is a Gaussian process.")
+        options |= {"members": None, "seed": None}
+    given = {name: value for name, value in options.items() if value}
     from nucjax.ensemble.backends.hosts import join_cluster
     from nucjax.recipes import train_to_file
 
     if distributed:
         join_cluster()
     with progress_bar(f"Training {kind}") as progress:
-        trained = train_to_file(
-            kind,
-            out,
-            members=members,
-            epochs=epochs,
-            seed=seed,
-            data=data or [],
-            filter=filter,
-            progress=progress,
-        )
+        trained = train_to_file(kind, out, progress, **given)
     if trained:
         note(f"Wrote {out}.")
-        print(describe(trained.record))
+        emit(describe(trained.record))

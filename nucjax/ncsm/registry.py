@@ -2,29 +2,15 @@
 
 import os
 
-from nucjax import pretrained
-from nucjax.ncsm.classical.exponential import Exponential
-from nucjax.ncsm.classical.infrared import Infrared
+from nucjax.models import MODELS, find_model
 from nucjax.ncsm.method import Method
 
 Model = str | os.PathLike
 
-CLASSICAL: dict[str, Method] = {method.name: method for method in (Exponential(), Infrared())}
+CLASSICAL = [m.name for m in MODELS.values() if m.task == "extrapolation" and not m.recipe]
 
 
 def find_method(model: Model) -> Method:
-    name = os.fspath(model)
-    if name.lower() in CLASSICAL:
-        return CLASSICAL[name.lower()]
-    # Classical methods need no JAX.
-    from nucjax.modelfile import load_model
-    from nucjax.ncsm.default.model import DefaultModel
-    from nucjax.ncsm.paper.models import PaperModel
-
-    if name.lower() in ("default", "ncsm-default"):
-        name, path = "default", pretrained.MODELS["ncsm-default"]
-    else:
-        name, path = pretrained.find_model(name, pretrained.PAPER_MODES, ["default", *CLASSICAL])
-    stored = load_model(path)
-    kind = DefaultModel if stored.record.get("model") == "ncsm-default" else PaperModel
-    return kind(name, path, stored)
+    found = find_model(model, "extrapolation")
+    method = found.model.code("method")
+    return method(found.label, found.path, found.read()) if found.path else method()

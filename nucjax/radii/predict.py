@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from nucjax import pretrained
 from nucjax.errors import InputError
 from nucjax.estimates import STATISTICS, Basis, Estimates, summarise
+from nucjax.models import find_model
 from nucjax.nuclide import SYMBOLS, Nuclide, parse_nuclide
 from nucjax.radii import data
-from nucjax.radii.formula import Formula
 from nucjax.radii.model import RadiusDraws, RadiusModel, check_range, in_range
 
 Name = str | tuple[int, int]
@@ -74,21 +73,9 @@ def charge_radius(
 
 
 def find_radius_model(model: Model) -> RadiusModel:
-    name = os.fspath(model)
-    if name.lower() == Formula.name:
-        return Formula()
-    shipped = "radii-default" if name.lower() == "default" else name
-    name, path = pretrained.find_model(shipped, pretrained.RADIUS_MODELS, [Formula.name])
-    from nucjax.modelfile import load_model  # the formula needs no JAX
-
-    stored = load_model(path)
-    if stored.record.get("model") == "radii-default":
-        from nucjax.radii.process.model import ProcessModel
-
-        return ProcessModel("default" if name == "radii-default" else name, stored)
-    from nucjax.radii.network.model import DropoutModel
-
-    return DropoutModel(name, stored)
+    found = find_model(model, "radius")
+    method = found.model.code("method")
+    return method(found.label, found.read()) if found.path else method()
 
 
 def expand(names: Names, model: RadiusModel) -> list[Nuclide]:

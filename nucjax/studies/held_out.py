@@ -23,7 +23,7 @@ def held_out_errors(
     for fold in range(3):
         protocol = PAPER._replace(members=members)
         model = train_extrapolator(mode, protocol, data=[table[folds != fold]], progress=progress)
-        unseen, _ = sample_pool([table[folds == fold]], per_nucleon=MODES[mode].per_nucleon)
+        unseen, _ = sample_pool([table[folds == fold]], mode=MODES[mode])
         (samples,) = draw_sets(MODES[mode], unseen, PAPER.samples[2:])
         figures.append(error_figures(MODES[mode], model.params, *samples))
     return pd.DataFrame(figures)

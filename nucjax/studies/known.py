@@ -8,7 +8,7 @@ import pandas as pd
 from nucjax import pretrained
 from nucjax.estimates import Estimates
 from nucjax.ncsm.extrapolate import extrapolate
-from nucjax.ncsm.paper.models import DEEPEST_ABS_MEV
+from nucjax.ncsm.paper.extrapolator import DEEPEST_ABS_MEV
 from nucjax.readers.reading import read_ncsm
 from nucjax.table import SERIES
 

@@ -10,6 +10,7 @@ from nucjax import pretrained
 from nucjax.ensemble.backends.devices import take
 from nucjax.estimates import Estimates
 from nucjax.modelfile import StoredModel, load_model, save_model
+from nucjax.models import MODELS
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.paper.pool import FILTERS
 from nucjax.ncsm.paper.training import PAPER, train_extrapolator
@@ -52,7 +53,7 @@ def _model(
     if path.exists():
         return path
     folder.mkdir(parents=True, exist_ok=True)
-    params, record = load_model(pretrained.MODELS[mode])
+    params, record = load_model(MODELS[mode].path)
     if letter == "a" and members <= record["members"]:
         # A smaller run would train these very members.
         record = {key: value for key, value in record.items() if key != "validation"}

@@ -70,7 +70,7 @@ def test_info_reports_members_and_validation_error(nucjax):
         ("extrapolate", "FILE or --example"),
         ("extrapolate absent.csv", "absent.csv: No such file"),
         ("extrapolate --example --json --csv", "not both"),
-        ("extrapolate --example --model best", "Choose diff, abs, abs-per-nucleon, default"),
+        ("extrapolate --example --model best", "Choose default, diff, abs"),
         ("extrapolate --example --hw 16,x", "16,20,24"),
         ("extrapolate --example --hw 16,20,21", "no results at hw 21"),
         ("extrapolate --example --nmax 6 --model diff", "at Nmax 8"),

@@ -12,6 +12,7 @@ import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
 from nucjax.modelfile import StoredModel, load_model, save_model
+from nucjax.models import MODELS
 from nucjax.ncsm.default import calibration, correlation, training
 from nucjax.studies import default_report
 
@@ -168,7 +169,7 @@ def test_calibration_recovers_a_known_distribution_and_weighs_families_equally()
 
 
 def test_the_shipped_model_knows_the_shipped_sets_and_no_reserved_family(wide):
-    data = load_model(pretrained.MODELS["ncsm-default"]).record["training_data"]
+    data = load_model(MODELS["ncsm-default"].path).record["training_data"]
     shipped = pretrained.WIDE_SET.read_bytes() + pretrained.COMPOSITES.read_bytes()
     assert data["sha256"] == hashlib.sha256(shipped).hexdigest()
     assert set(data["families"]) == set(wide["family"])

@@ -8,6 +8,7 @@ import pytest
 import nucjax as nj
 from nucjax import ensemble, pretrained
 from nucjax.modelfile import load_model, save_model
+from nucjax.models import MODELS
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.modes import ABS, DIFF, MODES
 from nucjax.ncsm.paper.pool import sample_pool
@@ -32,7 +33,7 @@ def test_samples_hold_every_ordered_triple():
 
 def test_sets_share_no_window():
     pool = samples.Samples(np.ones((200, 3, 4)), np.arange(200.0))
-    sets = samples.draw_sets(pool, (5000, 100, 500), np.random.default_rng(0))
+    sets = samples.disjoint_sets(pool, (5000, 100, 500), np.random.default_rng(0))
     assert [len(drawn.limits) for drawn in sets] == [5000, 100, 500]
     windows = [set(drawn.limits) for drawn in sets]
     assert sum(map(len, windows)) == len(set.union(*windows)) == 200
@@ -76,8 +77,8 @@ def test_filters_keep_the_papers_share_of_the_windows(sequences, filter, windows
     ("name", "members"), [("diff", 1000), ("abs", 1000), ("abs-per-nucleon", 200)]
 )
 def test_the_shipped_models_are_the_full_protocol_on_the_shipped_sequences(name, members):
-    pool, count = sample_pool([pretrained.SEQUENCES], per_nucleon=MODES[name].per_nucleon)
-    params, record = load_model(pretrained.MODELS[name])
+    pool, count = sample_pool([pretrained.SEQUENCES], mode=MODES[name])
+    params, record = load_model(MODELS[name].path)
     digest = hashlib.sha256(b"".join(map(bytes, pool))).hexdigest()
     assert (count, record["training_data"]["sha256"]) == (756, digest)
     assert record["protocol"]["samples"] == [1_000_000, 10_000, 50_000]
@@ -106,7 +107,7 @@ def test_unusable_training_data_is_refused(exponential_table):
         ({}, "gives 3 windows"),
         ({"filter": "c"}, "srg in their name"),
         ({"filter": "d"}, "no filter 'd'"),
-        ({"per_nucleon": True}, "names no nucleus"),
+        ({"mode": MODES["abs-per-nucleon"]}, "names no nucleus"),
     ]:
         with pytest.raises(nj.InputError, match=message):
             sample_pool(with_limit, **options)

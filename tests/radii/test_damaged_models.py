@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import nucjax as nj
-from nucjax import pretrained
+from nucjax.models import MODELS
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,7 @@ from nucjax import pretrained
     ],
 )
 def test_a_damaged_entry_gets_a_message(tmp_path, model, entry, damage):
-    arrays = dict(np.load(pretrained.MODELS[model]))
+    arrays = dict(np.load(MODELS[model].path))
     np.savez(tmp_path / "model.npz", **arrays | {entry: damage(arrays[entry])})
     with pytest.raises(nj.InputError, match=r"model\.npz .* Make one with"):
         nj.charge_radius("52Ca", tmp_path / "model.npz")

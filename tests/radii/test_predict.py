@@ -73,7 +73,7 @@ def test_a_nucleus_beyond_all_tests_is_flagged():
         ("He", "default", "He is outside"),
         ("39K", "pstar", "39K is outside .* Z = 20"),
         ("200Ca", "default", "200Ca .* Choose from"),
-        ("52Ca", "diff", "Choose radii-default"),
+        ("52Ca", "diff", "Choose default, pstar"),
         ([], "default", "No nucleus"),
     ],
 )

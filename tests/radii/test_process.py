@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nucjax as nj
-from nucjax import pretrained
 from nucjax.modelfile import load_model
+from nucjax.models import MODELS
 from nucjax.radii import data
 from nucjax.radii.features import formula_radius
 from nucjax.radii.process import kernel
@@ -26,7 +26,7 @@ def prior(hyperparameters, nuclei):
 
 
 def conditioned_on(rows):
-    shipped = load_model(pretrained.MODELS["radii-default"])
+    shipped = load_model(MODELS["radii-default"].path)
     shipped.params["measurements"] = tabulated(rows)._asdict()
     return ProcessModel("test", shipped), shipped.params["kernel"]
 

@@ -9,6 +9,7 @@ import pandas as pd
 from nucjax import pretrained
 from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel, weights_fit
+from nucjax.models import MODELS
 from nucjax.ncsm.default import calibration, correlation, network
 from nucjax.ncsm.default.views import (
     ANCHOR,
@@ -38,7 +39,7 @@ class DefaultModel:
 
     def __init__(self, name: str, path: Path, stored: StoredModel) -> None:
         self.name, self._params = name, stored.params
-        self._is_shipped = path == pretrained.MODELS["ncsm-default"]
+        self._is_shipped = path == MODELS["ncsm-default"].path
         if not all(_is_usable(stored, kind) for kind in (ENERGIES, RADII)):
             raise InputError(
                 f"{path} holds no usable extrapolation model. "

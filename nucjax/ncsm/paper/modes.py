@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucjax.ncsm.paper.samples import FREQUENCIES, LENGTH, Samples
+from nucjax.ncsm.paper.samples import FREQUENCIES, LENGTH, Samples, in_every_order, triples
+from nucjax.ncsm.series import Series
 
 
-class Mode(NamedTuple):
+class InputMode(NamedTuple):
     """ABS, ABS' or DIFF, for energies of the shape (samples, frequencies, Nmax).
 
     Attributes:
@@ -28,6 +29,18 @@ class Mode(NamedTuple):
         inputs = FREQUENCIES * (LENGTH - self.differences)
         return inputs, 4 * inputs, 4 * inputs, 8 * FREQUENCIES, 1
 
+    def divisor(self, series: Series) -> int:
+        """What a series' energies are divided by."""
+        return series.nuclide(self.name).A if self.per_nucleon else 1
+
+    def encode(self, window: np.ndarray, divisor: float) -> tuple[np.ndarray, np.ndarray]:
+        """The inputs for all ordered triples of a window (frequencies, Nmax), and their origins.
+
+        A prediction in MeV is ``origin + divisor * output``. JAX can trace this.
+        """
+        energies = in_every_order(triples(window / divisor))
+        return self.inputs(energies), divisor * self.origin(energies)
+
     def augmented(self, samples: Samples, rng: np.random.Generator) -> Samples:
         factor = rng.uniform(*self.scale, len(samples.limits))
         shift = rng.uniform(*self.shift_mev, len(samples.limits))
@@ -38,7 +51,7 @@ class Mode(NamedTuple):
         return samples.limits - self.origin(samples.energies)
 
     def inputs(self, energies: np.ndarray) -> np.ndarray:
-        seen = np.diff(energies, axis=2) if self.differences else energies
+        seen = energies[..., 1:] - energies[..., :-1] if self.differences else energies
         return seen.reshape(len(energies), -1)
 
     def origin(self, energies: np.ndarray) -> np.ndarray:
@@ -46,7 +59,7 @@ class Mode(NamedTuple):
         return energies[:, :, -1].min(axis=1) if self.differences else np.zeros(len(energies))
 
 
-DIFF = Mode("diff", True, False, scale=(0.5, 2.0), shift_mev=(0.0, 0.0))
-ABS = Mode("abs", False, False, scale=(0.25, 4.0), shift_mev=(-20.0, 20.0))
+DIFF = InputMode("diff", True, False, scale=(0.5, 2.0), shift_mev=(0.0, 0.0))
+ABS = InputMode("abs", False, False, scale=(0.25, 4.0), shift_mev=(-20.0, 20.0))
 ABS_PER_NUCLEON = ABS._replace(name="abs-per-nucleon", per_nucleon=True)
 MODES = {mode.name: mode for mode in (DIFF, ABS, ABS_PER_NUCLEON)}

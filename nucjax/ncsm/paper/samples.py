@@ -5,10 +5,12 @@ from itertools import combinations, permutations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+
+from nucjax.ncsm.series import Series
 
 FREQUENCIES, LENGTH = 3, 4
-# Nmax = 0 is too far from the pattern to be used, so the first window ends here.
-SMALLEST_NMAX = 2 * LENGTH
+LOWEST_NMAX = 2  # Nmax = 0 is too far from the pattern to be used
 _ORDERS = np.array(list(permutations(range(FREQUENCIES))))
 
 
@@ -19,9 +21,15 @@ class Samples(NamedTuple):
     limits: np.ndarray
 
 
+def windows(series: Series) -> dict[int, pd.DataFrame]:
+    """The windows (Nmax, frequencies) of a series by their last Nmax, to train or to predict."""
+    ends = series.grid.index[series.grid.index >= LOWEST_NMAX + 2 * (LENGTH - 1)]
+    return {int(nmax): series.window(nmax, LENGTH) for nmax in ends}
+
+
 def triples(window: np.ndarray) -> np.ndarray:
     """Every choice of three rows from energies (frequencies, Nmax), as (choices, 3, Nmax)."""
-    return window[list(combinations(range(len(window)), FREQUENCIES))]
+    return window[np.array(list(combinations(range(len(window)), FREQUENCIES)))]
 
 
 def in_every_order(choices: np.ndarray) -> np.ndarray:
@@ -29,7 +37,7 @@ def in_every_order(choices: np.ndarray) -> np.ndarray:
     return choices[:, _ORDERS].reshape(-1, *choices.shape[1:])
 
 
-def draw_sets(pool: Samples, sizes: Iterable[int], rng: np.random.Generator) -> list[Samples]:
+def disjoint_sets(pool: Samples, sizes: Iterable[int], rng: np.random.Generator) -> list[Samples]:
     """Draw disjoint sets of samples, in every order of their frequencies.
 
     The pool is divided first, so that no set holds a reordered or rescaled copy from another.

@@ -15,7 +15,7 @@ from nucjax.ensemble.calling import PyTree
 from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel, provenance
 from nucjax.ncsm.paper import samples
-from nucjax.ncsm.paper.modes import MODES, Mode
+from nucjax.ncsm.paper.modes import MODES, InputMode
 from nucjax.ncsm.paper.pool import sample_pool
 from nucjax.ncsm.paper.samples import Samples
 from nucjax.ncsm.paper.whitening import Whitening
@@ -24,7 +24,7 @@ from nucjax.readers.reading import Source, file_names
 _MEMBERS_SCORED_AT_ONCE = 250
 
 
-class Protocol(NamedTuple):
+class PaperProtocol(NamedTuple):
     """The paper's settings, and ours where it gives none: from `weight_decay` on.
 
     Attributes:
@@ -40,7 +40,7 @@ class Protocol(NamedTuple):
     plateau: ensemble.Plateau = ensemble.Plateau(factor=0.5, patience=0, threshold=0.1)
 
 
-PAPER = Protocol()
+PAPER = PaperProtocol()
 # The largest rms validation error of a member that is kept, by mode and filter: about 1.5 times the
 # usual one.
 THRESHOLDS_MEV = {
@@ -52,7 +52,7 @@ THRESHOLDS_MEV = {
 
 def train_extrapolator(
     mode: str,
-    protocol: Protocol = PAPER,
+    protocol: PaperProtocol = PAPER,
     *,
     filter: str = "a",
     seed: int = 0,
@@ -69,7 +69,7 @@ def train_extrapolator(
     if mode not in MODES:
         raise InputError(f"There is no mode {mode!r}. Choose {', '.join(MODES)}.")
     sources = list(data) or [pretrained.SEQUENCES]
-    pool, sequences = sample_pool(sources, filter, MODES[mode].per_nucleon)
+    pool, sequences = sample_pool(sources, filter, MODES[mode])
     sets = draw_sets(MODES[mode], pool, protocol.samples)
     whitening = Whitening.of(*sets[0])
     training, development, validation = (whitening.apply(*raw) for raw in sets)
@@ -117,15 +117,15 @@ def train_extrapolator(
 
 
 def draw_sets(
-    mode: Mode, pool: Samples, sizes: Sequence[int]
+    mode: InputMode, pool: Samples, sizes: Sequence[int]
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Disjoint sets of inputs and targets. All seeds get the same, and so one threshold."""
     rng = np.random.default_rng(0)
-    sets = [mode.augmented(drawn, rng) for drawn in samples.draw_sets(pool, sizes, rng)]
+    sets = [mode.augmented(drawn, rng) for drawn in samples.disjoint_sets(pool, sizes, rng)]
     return [(mode.inputs(drawn.energies), mode.targets(drawn)) for drawn in sets]
 
 
-def error_figures(mode: Mode, params: PyTree, x: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+def error_figures(mode: InputMode, params: PyTree, x: np.ndarray, y: np.ndarray) -> dict[str, Any]:
     """Errors in keV: of a single member, averaged over the members, and of their mean."""
     network, members = ensemble.MLP(mode.layers[1:]), count(params)
     by_member, summed = [], np.zeros(len(y))

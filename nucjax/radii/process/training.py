@@ -11,9 +11,9 @@ from jax.flatten_util import ravel_pytree
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 
-from nucjax import pretrained
 from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel, load_model, provenance
+from nucjax.models import MODELS
 from nucjax.radii import data
 from nucjax.radii.features import formula_radius
 from nucjax.radii.model import in_range
@@ -52,7 +52,7 @@ def train_process(
 
 def add_measurements(files: Sequence[str | Path]) -> StoredModel:
     """The shipped default, conditioned on a user's files too. Its kernel stays as it is."""
-    shipped = load_model(pretrained.MODELS["radii-default"])
+    shipped = load_model(MODELS["radii-default"].path)
     model, known = ProcessModel("default", shipped), Measurements(**shipped.params["measurements"])
     for file in dict.fromkeys(map(str, files)):
         known = known.join(read_measurements(file, lambda nuclei: model.posterior(nuclei).mean))
