@@ -26,5 +26,5 @@ def test_a_librarys_error_is_not_blamed_on_the_file(monkeypatch):
         raise TypeError("Flax and JAX do not match")
 
     monkeypatch.setattr("flax.linen.Module.init", broken)
-    with pytest.raises(TypeError, match="do not match"):
+    with pytest.raises(RuntimeError, match="do not match"):
         nj.charge_radius("52Ca", "pstar")
