@@ -1,8 +1,22 @@
-"""Train and evaluate many copies of any Flax module as one computation. No physics lives here."""
+"""Train and evaluate many copies of any network as one computation. No physics lives here."""
 
-from nucjax.ensemble.member import Plateau, mean_squared_error
+from nucjax.ensemble.fits import Fit, load, save
+from nucjax.ensemble.member import Plateau
 from nucjax.ensemble.mlp import MLP
 from nucjax.ensemble.prediction import predict, sample
-from nucjax.ensemble.training import Fit, train
+from nucjax.ensemble.steps import TrainState, mean_squared_error, trainer
+from nucjax.ensemble.training import train
 
-__all__ = ["MLP", "Fit", "Plateau", "mean_squared_error", "predict", "sample", "train"]
+__all__ = [
+    "MLP",
+    "Fit",
+    "Plateau",
+    "TrainState",
+    "load",
+    "mean_squared_error",
+    "predict",
+    "sample",
+    "save",
+    "train",
+    "trainer",
+]

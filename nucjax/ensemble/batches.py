@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from nucjax.ensemble.trees import PyTree
+
 _ROUNDS = 3
 _RUN, _FEWEST_RUNS = 64, 1024
 
@@ -24,8 +26,8 @@ def in_runs(array: np.ndarray, batch_size: int) -> np.ndarray:
     return array[np.resize(order, (-(-len(array) // _RUN), _RUN))]
 
 
-def as_rows(runs: jax.Array) -> jax.Array:
-    return runs.reshape(-1, *runs.shape[2:])
+def as_rows(runs: PyTree) -> PyTree:
+    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), runs)
 
 
 def steps_per_epoch(rows: int, batch_size: int) -> int:

@@ -1,74 +1,116 @@
 """Evaluate a trained ensemble."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from dataclasses import fields, is_dataclass
+from functools import partial
+from typing import Any
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import ArrayLike
+from flax.errors import ModifyScopeVariableError
 
-from nucjax.ensemble.backends.devices import OverMembers, count, on_cpu
-from nucjax.ensemble.calling import PyTree, call, evaluate, in_blocks
+from nucjax.ensemble.arguments import check_sizes
+from nucjax.ensemble.backends import tracing
+from nucjax.ensemble.backends.devices import OverMembers, on_cpu
+from nucjax.ensemble.calling import Mode, Model, Network, as_network, evaluate, in_blocks
+from nucjax.ensemble.fits import Fit, with_classes
+from nucjax.ensemble.trees import PyTree, as_arrays, shapes_of, shared_length, take, threefry
 from nucjax.errors import InputError
 
 # What fits a core's cache, and what fills an accelerator.
 _CPU_DRAWS, _ACCELERATOR_DRAWS = 16, 256
 
 
-def predict(module: nn.Module, params: PyTree, x: ArrayLike) -> np.ndarray:
-    """Every member's output, with dropout off, as an array (members, rows, outputs)."""
-    x = jnp.asarray(np.asarray(x))
-    return _compiled(evaluate, _Static(module))(jax.device_get(params), x, len(x))
+def predict(module: Model, params: PyTree, x: PyTree) -> PyTree:
+    """Every member's output, with dropout off. Each array is (members, rows, outputs).
+
+    The arrays are NumPy's, except under `jax.jit`, `jax.grad` or `jax.vmap`.
+    """
+    network, params, x, _, rows = _checked(module, params, x)
+    return _program(evaluate, network)(params, x, rows)
 
 
-def sample(
-    module: nn.Module, params: PyTree, x: ArrayLike, key: jax.Array, *, draws: int
-) -> np.ndarray:
-    """Monte Carlo dropout samples, as an array (members, draws, rows, outputs).
+def sample(module: Model, params: PyTree, x: PyTree, key: jax.Array, *, draws: int) -> PyTree:
+    """Monte Carlo dropout samples, like `predict`. Each array is (members, draws, rows, outputs).
 
     All rows of a draw share one mask, so differences between rows keep their correlation.
     """
-    if draws < 1:
-        raise InputError(f"draws is {draws}. Give 1 or more.")
-    x = jnp.asarray(np.asarray(x))
-    each = (jax.device_get(params), np.arange(count(params)))
-    run = _compiled(_sample, _Static(module))
-    return run(each, (x, key, jnp.arange(draws)), len(x) * draws)
+    check_sizes(draws=draws)
+    network, params, x, members, rows = _checked(module, params, x)
+    shared = (x, threefry(key), np.arange(draws))
+    return _program(_sample, network)((params, np.arange(members)), shared, rows * draws)
 
 
-class _Static:
-    """A module as the key of a cache. Equal modules share one compiled program."""
-
-    def __init__(self, module: nn.Module) -> None:
-        self.module = module
-        try:
-            self._identity: object = (hash(module), module)
-        except TypeError:  # a list attribute makes a module unhashable
-            self._identity = id(module)
-
-    def __hash__(self) -> int:
-        return hash(self._identity)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Static) and self._identity == other._identity
+def _checked(module: Model, params: PyTree, x: PyTree) -> tuple[Network, PyTree, PyTree, int, int]:
+    if isinstance(params, Fit):
+        raise InputError("The parameters are a whole Fit. Give fit.params.")
+    network, x = as_network(module), as_arrays(x)
+    rows, params = shared_length(x, "The inputs", "rows"), with_classes(network, params, x)
+    return network, params, x, shared_length(params, "The parameters", "members"), rows
 
 
-@lru_cache(maxsize=32)
-def _compiled(function: Callable, static: _Static) -> OverMembers:
-    return OverMembers(partial(function, static.module))
+def _program(function: Callable, network: Network) -> OverMembers:
+    return OverMembers(partial(function, network), (function, _by_value(network)))
 
 
-def _sample(module: nn.Module, each: PyTree, shared: PyTree) -> jax.Array:
-    (variables, member), (x, key, draws) = each, shared
+def _by_value(part: Any) -> Any:
+    """A key that equal modules share, also where a list or an array makes them unhashable."""
+    if is_dataclass(part) and not isinstance(part, type):
+        names = [field.name for field in fields(part) if field.name != "parent"]
+        return type(part), tuple(_by_value(getattr(part, name)) for name in names)
+    if isinstance(part, list | tuple | dict):
+        return type(part), tuple(map(_by_value, part.items() if isinstance(part, dict) else part))
+    if isinstance(part, np.ndarray | jax.Array) and not isinstance(part, jax.core.Tracer):
+        return tracing.digest(part)
+    try:
+        return type(part), hash(part), part
+    except TypeError:
+        return id(part)  # the cached program keeps `part` alive
 
-    def draw(index: jax.Array) -> jax.Array:
+
+def _sample(network: Network, each: PyTree, shared: PyTree) -> PyTree:
+    (params, member), (x, key, draws) = each, shared
+    mode = _sampling_mode(network, params, take(x, slice(1)), key)
+
+    def draw(index: jax.Array) -> PyTree:
         mask_key = jax.random.fold_in(jax.random.fold_in(key, member), index)
 
-        def one_row(row: jax.Array) -> jax.Array:
-            return call(module, variables, row[None], dropout_key=mask_key)[0][0]
+        def one_row(row: PyTree) -> PyTree:
+            output = network.call(params, take(row, jnp.newaxis), mode, mask_key)[0]
+            return jax.tree.map(lambda leaf: leaf[0] if leaf.shape[:1] == (1,) else leaf, output)
 
         return in_blocks(jax.vmap(one_row), x)
 
     return jax.lax.map(draw, draws, batch_size=_CPU_DRAWS if on_cpu() else _ACCELERATOR_DRAWS)
+
+
+def _sampling_mode(network: Network, params: PyTree, row: PyTree, key: jax.Array) -> Mode:
+    """A mode with all the randomness of training, and the statistics and outputs of prediction."""
+
+    def traced(mode: Mode) -> tuple[int, PyTree]:
+        program, output = jax.make_jaxpr(
+            lambda key, params, row: network.call(params, row, mode, key)[0], return_shape=True
+        )(key, params, row)
+        return tracing.random_draws(program), shapes_of(output)
+
+    as_predicted, output = traced(Mode.PREDICT)
+    try:
+        mode, (as_trained, sampled) = Mode.SAMPLE, traced(Mode.SAMPLE)
+        if sampled != output:
+            mode = Mode.PREDICT
+    except ModifyScopeVariableError:
+        mode, as_trained = Mode.PREDICT, traced(Mode.TRAIN)[0]
+    if mode is Mode.SAMPLE and as_trained >= max(as_predicted, 1):
+        return mode
+    if as_predicted >= max(as_trained, 1):
+        return Mode.PREDICT
+    if as_trained:
+        raise InputError(
+            "Some of the model's dropout acts only in training, where the model also changes its "
+            "state or its outputs. Call nn.Dropout(rate, deterministic=not train) outside the `if`."
+        )
+    raise InputError(
+        "No dropout acts on the model's output, so all draws would be the same. Use predict, or "
+        "give the model an nn.Dropout layer, or its `apply` a third argument, key."
+    )

@@ -1,7 +1,5 @@
-"""A run's checked data, and the compiled programs that take members through it."""
+"""The compiled programs that take the members of one call of `train` through their data."""
 
-import hashlib
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,106 +7,147 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import ArrayLike
 
-from nucjax.ensemble.backends import fused
+from nucjax.ensemble.arguments import DEVELOPMENT, TRAINING, VALIDATION, Inputs, Own
+from nucjax.ensemble.backends import fused, tracing
 from nucjax.ensemble.backends.devices import OverMembers, share
 from nucjax.ensemble.backends.hosts import on_all_hosts
-from nucjax.ensemble.batches import in_runs
-from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.member import Data, Member, MemberState, mean_squared_error
+from nucjax.ensemble.member import Member, MemberState, with_hyperparams
+from nucjax.ensemble.steps import Batch, mean_squared_error, takes_row_weights
+from nucjax.ensemble.trees import PyTree, count, plain_leaves, rebuilt, shapes_of, take
 from nucjax.errors import InputError
 
-Arrays = tuple[ArrayLike, ArrayLike]
 # The members' numbers, and how often each has been restarted.
-Who = tuple[np.ndarray, np.ndarray]
+Attempts = tuple[np.ndarray, np.ndarray]
+# The `plain_leaves` of a `MemberState`, with a leading member axis.
+Leaves = list[np.ndarray]
 
 
 class Programs:
-    """Arguments and results are NumPy arrays with a leading member axis."""
+    """Arguments and results are NumPy arrays with a leading member axis.
 
-    def __init__(
-        self,
-        member: Member,
-        key: jax.Array,
-        data: Arrays,
-        development: Arrays | None,
-        validation: Arrays | None,
-        chunk_size: int | None,
-    ) -> None:
-        x, y = _checked(data, "training")
-        size = min(member.batch_size, len(x))
-        self._key, self._rows = key, len(x)
-        self._plain = replace(member, batch_size=size, gpu_kernel=False)
-        self._batches = share((in_runs(x, size), in_runs(y, size)))
-        self._dev = None if development is None else share(_checked(development, "development"))
-        self._held_out = None if validation is None else share(_checked(validation, "validation"))
+    Attributes:
+        state: The shapes of one member's state.
+        digest: Stands for the module, the optimizer and the loss as they compute now, with all
+            that they close over. Calls with one digest share their compiled programs.
+    """
+
+    def __init__(self, member: Member, key: jax.Array, inputs: Inputs, chunk_size: int | None):
+        self._key, self._inputs, self._chunk_size = key, inputs, chunk_size
+        self._data = share(inputs.data)
+        shapes = shapes_of((key, take(inputs.own, 0), inputs.data))
+        traced, (self.state, *_) = jax.make_jaxpr(partial(_outline, member), return_shape=True)(
+            *shapes
+        )
+        settings = (member.batch_size, member.plateau, jax.tree.structure(self.state))
+        self.digest = tracing.digest(traced, settings)
         gpu_kernel = (
             member.gpu_kernel
             and member.loss is mean_squared_error
-            and fused.serves(member.module, x, y, size)
             and fused.on_hopper()
-            and fused.is_trusted(member.module, x.shape[1])
+            and fused.stands_in(member.module, _first_batch(member, *shapes[1:]))
         )
-        fastest = replace(self._plain, gpu_kernel=gpu_kernel)
+        self._member = replace(member, gpu_kernel=gpu_kernel)
+        self._identity = (object() if tracing.calls_python(traced) else self.digest, gpu_kernel)
 
-        def spread(function: Callable[[PyTree, PyTree], PyTree]) -> Callable:
-            return partial(on_all_hosts, OverMembers(function), chunk_size=chunk_size)
-
-        self._init = spread(lambda who, x: fastest.init(member_key(key, *who), x))
-        self._epochs = spread(lambda m, given: fastest.epochs(member_key(key, *m[0]), m[1], *given))
-        self._score = spread(fastest.score)
-
-    def init(self, who: Who) -> MemberState:
-        return self._init(who, self._batches[0], rows=1)
+    def init(self, attempts: Attempts, params: Leaves | None) -> Leaves:
+        each = (attempts, take(params, attempts[0]))
+        return self._run(_init, each, (self._key, self._data), rows=1)
 
     def epochs(
-        self, who: Who, state: MemberState, numbers: range, advance: Callable[[int], None]
-    ) -> tuple[MemberState, np.ndarray]:
-        shared = (np.array(numbers), self._batches, self._dev)
-        return self._epochs((who, state), shared, self._rows * len(numbers), advance=advance)
+        self, attempts: Attempts, state: Leaves, numbers: range, advance: Callable[[int], None]
+    ) -> tuple[Leaves, np.ndarray]:
+        each = (attempts, self._own(attempts[0]), state)
+        shared = (self._key, self._data, np.array(numbers))
+        return self._run(_epochs, each, shared, self._inputs.rows[TRAINING] * len(numbers), advance)
 
-    def validation_loss(self, variables: PyTree) -> np.ndarray | None:
-        held_out = self._held_out
-        return None if held_out is None else self._score(variables, held_out, len(held_out[0]))
+    def validation_loss(self, members: np.ndarray, state: Leaves, last: np.ndarray) -> np.ndarray:
+        """Without validation data, the loss in the history: the best one, or else `last`."""
+        if VALIDATION not in self._data:
+            best = rebuilt(self.state, state).best
+            return last if best is None else best.loss
+        each = (self._own(members), plain_leaves(self.params(state)))
+        return self._run(_validation_loss, each, self._data, self._inputs.rows[VALIDATION])
 
-    def fingerprint(self, settings: tuple) -> str:
-        """Identify a run. Its traced program stands for the module, the optimizer and the loss."""
-        member, data = self._plain, (self._batches, self._dev, self._held_out)
+    def params(self, state: Leaves) -> PyTree:
+        return rebuilt(self.state, state).params
 
-        def program(key: jax.Array, batches: Data, dev: Data | None) -> PyTree:
-            return member.epoch(key, member.init(key, batches[0]), jnp.int32(0), batches, dev)
+    def check_loss_takes_weights(self, params: Leaves | None) -> None:
+        """Weighted row by row, a root mean square would turn into a mean absolute error."""
+        loss, inputs = self._member.loss, self._inputs
+        is_weighted = inputs.own.weights or any(len(data) == 3 for data in inputs.data.values())
+        if not is_weighted or loss is mean_squared_error or takes_row_weights(loss):
+            return
+        each = (np.zeros(1, int), take(params, slice(1)))
+        whole, by_row = self._run(_whole_and_by_row, each, (self._key, self._data), rows=1)
+        if abs(whole - by_row) > 1e-3 * abs(whole) + 1e-6:
+            raise InputError(
+                "The loss is not a mean over rows, so it cannot be weighted row by row. Make it "
+                "one, or give it a third argument, row_weights, and apply them there."
+            )
 
-        # Bare shapes keep the devices out of it, so that a run can resume on others.
-        shapes = jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), data[:2])
-        traced = jax.make_jaxpr(program)(self._key, *shapes)
-        digest = hashlib.sha256(re.sub(r"0x[0-9a-f]+", "", f"{traced}{settings}").encode())
-        for array in jax.tree.leaves((jax.random.key_data(self._key), traced.consts, data)):
-            digest.update(np.asarray(array).tobytes())
-        return digest.hexdigest()
+    def _own(self, members: np.ndarray) -> Own:
+        own = self._inputs.own
+        is_whole = not jax.tree.leaves(own) or len(members) == count(own)
+        return own if is_whole else take(own, members)
+
+    def _run(
+        self,
+        function: Callable,
+        each: PyTree,
+        shared: PyTree,
+        rows: int,
+        advance: Callable[[int], None] | None = None,
+    ) -> PyTree:
+        program = OverMembers(
+            partial(function, self._member, self.state), (function, self._identity)
+        )
+        return on_all_hosts(program, each, shared, rows, self._chunk_size, advance)
 
 
 def member_key(key: jax.Array, member: int | jax.Array, attempt: int | jax.Array = 0) -> jax.Array:
     return jax.random.fold_in(jax.random.fold_in(key, member), attempt)
 
 
-def _checked(data: Arrays, role: str) -> tuple[np.ndarray, np.ndarray]:
-    x, y = (np.atleast_1d(np.asarray(array)) for array in data)
-    x, y = (array.astype(jax.dtypes.result_type(array), copy=False) for array in (x, y))
-    if len(x) != len(y) or len(x) == 0:
-        raise InputError(
-            f"The {role} data has {len(x)} inputs and {len(y)} targets. "
-            "Give one target for each input, with the rows first."
-        )
-    for name, array in (("input", x), ("target", y)):
-        finite = finite_rows(array)
-        if not finite.all():
-            raise InputError(
-                f"The {role} {name} in row {finite.argmin()} is not finite. Remove that row."
-            )
-    return x, y
+def _outline(member: Member, key: jax.Array, own: Own, data: dict[str, Batch]) -> tuple:
+    """One use of each of the user's functions, on each shape that it will meet."""
+    member, data = replace(member, gpu_kernel=False), _weighted(own, data)
+    state = with_hyperparams(member.init(key, data[TRAINING]), own.hyperparams)
+    stepped = member.trainer.step(state.now, key, member.first_batch(data.pop(TRAINING)))
+    return state, stepped, [member.score(state.params, held_out) for held_out in data.values()]
 
 
-def finite_rows(array: ArrayLike) -> np.ndarray:
-    finite = np.isfinite(np.asarray(array))
-    return np.asarray(finite.all(axis=tuple(range(1, finite.ndim))))
+def _first_batch(member: Member, own: Own, data: dict[str, Batch]) -> Batch:
+    return jax.eval_shape(member.first_batch, _weighted(own, data)[TRAINING])
+
+
+def _weighted(own: Own, data: dict[str, Batch]) -> dict[str, Batch]:
+    return data | {role: (*data[role], weights) for role, weights in own.weights.items()}
+
+
+def _init(member: Member, like: MemberState, each: tuple, shared: tuple) -> Leaves:
+    (attempt, leaves), (key, data) = each, shared
+    params = None if leaves is None else rebuilt(like.params, leaves)
+    return plain_leaves(member.init(member_key(key, *attempt), data[TRAINING], params))
+
+
+def _epochs(member: Member, like: MemberState, each: tuple, shared: tuple) -> tuple:
+    (attempt, own, leaves), (key, data, numbers) = each, shared
+    key, data = member_key(key, *attempt), _weighted(own, data)
+    state, losses = jax.lax.scan(
+        lambda now, number: member.epoch(key, now, number, data[TRAINING], data.get(DEVELOPMENT)),
+        with_hyperparams(rebuilt(like, leaves), own.hyperparams),
+        numbers,
+    )
+    return plain_leaves(state), losses
+
+
+def _validation_loss(member: Member, like: MemberState, each: tuple, data: dict) -> jax.Array:
+    own, leaves = each
+    return member.score(rebuilt(like.params, leaves), _weighted(own, data)[VALIDATION])
+
+
+def _whole_and_by_row(member: Member, like: MemberState, each: tuple, shared: tuple) -> tuple:
+    params = rebuilt(like, _init(member, like, ((each[0], 0), each[1]), shared)).params
+    x, y = member.first_batch(shared[1][TRAINING])[:2]
+    return member.score(params, (x, y)), member.score(params, (x, y, jnp.ones(count(y))))

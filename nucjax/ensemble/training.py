@@ -1,65 +1,45 @@
-"""Train an ensemble: epochs, checkpoints and the decision to keep or retrain each member."""
+"""Train an ensemble in one call."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
-import flax.linen as nn
 import jax
-import numpy as np
 import optax
+from numpy.typing import ArrayLike
 
-from nucjax.ensemble.backends.devices import put, take
-from nucjax.ensemble.calling import PyTree
-from nucjax.ensemble.member import Loss, Member, MemberState, Plateau, mean_squared_error
-from nucjax.ensemble.programs import Arrays, Programs, finite_rows
+from nucjax.ensemble import arguments
+from nucjax.ensemble.arguments import DEVELOPMENT, TRAINING, VALIDATION
+from nucjax.ensemble.backends import checkpoint as checkpoints
+from nucjax.ensemble.backends import tracing
+from nucjax.ensemble.calling import Model
+from nucjax.ensemble.fits import Fit, fitting_leaves
+from nucjax.ensemble.member import Member, Plateau
+from nucjax.ensemble.programs import Programs
+from nucjax.ensemble.run import Run
+from nucjax.ensemble.steps import Batch, Loss, mean_squared_error
+from nucjax.ensemble.trees import PyTree, finite_rows, plain_leaves, threefry
 from nucjax.errors import InputError
-
-MOST_RETRAININGS = 3
-
-
-class Fit(NamedTuple):
-    """A trained ensemble. All but `discarded` have a leading axis over the members that were kept.
-
-    Attributes:
-        params: The module's variables.
-        history: The loss after each epoch, on the development data or else on the batches.
-        validation_loss: The loss on the validation data, or else the last of `history`.
-        retrainings: How often a member was started again from a fresh key.
-        discarded: The numbers of the members that failed every attempt.
-    """
-
-    params: PyTree
-    history: np.ndarray
-    validation_loss: np.ndarray
-    retrainings: np.ndarray
-    discarded: np.ndarray
-
-
-class _Run(NamedTuple):
-    """All that a checkpoint holds, with a leading member axis."""
-
-    state: MemberState
-    history: np.ndarray
-    validation_loss: np.ndarray
-    failures: np.ndarray
 
 
 def train(
-    module: nn.Module,
+    module: Model,
     optimizer: optax.GradientTransformation,
-    data: Arrays,
+    data: Batch,
     key: jax.Array,
     *,
     members: int,
     epochs: int,
     batch_size: int,
     loss: Loss = mean_squared_error,
-    development: Arrays | None = None,
-    validation: Arrays | None = None,
+    params: PyTree = None,
+    weights: ArrayLike | None = None,
+    hyperparams: Mapping[str, ArrayLike] | None = None,
+    keep: Literal["last", "best"] = "last",
+    resume: Fit | None = None,
+    development: Batch | None = None,
+    validation: Batch | None = None,
     plateau: Plateau | None = None,
     threshold: float | None = None,
     checkpoint: str | Path | None = None,
@@ -75,99 +55,59 @@ def train(
     and gets the whole ensemble.
 
     Args:
-        data: Inputs and targets, rows first.
+        module: A Flax module, or a pair of pure functions ``(init, apply)``.
+        data: Inputs and targets, each an array or a pytree of arrays, rows first.
         loss: A function of a batch's predictions and targets that returns a scalar.
-        development: Data whose loss, after each epoch, drives `plateau`.
-        validation: Data whose loss, at the end, decides whether a member is kept.
+        params: The parameters to start from, with a leading member axis.
+        weights: Of the rows in the loss, as (rows,) or (members, rows). Only their ratios count.
+        hyperparams: By name, a value for each member, for an `optax.inject_hyperparams`.
+        keep: Each member's last parameters, or those of its best development loss.
+        resume: A finished fit, to go on from until it has had `epochs` in all.
+        development: Data whose loss, after each epoch, drives `plateau` and `keep`.
+        validation: Data whose loss, at the end, decides whether a member is kept. Both may have
+            row weights as a third part.
         threshold: The largest validation loss of a kept member. One that exceeds it, or is not
             finite, is retrained from a fresh key up to three times, then discarded with a warning.
-        checkpoint: A folder that receives the state after each epoch. The same call resumes there.
+        checkpoint: A folder that receives the state after each epoch. The same call resumes there,
+            and one with more epochs goes on.
         progress: Called with the number of member-epochs done, and their total.
         chunk_size: The members in one compiled call. The default suits the device.
         epochs_at_once: The epochs in one compiled call, and so between checkpoints. Raise it where
             an epoch has only a few batches.
         gpu_kernel: Whether a small `MLP` may use the fused kernel on a Hopper GPU.
     """
-    sizes = {"members": members, "epochs": epochs, "batch_size": batch_size}
-    sizes["epochs_at_once"] = epochs_at_once
-    for name, size in (sizes if chunk_size is None else sizes | {"chunk_size": chunk_size}).items():
-        if size < 1:
-            raise InputError(f"{name} is {size}. Give 1 or more.")
-    member = Member(module, optimizer, loss, batch_size, plateau, gpu_kernel)
-    programs = Programs(member, key, data, development, validation, chunk_size)
-    state = programs.init((np.arange(members), np.zeros(members, int)))
-    run = _Run(state, np.zeros((members, epochs)), np.zeros(members), np.zeros(members, int))
-    stages = partial(_stages, programs, epochs_at_once, threshold, progress)
+    arguments.check_sizes(members=members, epochs=epochs, batch_size=batch_size)
+    arguments.check_sizes(chunk_size=chunk_size, epochs_at_once=epochs_at_once)
+    if keep != "last" and (keep != "best" or development is None):
+        raise InputError(f'keep is {keep!r}. Give "last", or "best" with development data.')
+    training = data if weights is None else (*data, weights)
+    sets = {TRAINING: training, DEVELOPMENT: development, VALIDATION: validation}
+    key, inputs = (
+        threefry(key),
+        arguments.checked_inputs(sets, hyperparams or {}, members, batch_size),
+    )
+    batch_size = min(batch_size, inputs.rows[TRAINING])
+    member = Member(module, optimizer, loss, batch_size, plateau, keep == "best", gpu_kernel)
+    programs = Programs(member, key, inputs, chunk_size)
+
+    run = Run.fresh(programs, members, epochs, copies=3 if checkpoint is None else 4)
+    start = None
+    if params is not None:
+        start = fitting_leaves(jax.device_get(params), programs.state.params, members, "params")
+        if not (finite := finite_rows(start)).all():
+            raise InputError(f"params of member {finite.argmin()} are not finite. Leave it out.")
+    if resume is not None:
+        run.take_over(resume, programs)
+    programs.check_loss_takes_weights(start)
+
+    stages = partial(run.advance, programs, start, epochs_at_once, threshold, progress)
     if checkpoint is None:
-        list(stages(run, resumed=0))
-        return _kept_members(run)
-
-    from nucjax.ensemble.backends.checkpoint import Checkpoints  # Orbax is slow to import
-
-    with closing(Checkpoints(checkpoint, programs.fingerprint((sizes, threshold)))) as checkpoints:
-        resumed, run = checkpoints.resume(run)
-        for step in stages(run, resumed):
-            checkpoints.save(step, run)
-    return _kept_members(run)
-
-
-def _stages(
-    programs: Programs,
-    epochs_at_once: int,
-    threshold: float | None,
-    progress: Callable[[int, int], None] | None,
-    run: _Run,
-    resumed: int,
-) -> Iterator[int]:
-    """Advance `run` in place beyond the step `resumed`, and yield each step that it reaches."""
-    epochs, done, total = run.history.shape[1], 0, 0
-
-    def advance(epochs: int, members: int) -> None:
-        nonlocal done
-        done += epochs * members
-        if progress:
-            progress(done, total)
-
-    for attempt in range(MOST_RETRAININGS + 1):
-        chosen = np.flatnonzero(run.failures >= attempt)
-        if len(chosen) == 0:
-            break
-        who = (chosen, np.full(len(chosen), attempt))
-        places = chosen if attempt else slice(None)  # a slice copies nothing
-        total += len(chosen) * epochs
-        for start in range(0, epochs, epochs_at_once):
-            stop = min(start + epochs_at_once, epochs)
-            step, report = attempt * epochs + stop, partial(advance, stop - start)
-            if step <= resumed:
-                report(len(chosen))
-                continue
-            state = programs.init(who) if attempt and not start else take(run.state, places)
-            state, history = programs.epochs(who, state, range(start, stop), report)
-            put(run.state, places, state)
-            run.history[places, start:stop] = history
-            if stop == epochs:
-                losses = programs.validation_loss(state.variables)
-                losses = history[:, -1] if losses is None else losses
-                run.validation_loss[places] = losses
-                run.failures[places] += ~_acceptable(state.variables, losses, threshold)
-            del state
-            yield step
-
-
-def _acceptable(variables: PyTree, losses: np.ndarray, threshold: float | None) -> np.ndarray:
-    finite = np.all([finite_rows(leaf) for leaf in jax.tree.leaves((variables, losses))], axis=0)
-    return finite if threshold is None else finite & (losses <= threshold)
-
-
-def _kept_members(run: _Run) -> Fit:
-    kept = run.failures <= MOST_RETRAININGS
-    if not kept.all():
-        message = (
-            f"{np.sum(~kept)} of {len(kept)} members diverged or missed the validation threshold "
-            f"in {MOST_RETRAININGS + 1} attempts"
-        )
-        if not kept.any():
-            raise InputError(f"{message}. Check the data, the learning rate and the threshold.")
-        warnings.warn(f"{message}, and are left out.", RuntimeWarning, stacklevel=3)
-    state, history, validation_loss, retrainings = take(run, kept)
-    return Fit(state.variables, history, validation_loss, retrainings, np.flatnonzero(~kept))
+        stages()
+        return run.fit(programs)
+    given = plain_leaves((key, inputs.data, inputs.own, start, resume and resume.state))
+    identity = tracing.digest(given, (programs.digest, members, threshold, jax.__version__))
+    with checkpoints.opened(Path(checkpoint), identity) as (saved, save):
+        if saved is not None:
+            run.go_on_from(Run(**saved), Path(checkpoint))
+        stages(lambda: save(run._asdict()))
+    return run.fit(programs)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nucjax import pretrained
-from nucjax.ensemble.backends.devices import take
+from nucjax.ensemble.trees import take
 from nucjax.estimates import Estimates
 from nucjax.modelfile import StoredModel, load_model, save_model
 from nucjax.models import MODELS

@@ -1,7 +1,7 @@
 """A short training run, for tests that need a process of their own.
 
 Usage: short_run.py OUT.npy [CHECKPOINT [KILL_AT]]. The process kills itself just before its
-KILL_AT-th change of a file name, which is how Orbax commits or discards a save.
+KILL_AT-th save takes the place of the one before.
 """
 
 import os
@@ -22,7 +22,7 @@ if kill_at:
     changes = iter(range(1, 1000))
 
     def watch(event, arguments):
-        changed = event in ("os.rename", "os.rmdir") and checkpoint in str(arguments[0])
+        changed = event == "os.rename" and checkpoint in str(arguments[0])
         if changed and next(changes) == int(kill_at):
             os.kill(os.getpid(), signal.SIGKILL)
 

@@ -11,7 +11,7 @@ from nucjax import ensemble
 from nucjax.ensemble import batches
 from nucjax.ensemble.backends import fused
 from nucjax.ensemble.backends.devices import OverMembers
-from nucjax.ensemble.calling import evaluate
+from nucjax.ensemble.calling import FlaxNetwork, evaluate
 from nucjax.ensemble.member import Member
 
 NETWORK, KEY = ensemble.MLP((48, 48, 24, 1)), jax.random.key(0)
@@ -23,11 +23,11 @@ needs_hopper = pytest.mark.skipif(not fused.on_hopper(), reason="needs a Hopper 
 
 def exported_epoch(platform, gpu_kernel=False):
     loss, plateau = ensemble.mean_squared_error, ensemble.Plateau()
-    member = Member(NETWORK, optax.adamw(1e-2), loss, 512, plateau, gpu_kernel)
+    member = Member(NETWORK, optax.adamw(1e-2), loss, 512, plateau, gpu_kernel=gpu_kernel)
 
     def epoch(seed, data):
         key = jax.random.key(seed)
-        return member.epoch(key, member.init(key, data[0]), 0, data, (X, Y))[0].variables
+        return member.epoch(key, member.init(key, data), 0, data, (X, Y))[0].params
 
     data = (batches.in_runs(X, 512), batches.in_runs(Y, 512))
     return exported(epoch, platform, np.arange(4), data)
@@ -36,13 +36,13 @@ def exported_epoch(platform, gpu_kernel=False):
 def exported(function, platform, *arguments):
     unchecked = [jax.export.DisabledSafetyCheck.custom_call("mosaic_gpu_v2")]
     export = partial(jax.export.export, platforms=[platform], disabled_checks=unchecked)
-    return export(OverMembers(function).compiled)(*arguments).mlir_module()
+    return export(OverMembers(function, function).jitted())(*arguments).mlir_module()
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_training_and_prediction_lower_with_full_float32_products(platform):
     params = jax.eval_shape(jax.vmap(NETWORK.init, (0, None)), jax.random.split(KEY, 4), X)
-    prediction = exported(partial(evaluate, NETWORK), platform, params, X)
+    prediction = exported(partial(evaluate, FlaxNetwork(NETWORK)), platform, params, X)
     for program in (exported_epoch(platform), prediction):
         products = re.findall(r"stablehlo\.dot_general.*", program)
         assert len(products) >= 4
@@ -54,20 +54,22 @@ def test_the_kernel_lowers_for_cuda():
 
 
 def test_the_kernel_serves_only_what_it_computes():
-    assert fused.serves(NETWORK, X, Y, 512)
-    assert not fused.serves(NETWORK, X, Y, 100)
-    assert not fused.serves(NETWORK, X, Y.astype(np.int32), 512)
-    assert not fused.serves(ensemble.MLP((64, 1)), X, Y, 512)
-    assert not fused.serves(ensemble.MLP((8, 2)), X, X[:, :2], 512)
+    assert fused.serves(NETWORK, (X, Y))
+    assert not fused.serves(NETWORK, (X[:100], Y[:100]))
+    assert not fused.serves(NETWORK, (X, Y, np.ones(len(X))))
+    assert not fused.serves(NETWORK, (X, {"y": Y}))
+    assert not fused.serves(NETWORK, (X, Y.astype(np.int32)))
+    assert not fused.serves(ensemble.MLP((64, 1)), (X, Y))
+    assert not fused.serves(ensemble.MLP((8, 2)), (X, X[:, :2]))
 
 
 def test_an_untested_jax_uses_the_kernel_only_where_it_agrees(monkeypatch):
     monkeypatch.setattr(fused, "_TESTED_JAX", None)
     if fused.on_hopper():
-        assert fused.is_trusted(NETWORK, 12)
+        assert fused.is_trusted.__wrapped__(NETWORK.widths, 12)
     monkeypatch.setattr(fused, "loss_and_gradient", lambda weights, x, y: (1.0, weights))
     with pytest.warns(RuntimeWarning, match="gives other gradients"):
-        assert not fused.is_trusted(NETWORK, 12)
+        assert not fused.is_trusted.__wrapped__(NETWORK.widths, 12)
 
 
 def gradient_in_float64(layers, x, y):

@@ -14,6 +14,7 @@ import pytest
 
 from nucjax import ensemble
 from nucjax.ensemble.backends import devices
+from nucjax.ensemble.backends.checkpoint import MARK, STATE
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL and gloo")
 
@@ -32,18 +33,18 @@ def on_one_device(tmp_path_factory):
     return np.load(out)
 
 
-@pytest.mark.parametrize("kill_at", [5, 7])
-def test_a_kill_during_a_save_changes_nothing(on_one_device, tmp_path, kill_at):
+def test_a_kill_during_a_save_changes_nothing(on_one_device, tmp_path):
     out, checkpoint = tmp_path / "out.npy", tmp_path / "run"
-    assert start(out, checkpoint, kill_at).wait() == -signal.SIGKILL
-    assert any(step.name.isdigit() for step in checkpoint.iterdir()), "an epoch was saved"
+    assert start(out, checkpoint, 3).wait() == -signal.SIGKILL
+    assert (checkpoint / STATE).exists(), "an epoch was saved"
     assert start(out, checkpoint).wait() == 0
     np.testing.assert_array_equal(np.load(out), on_one_device)
+    assert {path.name for path in checkpoint.iterdir()} == {STATE, MARK}, "no claim or draft stays"
 
 
 def test_a_run_resumes_on_another_number_of_devices(on_one_device, tmp_path):
     out, checkpoint = tmp_path / "out.npy", tmp_path / "run"
-    assert start(out, checkpoint, 5, cpu_devices=3).wait() == -signal.SIGKILL
+    assert start(out, checkpoint, 2, cpu_devices=3).wait() == -signal.SIGKILL
     assert start(out, checkpoint, cpu_devices=8).wait() == 0
     np.testing.assert_allclose(np.load(out), on_one_device, rtol=0, atol=1e-5)
 

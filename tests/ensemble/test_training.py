@@ -110,11 +110,11 @@ def test_each_member_has_its_own_plateau_schedule_with_pytorchs_patience():
     member = Member(NETWORK, optax.sgd(0.0), ensemble.mean_squared_error, 32, plateau)
     data, keys = (jnp.array(X[:, None]), jnp.array(Y[:, None])), jax.random.split(KEY, 2)
     epoch = jax.jit(jax.vmap(lambda key, state, dev: member.epoch(key, state, 0, data, dev)))
-    state, scales = jax.vmap(member.init, (0, None))(keys, data[0]), []
+    state, scales = jax.vmap(member.init, (0, None))(keys, data), []
     for offset in (50, 40, 30, 20, 10):
         # The first member's development loss stalls, and the second's keeps falling.
         state, _ = epoch(keys, state, (jnp.stack([X, X]), jnp.stack([Y, Y + offset])))
-        scales.append(state.plateau_state.scale.tolist())
+        scales.append(state.now.opt_state[1].scale.tolist())
     assert scales == [[1, 1], [1, 1], [0.5, 1], [0.5, 1], [0.25, 1]]
 
 
@@ -157,8 +157,8 @@ def test_a_member_that_keeps_diverging_is_left_out():
         fit(threshold=0.0)
 
 
-@pytest.mark.parametrize("stop_at", [8, 17])
-def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, stop_at):
+@pytest.mark.parametrize(("stop_at", "saved"), [(8, 5), (17, 16)])
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, stop_at, saved):
     """The later stop falls within a retraining."""
     options = {"development": (X, Y), "plateau": ensemble.Plateau(0.5, 0, 0.5)}
     options["threshold"] = np.sort(fit(**options).validation_loss)[3:].mean()
@@ -171,7 +171,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, stop_at):
         fit(checkpoint=tmp_path, progress=interrupt, **options)
     reports = []
     resumed = fit(checkpoint=tmp_path, progress=lambda *pair: reports.append(pair), **options)
-    assert reports[0] == (5, 15), "the saved epoch is passed over whole"
+    assert reports[0][0] == saved, "the saved epochs are passed over whole"
     assert reports[-1][0] == reports[-1][1]
     jax.tree.map(np.testing.assert_array_equal, resumed, fit(**options))
 

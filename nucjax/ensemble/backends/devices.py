@@ -2,51 +2,41 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from nucjax.ensemble.calling import PyTree
+from nucjax.ensemble.backends.tracing import bytes_bound
+from nucjax.ensemble.trees import PyTree, count, is_traced, put, take, take_padded
 
 # More members than this push each other's activations out of a core's cache.
 _CPU_SIDE_BY_SIDE = 2
 # A chunk of this many rows, summed over its members, outweighs the cost of dispatching it.
 _CPU_ROWS = 500_000
 _BY_MEMBER, _EVERYWHERE = PartitionSpec("member"), PartitionSpec()
+_PROGRAMS_KEPT = 64
 
 
+@dataclass(frozen=True)
 class OverMembers:
     """`function(one member's arguments, shared arguments)`, compiled for chunks of members.
 
     On accelerators all members that fit in memory form one chunk, sharded over the devices. On a
     CPU one jitted call keeps only one core busy, so a thread for each core works through small
     chunks, two members at a time.
+
+    Attributes:
+        identity: What `function` computes. Equal ones share their compiled programs.
     """
 
-    def __init__(self, function: Callable[[PyTree, PyTree], PyTree]) -> None:
-        def chunk(each: PyTree, shared: PyTree) -> PyTree:
-            if on_cpu() and count(each) > _CPU_SIDE_BY_SIDE:
-                return jax.lax.map(
-                    lambda member: function(member, shared), each, batch_size=_CPU_SIDE_BY_SIDE
-                )
-            return jax.vmap(function, in_axes=(0, None))(each, shared)
-
-        self._mesh = _mesh()
-        self._threads = _usable_cores() if on_cpu() and self._mesh.size == 1 else 1
-        # XLA cannot split a custom kernel itself. Unchecked, `shard_map` never sums over devices.
-        on_each_device = jax.shard_map(
-            chunk,
-            mesh=self._mesh,
-            in_specs=(_BY_MEMBER, _EVERYWHERE),
-            out_specs=_BY_MEMBER,
-            check_vma=False,
-        )
-        self.compiled = jax.jit(on_each_device)
+    function: Callable[[PyTree, PyTree], PyTree] = field(compare=False)
+    identity: Hashable
 
     def __call__(
         self,
@@ -56,25 +46,29 @@ class OverMembers:
         chunk_size: int | None = None,
         advance: Callable[[int], None] | None = None,
     ) -> PyTree:
-        """Run every chunk, and join the results on the host.
+        """Run every chunk, and join the results on the host. Under a transformation, run one.
 
         Args:
-            each: NumPy arrays with a leading member axis.
+            each: Arrays with a leading member axis.
             shared: What all members read.
             rows: About how many rows of data each member works through.
             advance: Told how many members each finished chunk held.
         """
-        members, shared = count(each), share(shared)
+        # Under `jit` even an operation on constants gives a tracer.
+        if is_traced((each, shared, jax.device_put(0))):
+            return _traceable(self)(each, shared)
+        members, each, shared = count(each), jax.device_get(each), share(shared)
         size = self._chunk_size(each, shared, rows, chunk_size)
-        x64 = jax.dtypes.result_type(float) == np.float64
+        compiled, sharding = _compiled(self, _Signature.of(each, shared, size)), _by_member()
+        x64 = jax.enable_x64.value
 
         def run(start: int) -> PyTree:
             with jax.enable_x64(x64):  # a caller's `with` block does not reach other threads
-                chunk = jax.device_put(take_padded(each, start, size), self._sharding)
-                return jax.device_get(self.compiled(chunk, shared))
+                chunk = jax.device_put(take_padded(each, start, size), sharding)
+                return jax.device_get(compiled(chunk, shared))
 
         starts, joined = range(0, members, size), None
-        pool = ThreadPoolExecutor(self._threads)
+        pool = ThreadPoolExecutor(_threads())
         try:
             for start, result in zip(starts, pool.map(run, starts), strict=True):
                 if joined is None:
@@ -87,27 +81,69 @@ class OverMembers:
             pool.shutdown(cancel_futures=True)
         return joined
 
-    @property
-    def _sharding(self) -> NamedSharding:
-        return NamedSharding(self._mesh, _BY_MEMBER)
+    def chunk(self, each: PyTree, shared: PyTree) -> PyTree:
+        if on_cpu() and count(each) > _CPU_SIDE_BY_SIDE:
+            return jax.lax.map(
+                lambda member: self.function(member, shared), each, batch_size=_CPU_SIDE_BY_SIDE
+            )
+        return jax.vmap(self.function, in_axes=(0, None))(each, shared)
+
+    def jitted(self) -> Any:
+        # XLA cannot split a custom kernel itself. Unchecked, `shard_map` never sums over devices.
+        specs: Any = {"in_specs": (_BY_MEMBER, _EVERYWHERE), "out_specs": _BY_MEMBER}
+        return jax.jit(jax.shard_map(self.chunk, mesh=_mesh(), check_vma=False, **specs))
 
     def _chunk_size(self, each: PyTree, shared: PyTree, rows: int, wanted: int | None) -> int:
-        devices = self._mesh.size
+        devices, threads = jax.local_device_count(), _threads()
         on_each = math.ceil(count(each) / devices)
         if wanted:
             return devices * min(on_each, math.ceil(wanted / devices))
         memory = device_memory()
         if memory is None:
-            rounds = math.ceil(on_each * max(rows, 1) / _CPU_ROWS / self._threads)
-            pairs = math.ceil(on_each / (rounds * self._threads * _CPU_SIDE_BY_SIDE))
+            rounds = math.ceil(on_each * max(rows, 1) / _CPU_ROWS / threads)
+            pairs = math.ceil(on_each / (rounds * threads * _CPU_SIDE_BY_SIDE))
             return devices * min(count(each), pairs * _CPU_SIDE_BY_SIDE)
-
-        def shape(leaf: np.ndarray) -> jax.ShapeDtypeStruct:
-            whole, dtype = (devices * on_each, *leaf.shape[1:]), jax.dtypes.result_type(leaf)
-            return jax.ShapeDtypeStruct(whole, dtype, sharding=self._sharding)
-
-        needed = _bytes_bound(self.compiled.trace(jax.tree.map(shape, each), shared).jaxpr)
+        needed = _bytes_needed(self, _Signature.of(each, shared, devices * on_each))
         return devices * math.ceil(on_each / math.ceil(needed / memory))
+
+
+@dataclass(frozen=True)
+class _Signature:
+    """All that a compiled program depends on, beside its function."""
+
+    leaves: tuple[jax.ShapeDtypeStruct, ...]
+    structure: Any
+    settings: tuple
+
+    @classmethod
+    def of(cls, each: PyTree, shared: PyTree, members: int) -> "_Signature":
+        def described(leaf: Any, shape: tuple, sharding: Any) -> jax.ShapeDtypeStruct:
+            return jax.ShapeDtypeStruct(shape, jax.typeof(leaf).dtype, sharding=sharding)
+
+        sharding = _by_member()
+        chunk = jax.tree.map(lambda a: described(a, (members, *a.shape[1:]), sharding), each)
+        shared = jax.tree.map(lambda a: described(a, a.shape, a.sharding), shared)
+        leaves, structure = jax.tree.flatten((chunk, shared))
+        settings = (jax.enable_x64.value, jax.threefry_partitionable.value)
+        return cls(tuple(leaves), structure, settings)
+
+    def traced(self, program: OverMembers) -> Any:
+        return program.jitted().trace(*self.structure.unflatten(self.leaves))
+
+
+@lru_cache(_PROGRAMS_KEPT)
+def _compiled(program: OverMembers, signature: _Signature) -> Callable:
+    return signature.traced(program).lower().compile()
+
+
+@lru_cache(_PROGRAMS_KEPT)
+def _bytes_needed(program: OverMembers, signature: _Signature) -> int:
+    return bytes_bound(signature.traced(program).jaxpr)
+
+
+@lru_cache(_PROGRAMS_KEPT)
+def _traceable(program: OverMembers) -> Callable:
+    return jax.jit(program.chunk)
 
 
 def share(tree: PyTree) -> PyTree:
@@ -125,45 +161,20 @@ def device_memory() -> int | None:
     return None if on_cpu() or not statistics else statistics["bytes_limit"] // 2
 
 
-def count(tree: PyTree) -> int:
-    return len(jax.tree.leaves(tree)[0])
-
-
-def take(tree: PyTree, members: Any) -> PyTree:
-    return jax.tree.map(lambda leaf: leaf[members], tree)
-
-
-def take_padded(tree: PyTree, start: int, size: int) -> PyTree:
-    """`size` members. The last one fills a short chunk, so that one program serves all chunks."""
-    members = count(tree)
-    if start + size <= members:
-        return take(tree, slice(start, start + size))
-    return take(tree, np.minimum(np.arange(start, start + size), members - 1))
-
-
-def put(tree: PyTree, members: Any, values: PyTree) -> None:
-    for whole, part in zip(jax.tree.leaves(tree), jax.tree.leaves(values), strict=True):
-        whole[members] = part
-
-
 def _mesh() -> Mesh:
     return Mesh(np.array(jax.local_devices()), ("member",))
+
+
+def _by_member() -> NamedSharding:
+    return NamedSharding(_mesh(), _BY_MEMBER)
 
 
 def _empty_for(members: int, leaf: np.ndarray) -> np.ndarray:
     return np.empty((members, *leaf.shape[1:]), leaf.dtype)
 
 
-def _bytes_bound(program: Any) -> int:
-    """The memory that a traced program would take if no value were ever freed or fused away."""
-    total = 0
-    for equation in program.eqns:
-        inner = [part for part in jax.tree.leaves(equation.params) if hasattr(part, "eqns")]
-        values = [out.aval for out in equation.outvars if hasattr(out.aval, "dtype")]
-        total += sum(map(_bytes_bound, inner)) + sum(v.size * v.dtype.itemsize for v in values)
-    return total
-
-
-def _usable_cores() -> int:
+def _threads() -> int:
+    if not on_cpu() or jax.local_device_count() > 1:
+        return 1
     # On a cluster, a job's affinity is smaller than the node.
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,15 +1,17 @@
 """Where the GPU kernel stands in for `jax.value_and_grad`."""
 
 import warnings
+from functools import cache
+from typing import Any
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
-from nucjax.ensemble.calling import PyTree, call
+from nucjax.ensemble.calling import FlaxNetwork, evaluate
 from nucjax.ensemble.mlp import MLP
+from nucjax.ensemble.trees import PyTree
 
 # The kernel's tile of rows, and what fits in a multiprocessor's registers.
 _ROWS, _WIDEST, _MOST_LAYERS = 64, 63, 4
@@ -21,28 +23,35 @@ def on_hopper() -> bool:
     return all(getattr(d, "compute_capability", "") == "9.0" for d in jax.local_devices())
 
 
-def serves(module: nn.Module, x: np.ndarray, y: np.ndarray, batch_size: int) -> bool:
-    """Whether the kernel can compute this network's mean squared error."""
+def stands_in(module: Any, batch: tuple) -> bool:
+    """Whether to use the kernel, for a batch of these shapes and the mean squared error."""
+    return serves(module, batch) and is_trusted(tuple(module.widths), batch[0].shape[1])
+
+
+def serves(module: Any, batch: tuple) -> bool:
+    if type(module) is not MLP or len(batch) != 2 or not all(hasattr(a, "shape") for a in batch):
+        return False
+    x, y = batch
     return (
-        type(module) is MLP
-        and 2 <= len(module.widths) <= _MOST_LAYERS
+        2 <= len(module.widths) <= _MOST_LAYERS
         and x.ndim == 2
         and max(x.shape[1], *module.widths) <= _WIDEST
         and module.widths[-1] == 1
         and y.size == len(y)
-        and batch_size % _ROWS == 0
+        and len(x) % _ROWS == 0
         and x.dtype == y.dtype == jax.dtypes.result_type(float) == np.float32
     )
 
 
-def is_trusted(module: nn.Module, inputs: int) -> bool:
+@cache
+def is_trusted(widths: tuple[int, ...], inputs: int) -> bool:
     if jax.__version__ == _TESTED_JAX:
         return True
-    rng = np.random.default_rng(0)
+    module, rng = MLP(widths), np.random.default_rng(0)
     x, y = (jnp.asarray(rng.normal(size=(2 * _ROWS, columns))) for columns in (inputs, 1))
 
     def plain_loss(weights: PyTree) -> jax.Array:
-        return jnp.mean((call(module, {"params": weights}, x)[0] - y) ** 2)
+        return jnp.mean((evaluate(FlaxNetwork(module), {"params": weights}, x) - y) ** 2)
 
     @jax.jit
     def difference(key: jax.Array) -> jax.Array:
@@ -58,7 +67,7 @@ def is_trusted(module: nn.Module, inputs: int) -> bool:
     except Exception as error:
         fault = f"fails with {type(error).__name__}"
     message = f"The GPU kernel {fault} under JAX {jax.__version__}. Training goes on without it."
-    warnings.warn(message, RuntimeWarning, stacklevel=3)
+    warnings.warn(message, RuntimeWarning, stacklevel=5)
     return False
 
 

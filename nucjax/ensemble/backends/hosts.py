@@ -1,20 +1,30 @@
 """Spread a computation over members across the processes of `jax.distributed`."""
 
 import math
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 import jax
+import numpy as np
 from jax.experimental import multihost_utils
 
-from nucjax.ensemble.backends.devices import OverMembers, count, take_padded
-from nucjax.ensemble.calling import PyTree
+from nucjax.ensemble.backends.devices import OverMembers
+from nucjax.ensemble.trees import PyTree, count, take_padded
 from nucjax.errors import InputError
+from nucjax.files import claimed
+
+_MESSAGE_BYTES = 2048
 
 
 def join_cluster() -> None:
-    """Connect the tasks of a Slurm or MPI job, which JAX finds from their environment."""
+    """Connect the tasks of a Slurm or MPI job, which their environment describes."""
+    options = _open_mpi_options()
     try:
-        jax.distributed.initialize()
+        jax.distributed.initialize(local_device_ids=_own_gpus(), **options)
     except ValueError as error:
         raise InputError(
             "This process is not a task of a cluster job. Start it with srun or mpirun, or train "
@@ -22,8 +32,66 @@ def join_cluster() -> None:
         ) from error
 
 
+def _own_gpus() -> list[int] | None:
+    """JAX gives task n of a node its GPU n, which a task that sees only its own GPUs lacks."""
+    env = os.environ
+    if "JAX_LOCAL_DEVICE_IDS" in env:
+        return None
+    visible = env.get("CUDA_VISIBLE_DEVICES") or env.get("ROCR_VISIBLE_DEVICES")
+    per_task = env.get("SLURM_GPUS_PER_TASK", "").rpartition(":")[2]  # as in "a100:2"
+    gpus = len(visible.split(",")) if visible else 1
+    if per_task == str(gpus) or (visible and gpus == 1):
+        return list(range(gpus))
+    rank = env.get("OMPI_COMM_WORLD_LOCAL_RANK")
+    return None if rank is None else [int(rank)]
+
+
+def _open_mpi_options() -> dict[str, Any]:
+    """Left alone, JAX overlooks Open MPI 5, or takes the Slurm step of its daemons for the job."""
+    env = os.environ
+    if "OMPI_COMM_WORLD_SIZE" not in env or "OMPI_MCA_orte_hnp_uri" in env:
+        return {}
+    if "JAX_COORDINATOR_ADDRESS" in env:
+        size, rank = int(env["OMPI_COMM_WORLD_SIZE"]), int(env["OMPI_COMM_WORLD_RANK"])
+        return {"num_processes": size, "process_id": rank, "cluster_detection_method": "deactivate"}
+    if find_spec("mpi4py"):
+        return {"cluster_detection_method": "mpi4py"}
+    raise InputError(
+        "By itself JAX detects only Open MPI 4 and older, and this is a task of a newer one. "
+        "Install mpi4py, or set JAX_COORDINATOR_ADDRESS to HOST:PORT, the first task's host and "
+        "a free port."
+    )
+
+
 def is_first() -> bool:
     return jax.process_index() == 0
+
+
+@contextmanager
+def failing_together() -> Iterator[None]:
+    """Raise one process's `InputError` in all, where the others would wait for it for ever."""
+    if jax.process_count() == 1:
+        yield
+        return
+    message = b""
+    try:
+        yield
+    except InputError as error:
+        message = str(error).encode(errors="replace")[:_MESSAGE_BYTES]
+    own = np.frombuffer(message.ljust(_MESSAGE_BYTES, b"\0"), np.uint8)
+    for each in multihost_utils.process_allgather(own):
+        if each.any():
+            raise InputError(each.tobytes().rstrip(b"\0").decode(errors="replace"))
+
+
+@contextmanager
+def claimed_by_job(path: Path) -> Iterator[None]:
+    """`files.claimed`, for all the processes of a job as one run."""
+    with ExitStack() as stack:
+        with failing_together():
+            if is_first():
+                stack.enter_context(claimed(path))
+        yield
 
 
 def on_all_hosts(

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from nucjax import ensemble
-from nucjax.ensemble.calling import PyTree
+from nucjax.ensemble.trees import PyTree
 from nucjax.ncsm.default.views import ANCHOR, SLOT_INPUTS, SLOTS
 
 FREQUENCY_WIDTH, POOLED_WIDTH = 48, 64

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from nucjax import ensemble, pretrained
-from nucjax.ensemble.calling import PyTree
+from nucjax.ensemble.trees import PyTree
 from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel, provenance
 from nucjax.ncsm.default import calibration, correlation, examples, network

@@ -10,8 +10,7 @@ import numpy as np
 import optax
 
 from nucjax import ensemble, pretrained
-from nucjax.ensemble.backends.devices import count, take
-from nucjax.ensemble.calling import PyTree
+from nucjax.ensemble.trees import PyTree, count, take
 from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel, provenance
 from nucjax.ncsm.paper import samples

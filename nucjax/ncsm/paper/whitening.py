@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nucjax.ensemble.calling import PyTree
+from nucjax.ensemble.trees import PyTree
 
 # A direction with less spread than this, in MeV, holds rounding and is not magnified further.
 _SMALLEST_SPREAD = 0.01
