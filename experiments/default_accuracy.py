@@ -5,15 +5,19 @@ from pathlib import Path
 
 import typer
 
-from nucjax import pretrained
+from nucjax.models import MODELS
 from nucjax.studies import default_report
 
 
-def main(real_tables: Path):
-    """REAL_TABLES holds limits.csv and NUCLEUS_INTERACTION.csv. Errors are in keV or 0.001 fm."""
-    default_report.real_counts(real_tables).to_json(pretrained.REAL_TABLE_COUNTS)
+def main(real_tables: Path, every: int = 1, store: bool = True):
+    """REAL_TABLES holds limits.csv and NUCLEUS_INTERACTION.csv. Errors are in keV or 0.001 fm.
+
+    --every 10 takes a tenth of the reserved states. --no-store leaves the model's record as it is.
+    """
+    if store:
+        default_report.store_real_counts(real_tables, MODELS["ncsm-default"].path)
     for name, scores in chain(
-        default_report.real_scores(real_tables), default_report.reserved_scores()
+        default_report.real_scores(real_tables), default_report.reserved_scores(every)
     ):
         print(f"\n{name}", scores.round(1).to_string(), sep="\n", flush=True)
 

@@ -15,12 +15,12 @@ def main(real_tables: Path, models: Path = Path("filter-models"), members: int =
     real = known.real_tables(real_tables)
     sets = {
         "Reserved families": known.reserved_tables(),
-        "Real tables, A <= 4": real.query("nucleus not in @known.P_SHELL"),
-        "Real tables, A = 6": real.query("nucleus in @known.P_SHELL"),
+        "Real tables, A <= 4": real[~known.is_p_shell(real)],
+        "Real tables, A = 6 to 8": real[known.is_p_shell(real)],
     }
     for name, table in sets.items():
         cases = known.extrapolated_cases(table, METHODS)
-        filters = known.cases(survey(table, models, members, nmax=12))
+        filters = known.cases(survey(table, models, members, nmax=12), table)
         print(f"\n## {name}", scoring.scores(cases, ["method"]).to_string(), sep="\n")
         print(scoring.scores(cases, ["method", "nmax"])["mean_error_kev"].unstack())
         print(scoring.scores(filters, ["method"]).to_string())

@@ -7,8 +7,9 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.ncsm.method import listed
+from nucjax.ncsm.outliers import find_outlier
 from nucjax.ncsm.series import Series, name_of
-from nucjax.table import LARGEST_RADIUS_FM, RISE_TOLERANCE_MEV, SERIES
+from nucjax.table import HAMILTONIAN, LARGEST_RADIUS_FM, RISE_TOLERANCE_MEV, SERIES
 
 # A share of rising steps that is no accident.
 _SYSTEMATIC = 0.1
@@ -18,7 +19,7 @@ def not_variational(table: pd.DataFrame) -> dict[tuple[str, str], InputError]:
     """The refusal of each Hamiltonian whose energies often rise. It holds for its radii too."""
     energies = _with_steps(table[table["observable"] == "energy"]).dropna(subset="step")
     refusals = {}
-    for names, rows in energies.groupby(SERIES[:2]):
+    for names, rows in energies.groupby(HAMILTONIAN):
         rises = rows[rows["step"] > RISE_TOLERANCE_MEV]
         if len(rises) >= max(2, _SYSTEMATIC * len(rows)):
             refusals[names] = InputError(
@@ -30,9 +31,15 @@ def not_variational(table: pd.DataFrame) -> dict[tuple[str, str], InputError]:
     return refusals
 
 
-def check_series(series: Series) -> None:
+def check_series(series: Series, whole: Series | None = None) -> None:
+    """`whole` is the series at all its frequencies, where a wrong value stands out best."""
+    if "fault" in series.rows and len(faults := series.rows["fault"].dropna()):
+        raise InputError(faults.iloc[0])
     _check_consecutive(series)
-    if series.labels["observable"] == "energy":
+    if whole and whole is not series:
+        _check_smooth(whole, series.rows)
+    _check_smooth(series, series.rows)
+    if series.is_energy:
         _check_energies(series)
     elif len(wrong := series.rows[series.rows["value"] <= 0]):
         raise InputError(
@@ -50,7 +57,7 @@ def missing_points(series: Series) -> list[str]:
     if any(grid.reindex_like(window).isna().any(axis=None) for window in windows):
         return [
             f"{series.name}: the frequencies differ between Nmax, so results are interpolated in "
-            "hw. Common frequencies would give a more precise estimate."
+            "hw. Common frequencies would give a narrower interval."
         ]
     holes = grid.isna() & grid.ffill().notna() & grid.bfill().notna()
     return [
@@ -82,14 +89,39 @@ def _check_consecutive(series: Series) -> None:
             )
 
 
+def _check_smooth(series: Series, rows: pd.DataFrame) -> None:
+    if not (outlier := find_outlier(series)):
+        return
+    rows = _with_steps(rows)
+    is_there = (rows["nmax"] == outlier.nmax) & (rows["hw"] == outlier.hw)
+    # An energy that rises has a more telling refusal.
+    for row in rows[
+        is_there & ~(series.is_energy & (rows["step"] > _tolerance(series)))
+    ].itertuples():
+        raise InputError(
+            f"{row.place}: the value {row.value:g} at Nmax {row.nmax} and hw {row.hw:g} is far off "
+            f"its neighbours in both, which suggest {outlier.expected:.4g}. If it is a typing "
+            "error, a wrong root or a run that did not converge, correct or remove it, or leave "
+            "out its frequency with --hw."
+        )
+
+
+def _tolerance(series: Series) -> float:
+    """The largest rise that is no fault. Two Nmax can be rounded differently."""
+    return max(RISE_TOLERANCE_MEV, 0.51 * np.nanmax(series.resolution))
+
+
 def _check_energies(series: Series) -> None:
     if series.rows["value"].between(0, LARGEST_RADIUS_FM).all():
         raise InputError(
             f"{series.name} has only small positive values, unlike a bound state's total energy. "
-            "For an excitation energy, give the total energies of both states."
+            "The state may be unbound in these spaces. For an excitation energy, give the total "
+            "energies of both states."
         )
-    if np.any(np.diff(series.grid.ffill(), axis=0) > RISE_TOLERANCE_MEV):
-        row = _with_steps(series.rows).query("step > @RISE_TOLERANCE_MEV").iloc[0]
+    tolerance = _tolerance(series)
+    if np.any(np.diff(series.grid.ffill(), axis=0) > tolerance):
+        rows = _with_steps(series.rows)
+        row = rows[rows["step"] > tolerance].iloc[0]
         raise InputError(
             f"{row['place']}: at hw {row['hw']:g} the energy rises from "
             f"{row['value'] - row['step']:g} to {row['value']:g} at Nmax {row['nmax']}, but a "

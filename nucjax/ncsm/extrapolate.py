@@ -4,19 +4,21 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.estimates import Basis, Collector, Estimates
-from nucjax.ncsm import checks, excitation, selection
+from nucjax.ncsm import excitation, selection
 from nucjax.ncsm.method import Answer, Method, is_impossible
+from nucjax.ncsm.preparation import Preparation
 from nucjax.ncsm.registry import Model, find_method
 from nucjax.ncsm.series import Series, split_series
 from nucjax.readers.reading import Reading, Source, read
-from nucjax.table import OBSERVABLES, SERIES
+from nucjax.table import OBSERVABLES, STATE, UNITS
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -24,7 +26,7 @@ def extrapolate(
     table: Source | Iterable[Source] | Reading,
     model: Model | Sequence[Model] = "default",
     *,
-    observable: str | None = None,
+    observable: str | Sequence[str] | None = None,
     nmax: int | None = None,
     hw: float | Sequence[float] | None = None,
     nucleus: str | tuple[int, int] | None = None,
@@ -37,8 +39,8 @@ def extrapolate(
         table: Whatever `read_ncsm` takes.
         model: ``default``, ``diff``, ``abs``, ``abs-per-nucleon``, ``exponential``, ``infrared``
             or a model file, or several of them.
-        observable: ``energy``, ``excitation``, ``rp``, ``rn`` or ``rm``. By default the energies,
-            or the radii of a table that has nothing else.
+        observable: ``energy``, ``excitation``, ``rp``, ``rn`` or ``rm``, or several of them. By
+            default the energies, or the radii of a table that has nothing else.
         nmax: Use the data up to this Nmax.
         hw: Use these frequencies, in place of a few around the lowest energy.
         nucleus: Take this nucleus from the table, or name that of a table without one.
@@ -50,44 +52,58 @@ def extrapolate(
         in the table up to that Nmax. Where some states can be used, the others are left out with a
         warning.
     """
-    observable = observable and observable.lower()
-    if observable not in (None, "excitation", *OBSERVABLES):
-        raise InputError(
-            f"The observable {observable!r} is unknown. "
-            f"Choose {', '.join(OBSERVABLES)} or excitation."
-        )
-    reading = table if isinstance(table, Reading) else read(table, columns, observable)
+    asked = _observables(observable)
+    hint = asked[0] if len(asked) == 1 else None
+    reading = table if isinstance(table, Reading) else read(table, columns, hint)
     data = reading.table if nucleus is None else selection.of_nucleus(reading.table, nucleus)
-    refusals, warnings = checks.not_variational(data), list(reading.warnings)
-    if observable or "energy" in data["observable"].unique():
-        wanted = observable if observable and observable in OBSERVABLES else "energy"
-        data = selection.with_labels(data, "observable", [wanted])
     data = data if nmax is None else selection.up_to(data, nmax)
-    methods = _methods(model, has_radii=(data["observable"] != "energy").any())
+    warnings, states = list(reading.warnings), [state] if isinstance(state, str) else state
+    chosen = selection.with_labels(data, "state", states, reading.warnings) if states else data
+    prepared = Preparation(chosen, hw, warnings)
 
-    def prepared(series: Series) -> Series:
-        if series.hamiltonian in refusals:
-            raise refusals[series.hamiltonian]
-        checks.check_series(series)
-        series = series if hw is None else selection.at_frequencies(series, hw)
-        warnings.extend(checks.missing_points(series))
-        return series
-
-    states = [state] if isinstance(state, str) else state
-    chosen = selection.with_labels(data, "state", states) if states else data
-    usable = [x for _, x in _where_possible(prepared, split_series(chosen), warnings)]
-    if observable == "excitation":
-        usable, grounds = excitation.with_ground_states(usable, split_series(data))
-        warnings += [
+    def job_for(name: str | None) -> _Job:
+        rows = selection.with_observable(chosen, name)
+        methods = _methods(model, has_radii=(rows["observable"] != "energy").any())
+        usable = [x for _, x in _where_possible(prepared, split_series(rows), warnings)]
+        if name != "excitation":
+            return _Job(name, usable, methods, rows)
+        everything = split_series(selection.with_observable(data, name))
+        usable, grounds = excitation.with_ground_states(usable, everything)
+        warnings.extend(
             f"{lowest.name} is the lowest state, and none is labelled gs, so excitation energies "
             "count from it."
             for lowest in grounds.values()
             if lowest.labels["state"] != "gs"
-        ]
+        )
         methods = [excitation.Excitation(method, grounds, prepared) for method in methods]
-        chosen = pd.concat(excitation.computed(x, grounds[x.hamiltonian]) for x in usable)
-    result = _estimates(usable, methods, observable, hw is not None, warnings)
-    return replace(result, data=chosen.drop(columns=["file", "place"]))
+        rows = pd.concat(excitation.computed(x, grounds[x.hamiltonian]) for x in usable)
+        return _Job(name, usable, methods, rows)
+
+    jobs = [job for _, job in _where_possible(job_for, asked or [None], warnings)]
+    used = pd.concat(job.rows for job in jobs).dropna(subset="value")
+    result = _estimates(jobs, hw is not None, warnings)
+    return replace(result, data=used.drop(columns=["file", "place", "fault"], errors="ignore"))
+
+
+class _Job(NamedTuple):
+    """The work for one observable, or for the table's own where that is None."""
+
+    observable: str | None
+    states: list[Series]
+    methods: list[Method]
+    rows: pd.DataFrame
+
+
+def _observables(observable: str | Sequence[str] | None) -> list[str]:
+    names = [observable] if isinstance(observable, str) else observable or []
+    names = list(dict.fromkeys(name.lower() for name in names if name))
+    for name in names:
+        if name not in ("excitation", *OBSERVABLES):
+            raise InputError(
+                f"The observable {name!r} is unknown. "
+                f"Choose {', '.join(OBSERVABLES)} or excitation."
+            )
+    return names
 
 
 def _methods(model: Model | Sequence[Model], has_radii: bool) -> list[Method]:
@@ -104,52 +120,52 @@ def _methods(model: Model | Sequence[Model], has_radii: bool) -> list[Method]:
 
 
 def _where_possible(
-    work: Callable[[Series], Result], states: Iterable[Series], warnings: list[str]
-) -> Iterator[tuple[Series, Result]]:
-    """A state that is refused becomes a warning, unless every state is."""
+    work: Callable[[Item], Result], items: Iterable[Item], warnings: list[str]
+) -> Iterator[tuple[Item, Result]]:
+    """An item that is refused becomes a warning, unless every item is."""
     refusals, succeeded = [], False
-    for series in states:
+    for item in items:
         try:
-            result = work(series)
+            result = work(item)
         except InputError as error:
             refusals.append(error)
             warnings.append(f"Left out: {error}")
         else:
             succeeded = True
-            yield series, result
+            yield item, result
     if not succeeded:
         raise refusals[0]
 
 
-def _estimates(
-    states: list[Series],
-    methods: list[Method],
-    observable: str | None,
-    keep_frequencies: bool,
-    warnings: list[str],
-) -> Estimates:
-    collector = Collector(most_rows=len(methods) * sum(len(series.grid) for series in states))
-    for method in methods:
-        work = partial(method, keep_frequencies=keep_frequencies)
-        for series, answers in _where_possible(work, states, warnings):
-            unit = "MeV" if series.labels["observable"] == "energy" else "fm"
-            labels = series.labels | ({"observable": observable} if observable else {})
-            uncertainty = method.uncertainty(labels)
-            for answer in answers:
-                bound = math.nan if observable == "excitation" else series.bounds[answer.nmax]
-                place = {"nmax": answer.nmax, "bound": bound, "method": method.name, "unit": unit}
-                basis = Basis(uncertainty, answer.frequencies, answer.skewed)
-                collector.add(labels | place, answer.draws, basis)
-                warnings += [
-                    f"{series.name}, {method.name} at Nmax {answer.nmax}: {doubt}."
-                    for doubt in _doubts(answer, bound)
-                ]
-    places = {
-        (*series.hamiltonian, series.labels["state"]): index for index, series in enumerate(states)
-    }
-    result = collector.estimates(warnings, order=lambda row: places[*(row[x] for x in SERIES[:3])])
+def _estimates(jobs: list[_Job], keep_frequencies: bool, warnings: list[str]) -> Estimates:
+    collector = Collector(sum(len(job.methods) * len(x.grid) for job in jobs for x in job.states))
+
+    def collect(job: _Job) -> None:
+        for method in job.methods:
+            work = partial(method, keep_frequencies=keep_frequencies)
+            for series, answers in _where_possible(work, job.states, warnings):
+                labels = series.labels | ({"observable": job.observable} if job.observable else {})
+                for answer in answers:
+                    warnings.extend(_add(collector, series, labels, method, answer))
+
+    list(_where_possible(collect, jobs, warnings))
+    states = (tuple(series.labels[x] for x in STATE) for job in jobs for series in job.states)
+    places = {labels: index for index, labels in enumerate(dict.fromkeys(states))}
+    result = collector.estimates(warnings, order=lambda row: places[*(row[x] for x in STATE)])
     result.table.replace({"nucleus": {"": None}, "interaction": {"": None}}, inplace=True)
     return result
+
+
+def _add(
+    collector: Collector, series: Series, labels: dict[str, str], method: Method, answer: Answer
+) -> list[str]:
+    """Collect an answer, and return its warnings."""
+    bound = series.bounds[answer.nmax] if labels["observable"] == "energy" else math.nan
+    row = {"nmax": answer.nmax, "bound": bound, "method": method.name}
+    basis = Basis(method.uncertainty(labels), answer.frequencies, answer.skewed)
+    collector.add(labels | row | {"unit": UNITS[labels["observable"]]}, answer.draws, basis)
+    name = series.name if series.is_energy else f"{series.name}, {labels['observable']}"
+    return [f"{name}, {method.name} at Nmax {answer.nmax}: {x}." for x in _doubts(answer, bound)]
 
 
 def _doubts(answer: Answer, bound: float) -> list[str]:

@@ -1,37 +1,57 @@
 """Bring results whose frequencies differ from one Nmax to the next onto common ones."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy.interpolate import CubicSpline
 
 _FEWEST = 3
+# On thinned training tables, this many differences between two curves span nine errors in ten.
+_WIDTH_PER_DIFFERENCE = 2.5
+# A straight line errs like the spline where the frequencies are this far apart in log hw.
+_COARSE_SPACING = 0.4
 
 
-def on_common_frequencies(rows: pd.DataFrame, are_energies: bool) -> pd.DataFrame:
+class Window(NamedTuple):
+    """Nmax by frequency, and the full width of the interpolation's error at each frequency."""
+
+    values: pd.DataFrame
+    error: np.ndarray
+
+
+def on_common_frequencies(rows: pd.DataFrame, are_energies: bool) -> Window:
     """The frequencies that all of `rows` (Nmax by frequency) have, or where those are few, more.
 
     Nothing is taken from beyond the range that a row covers.
     """
-    if not np.isnan(rows.to_numpy()).any():
-        return rows
-    complete = rows.dropna(axis=1)
-    counts = rows.count(axis=1)
-    if counts.min() < _FEWEST:
-        return complete
-    covered = (rows.ffill(axis=1).notna() & rows.bfill(axis=1).notna()).all()
-    wanted = rows.columns[covered & rows.iloc[-1].notna()]
-    if complete.shape[1] >= max(_FEWEST, len(wanted) / 2):
-        return complete
-    if len(wanted) < _FEWEST:
-        wanted = rows.columns[covered & rows.notna().any()]
+    values, hw = rows.to_numpy(), rows.columns.to_numpy(float)
+    known = ~np.isnan(values)
+    complete = known.all(axis=0)
+    covered = (known.cumsum(axis=1) * known[:, ::-1].cumsum(axis=1)[:, ::-1]).all(axis=0)
+    wanted = covered & known[-1]
+    is_enough = complete.sum() >= max(_FEWEST, wanted.sum() / 2)
+    if is_enough or known.sum(axis=1).min() < _FEWEST or not covered.any():
+        return Window(rows if complete.all() else rows.loc[:, complete], np.zeros(complete.sum()))
+    if wanted.sum() < _FEWEST:
+        wanted = covered & known.any(axis=0)
 
     # The height above a floor just below the data is nearly a parabola on logarithmic axes.
-    lowest = rows.min(axis=1)
-    floor = lowest.min() - max(np.ptp(lowest.iloc[-2:]), 1e-3) if are_energies else 0
+    lowest = np.nanmin(values, axis=1)
+    floor = lowest.min() - max(np.ptp(lowest[-2:]), 1e-3) if are_energies else 0
+    heights, errors = np.stack([_filled(np.log(hw), row - floor, wanted) for row in values], axis=1)
+    filled = rows.loc[:, wanted].where(known[:, wanted], floor + heights)
+    return Window(filled, errors.max(axis=0))
 
-    def interpolated(row: pd.Series) -> pd.Series:
-        known = row.dropna()
-        spline = CubicSpline(np.log(known.index), np.log(known - floor))
-        return row[wanted].fillna(pd.Series(floor + np.exp(spline(np.log(wanted))), wanted))
 
-    return rows.apply(interpolated, axis=1) if len(wanted) else complete
+def _filled(x: np.ndarray, heights: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The spline at the `wanted` places, and its error as judged from two cruder curves."""
+    known, at = ~np.isnan(heights), x[wanted]
+    x, heights = x[known], heights[known]
+    spline = np.exp(CubicSpline(x, np.log(heights))(at))
+    spacing = np.diff(x)[np.clip(x.searchsorted(at) - 1, 0, len(x) - 2)]
+    difference = np.maximum(
+        abs(CubicSpline(x, heights)(at) - spline),
+        abs(np.exp(np.interp(at, x, np.log(heights))) - spline) * spacing / _COARSE_SPACING,
+    )
+    return np.array([spline, _WIDTH_PER_DIFFERENCE * difference])

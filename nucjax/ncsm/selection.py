@@ -1,7 +1,6 @@
 """The part of a table that the user asked for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from nucjax.errors import InputError
 from nucjax.ncsm.method import listed
 from nucjax.ncsm.series import Series, split_series
 from nucjax.nuclide import parse_nuclide
+from nucjax.table import RADII
 
 
 def of_nucleus(data: pd.DataFrame, nucleus: str | tuple[int, int]) -> pd.DataFrame:
@@ -20,13 +20,22 @@ def of_nucleus(data: pd.DataFrame, nucleus: str | tuple[int, int]) -> pd.DataFra
     return rows.assign(nucleus=name)
 
 
-def with_labels(data: pd.DataFrame, column: str, labels: Sequence[str]) -> pd.DataFrame:
+def with_observable(data: pd.DataFrame, name: str | None) -> pd.DataFrame:
+    """The rows that `name` needs. Without one, the energies, or else whatever there is."""
+    if not name and "energy" not in data["observable"].unique():
+        return data
+    return with_labels(data, "observable", [name if name and name in RADII else "energy"])
+
+
+def with_labels(
+    data: pd.DataFrame, column: str, labels: Sequence[str], reasons: Sequence[str] = ()
+) -> pd.DataFrame:
+    """`reasons` are the reader's warnings, which may say why a label is absent."""
     present = data[column].unique().tolist()
     for label in labels:
         if label not in present:
-            raise InputError(
-                f"{_source(data)} has no {label}. Choose among {', '.join(present[:30])}."
-            )
+            refusal = f"{_source(data)} has no {label}. Choose among {', '.join(present[:30])}."
+            raise InputError(" ".join([refusal, *reasons[:1]]))
     return data[data[column].isin(labels)]
 
 
@@ -37,18 +46,23 @@ def up_to(data: pd.DataFrame, nmax: int) -> pd.DataFrame:
 
 
 def at_frequencies(series: Series, hw: float | Sequence[float]) -> Series:
-    """Each is matched to the six digits that messages print. The bounds stay those of all."""
+    """Each is matched to the six digits that messages print."""
     wanted, rows = np.atleast_1d(np.asarray(hw, float)), series.rows
     if len(wanted) == 0:
         raise InputError("hw is empty. Name some frequencies, or leave it out.")
-    matches = np.isclose(rows["hw"].to_numpy()[:, None], wanted, rtol=1e-5, atol=0)
+    matches = matching(rows, wanted)
     if absent := listed(wanted[~matches.any(axis=0)]):
         raise InputError(
             f"{series.name} has no results at hw {absent}. "
             f"Choose among {listed(series.grid.columns)}."
         )
     (part,) = split_series(rows[matches.any(axis=1)])
-    return replace(part, bounds=series.bounds)
+    return part
+
+
+def matching(rows: pd.DataFrame, hw: float | Sequence[float] | np.ndarray) -> np.ndarray:
+    """(rows, frequencies): whether a row is at that frequency."""
+    return np.isclose(rows["hw"].to_numpy()[:, None], np.asarray(hw, float), rtol=1e-5, atol=0)
 
 
 def _source(data: pd.DataFrame) -> str:

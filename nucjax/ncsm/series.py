@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.ncsm.interpolation import on_common_frequencies
+from nucjax.ncsm import rounding
+from nucjax.ncsm.interpolation import Window, on_common_frequencies
 from nucjax.nuclide import Nuclide, parse_nuclide
-from nucjax.table import SERIES, title
+from nucjax.table import SERIES, STATE, title
 
 MOST_FREQUENCIES, MOST_SERIES = 1000, 2000
 
@@ -29,11 +31,15 @@ class Series:
     rows: pd.DataFrame
     grid: pd.DataFrame
     bounds: pd.Series
-    _windows: dict[tuple[int, int], pd.DataFrame] = field(default_factory=dict, init=False)
+    _windows: dict[tuple[int, int], Window] = field(default_factory=dict, init=False)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return name_of(self.rows)
+
+    @property
+    def is_energy(self) -> bool:
+        return self.labels["observable"] == "energy"
 
     @property
     def hamiltonian(self) -> tuple[str, str]:
@@ -50,10 +56,24 @@ class Series:
 
     def window(self, nmax: int, length: int) -> pd.DataFrame:
         """The `length` consecutive Nmax up to `nmax`, at frequencies that have them all."""
+        return self._window(nmax, length).values
+
+    def noise(self, nmax: int, length: int) -> np.ndarray:
+        """The full width of the rounding and interpolation errors, at that window's frequencies."""
+        values, error = self._window(nmax, length)
+        in_window = self.resolution[self.grid.index.isin(values.index)]
+        own = np.fmax.reduce(in_window[:, self.grid.columns.isin(values.columns)], initial=0)
+        return own + error
+
+    @cached_property
+    def resolution(self) -> np.ndarray:
+        """The unit of the last digit of each value in `grid`."""
+        return rounding.resolution(self.grid.to_numpy())
+
+    def _window(self, nmax: int, length: int) -> Window:
         if (nmax, length) not in self._windows:
             rows = self.grid.reindex(range(nmax - 2 * length + 2, nmax + 1, 2))
-            are_energies = self.labels["observable"] == "energy"
-            self._windows[nmax, length] = on_common_frequencies(rows, are_energies)
+            self._windows[nmax, length] = on_common_frequencies(rows, self.is_energy)
         return self._windows[nmax, length]
 
 
@@ -61,7 +81,7 @@ def name_of(rows: pd.DataFrame) -> str:
     """The file and the first row's labels, to open a message."""
     files = rows["file"].unique()
     place = files[0] if len(files) == 1 else f"{files[0]} and {len(files) - 1} more"
-    named = title(label for label in rows[SERIES[:3]].iloc[0] if label != "gs")
+    named = title(label for label in rows[STATE].iloc[0] if label != "gs")
     return f"{place} ({named})" if named else place
 
 

@@ -6,32 +6,39 @@ from pathlib import Path
 import pandas as pd
 
 from nucjax import pretrained
+from nucjax.modelfile import load_model, save_model
+from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.studies import known, scoring
+from nucjax.table import HAMILTONIAN
 
 _METHODS = ["default", "diff", "abs", "exponential", "infrared"]
 
 
-def reserved_scores() -> Iterator[tuple[str, pd.DataFrame]]:
+def reserved_scores(every: int = 1) -> Iterator[tuple[str, pd.DataFrame]]:
     # A composite has no infrared length of a real nucleus.
     for name, path, methods in (
         ("few-body", pretrained.RESERVED_SET, _METHODS),
         ("composite", pretrained.RESERVED_COMPOSITES, _METHODS[:-1]),
     ):
-        table = pd.read_csv(path)
+        table = known.sample(pd.read_csv(path), every)
+        is_energy = table["observable"] == "energy"
         sets = {
-            "energies": known.energy_cases(table, methods),
-            "excitation energies": known.extrapolated_cases(table, observable="excitation"),
-            "radii": known.extrapolated_cases(table.query("observable != 'energy'")),
+            "energies": known.extrapolated_cases(table[is_energy], methods),
+            "excitation energies": known.cases(extrapolate(table, observable="excitation")),
+            "radii": known.extrapolated_cases(table[~is_energy]),
         }
         for what, cases in sets.items():
             yield f"Reserved {name} {what}", scoring.interval_scores(cases)
 
 
 def real_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
-    energies = known.energy_cases(known.real_tables(folder), _METHODS)
-    is_p_shell = energies["nucleus"].isin(known.P_SHELL)
+    energies = known.extrapolated_cases(known.real_tables(folder), _METHODS)
+    is_p_shell = known.is_p_shell(energies)
     yield "Real energies, A <= 4", scoring.interval_scores(energies[~is_p_shell])
-    yield "Real energies, A = 6", scoring.interval_scores(energies[is_p_shell])
+    yield "Real energies, A = 6 to 8", scoring.interval_scores(energies[is_p_shell])
+    each = energies[energies["method"] == "default"].set_index([*HAMILTONIAN, "nmax"])
+    misses = each[["value", "low95", "high95"]].sub(each["limit"], axis=0)
+    yield "Each real energy of the default, less its limit", 1000 * misses
 
     table = known.real_tables(folder, radii=True)
     radii = known.extrapolated_cases(table).merge(scoring.crossing_errors(table))
@@ -42,7 +49,15 @@ def real_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Real radii", beside_crossing
 
 
-def real_counts(folder: Path) -> pd.Series:
-    """How often the intervals hold on real energies, as the text output says."""
-    scores = scoring.interval_scores(known.energy_cases(known.real_tables(folder), ["default"]))
-    return scores.iloc[0][["cases", "within_68", "within_95"]].astype(int)
+def real_counts(folder: Path, model: Path) -> dict[str, int]:
+    """How often a default model's intervals hold on real energies."""
+    cases = known.extrapolated_cases(known.real_tables(folder), model).assign(method="default")
+    counts = scoring.interval_scores(cases).iloc[0][["cases", "answered", "within_68", "within_95"]]
+    return {name: int(count) for name, count in counts.items()}
+
+
+def store_real_counts(folder: Path, model: Path) -> None:
+    """Add them to the model's record, from which the text output quotes them."""
+    stored = load_model(model)
+    counts = {"real_tables": real_counts(folder, model)}
+    save_model(model, stored._replace(record=stored.record | counts))

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from nucjax import pretrained
 from nucjax.estimates import Estimates
 from nucjax.ncsm.extrapolate import extrapolate
-from nucjax.ncsm.paper.extrapolator import DEEPEST_ABS_MEV
+from nucjax.ncsm.registry import Model
+from nucjax.nuclide import parse_nuclide
 from nucjax.readers.reading import read_ncsm
-from nucjax.table import SERIES
+from nucjax.table import COLUMNS, HAMILTONIAN, SERIES
 
 SIZES = (8, 10, 12)
-# The real tables beyond A = 4 that have a limit.
+# The p-shell nuclei that the figures show.
 P_SHELL = ("6He", "6Li")
 
 
@@ -24,31 +26,46 @@ def reserved_tables() -> pd.DataFrame:
 
 
 def real_tables(folder: str | Path, radii: bool = False) -> pd.DataFrame:
-    """The series in NUCLEUS_INTERACTION.csv that have three frequencies and are in limits.csv."""
+    """Every series in NUCLEUS_INTERACTION.csv that has a limit in limits.csv.
+
+    A limit that was itself extrapolated "from Nmax N" tests only spaces up to N - 4, which the
+    column `scored_up_to` holds.
+    """
     limits = pd.read_csv(Path(folder, "limits.csv")).rename(columns={"uncertainty": "limit_error"})
     limits = limits[(limits["observable"] != "energy") == radii]
+    source = limits["basis"].str.extract(r"from Nmax (\d+)")[0].astype(float)
+    limits = limits.assign(scored_up_to=source.fillna(np.inf) - 4)
     files = {Path(folder, f"{row.nucleus}_{row.interaction}.csv") for row in limits.itertuples()}
-    table = read_ncsm(sorted(files)).merge(limits[[*SERIES, "limit", "limit_error"]])
-    return table[table.groupby(SERIES)["hw"].transform("nunique") >= 3]
+    return read_ncsm(sorted(files)).merge(limits[[*SERIES, "limit", "limit_error", "scored_up_to"]])
 
 
-def cases(result: Estimates) -> pd.DataFrame:
-    """The estimates at `SIZES`, each with the `limit` from its data and its `error`."""
-    assert result.data is not None
-    limits = result.data[[*SERIES, "limit"]].drop_duplicates()
-    table = result.table[result.table["nmax"].isin(SIZES)].merge(limits)
-    return table.assign(error=abs(table["value"] - table["limit"]))
+def is_p_shell(table: pd.DataFrame) -> pd.Series:
+    return table["nucleus"].map(lambda name: parse_nuclide(name).A > 4)
+
+
+def sample(table: pd.DataFrame, every: int) -> pd.DataFrame:
+    """The rows of one Hamiltonian in `every`, up to the largest of `SIZES`."""
+    is_kept = table.groupby(HAMILTONIAN).ngroup() % every == 0
+    return table.loc[is_kept & (table["nmax"] <= max(SIZES)), [*COLUMNS, "limit"]]
+
+
+def cases(result: Estimates, table: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Each method's estimates at `SIZES`, with the `limit` and its `error`.
+
+    Every series of `table`, or else of the result's data, has its cases, answered or not.
+    """
+    rows = result.data if table is None else table
+    assert rows is not None
+    is_scored = rows["nmax"].isin(SIZES) & (rows["nmax"] <= rows.get("scored_up_to", np.inf))
+    wanted = rows.loc[is_scored, [*SERIES, "nmax", "limit"]].drop_duplicates()
+    found = wanted.merge(result.table[["method"]].drop_duplicates(), "cross").merge(
+        result.table, "left"
+    )
+    return found.assign(error=abs(found["value"] - found["limit"]))
 
 
 def extrapolated_cases(
-    table: pd.DataFrame, methods: str | Sequence[str] = "default", observable: str | None = None
+    table: pd.DataFrame, methods: Model | Sequence[Model] = "default"
 ) -> pd.DataFrame:
-    return cases(extrapolate(table, methods, observable=observable, nmax=max(SIZES)))
-
-
-def energy_cases(table: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
-    """`cases` of every method, where ABS is spared the states that it would refuse."""
-    table = table.query("observable == 'energy'")
-    shallow = table[table.groupby(SERIES)["value"].transform("min") >= DEEPEST_ABS_MEV]
-    each = (extrapolated_cases(shallow if m == "abs" else table, m) for m in methods)
-    return pd.concat(each, ignore_index=True)
+    observables = list(table["observable"].unique())
+    return cases(extrapolate(table, methods, observable=observables, nmax=max(SIZES)), table)

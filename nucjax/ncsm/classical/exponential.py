@@ -46,6 +46,7 @@ class Exponential:
             changes = [abs(other - value) for other in others if pd.notna(other)]
             # With nothing to compare, the whole correction is in doubt.
             sigma = max(changes, default=corrections[hw])
+            sigma = max(sigma, series.noise(nmax, _LENGTH)[place] / 2)
             answers.append(Answer(nmax, normal_draws(value, sigma), (hw,)))
         return answers
 

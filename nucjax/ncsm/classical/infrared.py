@@ -44,6 +44,7 @@ class Infrared:
                 "protons or neutrons. Use another model."
             )
         points, answers, limits = _above_the_minimum(series.grid, nuclide), [], {}
+        rounding = np.nanmax(series.resolution) / 2
         for nmax in usable_nmax(series, self.name, _LENGTH, 0):
             used = points[points["nmax"].between(nmax - 2 * _LENGTH + 2, nmax)]
             if len(used) < _FEWEST_POINTS or nmax not in used["nmax"].to_numpy():
@@ -56,7 +57,7 @@ class Infrared:
                 limits[nmax] = fit.limit
                 # With nothing to compare, the whole correction is in doubt.
                 change = abs(limits.get(nmax - 2, used["energy"].min()) - fit.limit)
-                draws = normal_draws(fit.limit, max(change, fit.error))
+                draws = normal_draws(fit.limit, max(change, fit.error, rounding))
                 answers.append(Answer(nmax, draws, tuple(np.unique(used["hw"]))))
             else:
                 doubt = "the energies do not fall exponentially with the infrared length"

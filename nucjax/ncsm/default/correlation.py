@@ -11,9 +11,10 @@ import pandas as pd
 from scipy.optimize import least_squares
 
 from nucjax.ncsm.default.views import Kind, View
+from nucjax.table import HAMILTONIAN
 
 _DRAWS, _FEWEST_PAIRS = 6000, 30
-_SHARED = ["nucleus", "interaction", "observable"]
+_SHARED = [*HAMILTONIAN, "observable"]
 _UNCORRELATED = np.array([0.0, 1.0])
 
 
@@ -37,12 +38,13 @@ def fit(held_out: pd.DataFrame) -> np.ndarray:
     return found.x.round(3)
 
 
-def levels_of(labels: dict[str, str], log_bar: float, peak: float, reach: float) -> np.ndarray:
-    """Evenly spaced levels in (0, 1), in the order of one state's draws."""
+def levels_of(labels: dict[str, str], log_bar: np.ndarray, peak: float, reach: float) -> np.ndarray:
+    """For each `log_bar`, evenly spaced levels in (0, 1), in the order of one state's draws."""
     shared = _generator(*(labels[name] for name in _SHARED))
     # A random wave for each draw. Cauchy wave numbers make the correlation fall exponentially.
-    phase = shared.standard_cauchy(_DRAWS) * log_bar / reach
-    wave = (shared.standard_normal((2, _DRAWS)) * [np.cos(phase), np.sin(phase)]).sum(axis=0)
+    phase = shared.standard_cauchy(_DRAWS) * np.expand_dims(log_bar, -1) / reach
+    even, odd = shared.standard_normal((2, _DRAWS))
+    wave = even * np.cos(phase) + odd * np.sin(phase)
     own = _generator(*labels.values()).standard_normal(_DRAWS)
     order = np.sqrt(peak) * wave + np.sqrt(1 - peak) * own
     return (order.argsort().argsort() + 0.5) / _DRAWS

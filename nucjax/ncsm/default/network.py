@@ -11,7 +11,6 @@ from nucjax import ensemble
 from nucjax.ensemble.trees import PyTree
 from nucjax.ncsm.default.views import ANCHOR, SLOT_INPUTS, SLOTS
 
-FREQUENCY_WIDTH, POOLED_WIDTH = 48, 64
 _NARROWEST, _DEGREES_OF_FREEDOM = 0.03, 4
 # On unseen families, errors grow more slowly than the width that the networks claim.
 _WIDTH_POWER = 0.75
@@ -20,18 +19,24 @@ _WIDTH_POWER = 0.75
 class Network(nn.Module):
     """The same layers see each frequency beside the anchor, and their results are pooled."""
 
+    layers_for_each_frequency: tuple[int, ...] = (48, 48)
+    layers_after_pooling: tuple[int, ...] = (64, 64)
+
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
         slots, flags = jnp.split(x, [len(SLOTS) * SLOT_INPUTS], axis=1)
         slots = slots.reshape(len(x), len(SLOTS), SLOT_INPUTS)
         filled, context = slots[:, :, :1], jnp.hstack([slots[:, ANCHOR, 2:], flags])
-        each = nn.Dense(FREQUENCY_WIDTH)(slots) + nn.Dense(FREQUENCY_WIDTH)(context)[:, None]
-        total = (filled * nn.silu(nn.Dense(FREQUENCY_WIDTH)(nn.silu(each)))).sum(axis=1)
+        first, *others = self.layers_for_each_frequency
+        each = nn.silu(nn.Dense(first)(slots) + nn.Dense(first)(context)[:, None])
+        for width in others:
+            each = nn.silu(nn.Dense(width)(each))
+        total = (filled * each).sum(axis=1)
         x = jnp.hstack([total / filled.sum(axis=1), total / 4, context])
-        for _ in range(2):
-            x = nn.silu(nn.Dense(POOLED_WIDTH)(x))
-        centre, width = nn.Dense(2)(x).T
-        return jnp.column_stack([centre, _NARROWEST + nn.softplus(width)])
+        for width in self.layers_after_pooling:
+            x = nn.silu(nn.Dense(width)(x))
+        centre, spread = nn.Dense(2)(x).T
+        return jnp.column_stack([centre, _NARROWEST + nn.softplus(spread)])
 
 
 def negative_log_likelihood(output: jax.Array, target: jax.Array) -> jax.Array:
@@ -47,9 +52,9 @@ class Forecast(NamedTuple):
     width: np.ndarray
 
 
-def forecast(params: PyTree, inputs: np.ndarray) -> Forecast:
+def forecast(module: Network, params: PyTree, inputs: np.ndarray) -> Forecast:
     """The ensemble's centre. Its width includes the members' disagreement."""
-    centres, widths = np.moveaxis(ensemble.predict(Network(), params, inputs).astype(float), 2, 0)
+    centres, widths = np.moveaxis(ensemble.predict(module, params, inputs).astype(float), 2, 0)
     disagreement = centres.var(axis=0, ddof=int(len(centres) > 1))
     width = np.sqrt((widths**2).mean(axis=0) + disagreement)
     return Forecast(centres.mean(axis=0), width**_WIDTH_POWER)

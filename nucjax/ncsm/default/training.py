@@ -18,6 +18,7 @@ from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel, provenance
 from nucjax.ncsm.default import calibration, correlation, examples, network
 from nucjax.ncsm.default.examples import Examples
+from nucjax.ncsm.default.stored import DESIGN
 from nucjax.ncsm.default.views import ENERGIES, RADII, Kind
 from nucjax.readers.reading import Source, file_names, read_strictly
 
@@ -25,7 +26,7 @@ NAME = "ncsm-default"
 _SCORED_NMAX, _MOST_FOLD_MEMBERS = (8, 10, 12), 3
 
 
-class Protocol(NamedTuple):
+class DefaultTraining(NamedTuple):
     """AdamW's rate falls to zero along a cosine. `composite_share` is of the samples."""
 
     members: int = 12
@@ -37,11 +38,11 @@ class Protocol(NamedTuple):
     weight_decay: float = 0.01
 
 
-DEFAULT = Protocol()
+DEFAULT = DefaultTraining()
 
 
 def train_default(
-    protocol: Protocol = DEFAULT,
+    protocol: DefaultTraining = DEFAULT,
     *,
     seed: int = 0,
     data: Sequence[Source] = (),
@@ -61,9 +62,9 @@ def train_default(
         steps = protocol.samples // protocol.batch_size
         rate = optax.cosine_decay_schedule(protocol.learning_rate, protocol.epochs * steps)
         return ensemble.train(
-            network.Network(),
+            DESIGN.module,
             optax.adamw(rate, weight_decay=protocol.weight_decay),
-            (drawn.view.inputs[rows], drawn.targets[rows]),
+            (drawn.view.take(rows).inputs(DESIGN.further_inputs), drawn.targets[rows]),
             jax.random.key(seed),
             members=members,
             epochs=protocol.epochs,
@@ -77,8 +78,9 @@ def train_default(
     params, figures = {}, {}
     for kind in (ENERGIES, RADII):
         rng, size = np.random.default_rng(0), 2 * protocol.samples
-        drawn = examples.joined([examples.draw(t, kind, round(s * size), rng) for t, s in shares])
-        whole = examples.joined([examples.whole_grids(table, kind) for table, _ in shares])
+        sets = [(examples.systems_of(table, kind), round(share * size)) for table, share in shares]
+        drawn = examples.joined([examples.draw(grids, kind, n, rng) for grids, n in sets])
+        whole = examples.joined([examples.whole_grids(grids, kind) for grids, _ in sets])
         members = min(protocol.members, _MOST_FOLD_MEMBERS)
         folds = {family: fit(drawn, family, members) for family in families}
         quantiles = calibration.residual_quantiles(_held_out(kind, drawn, folds))
@@ -97,11 +99,7 @@ def train_default(
     record = {
         "model": NAME,
         "members": protocol.members,
-        "architecture": {
-            "layers_for_each_frequency": 2 * [network.FREQUENCY_WIDTH],
-            "layers_after_pooling": 2 * [network.POOLED_WIDTH],
-            "activation": "silu",
-        },
+        "architecture": DESIGN.as_record(),
         "scaling": "inputs and output are relative to each window's own last steps",
         "training_data": {
             "files": [*(path.name for path in shipped), *files],
@@ -133,12 +131,14 @@ def _own_family(data: Sequence[Source]) -> list[pd.DataFrame]:
 def _held_out(kind: Kind, cases: Examples, folds: dict[str, PyTree]) -> pd.DataFrame:
     """Each case's error by the networks that never saw its family."""
     centre, width = np.empty((2, len(cases.targets)))
+    inputs = cases.view.inputs(DESIGN.further_inputs)
     for family, params in folds.items():
         rows = np.asarray(cases.labels["family"] == family)
         if rows.any():
-            centre[rows], width[rows] = network.forecast(params, cases.view.inputs[rows])
+            centre[rows], width[rows] = network.forecast(DESIGN.module, params, inputs[rows])
+    settled = kind.looks_settled(cases.view, centre)
     return cases.labels.assign(
-        stratum=cases.view.stratum,
+        stratum=calibration.stratum_of(cases.view, settled, DESIGN.cutoff_edges),
         residual=(cases.targets - centre) / width,
         log_bar=correlation.log_bar(kind, cases.view, centre, width),
         error=abs(kind.limit(cases.view, centre) - cases.labels["limit"]),

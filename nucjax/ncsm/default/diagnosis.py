@@ -1,0 +1,71 @@
+"""Why a window gets no estimate, or which further runs would narrow it. Each takes one window."""
+
+import numpy as np
+
+from nucjax.ncsm.default.views import ANCHOR, ENERGIES, Kind, View
+
+# A sequence whose last step is at least this share of its first shows no sign of convergence.
+_STALLED = 0.95
+_SLOWEST_GROWTH = 0.02
+# In MeV: where the training sets start, and where tables of soft forces at least end.
+_LOWEST_HW, _LOW_HW = 7, 15
+# In fm^-1. A repulsive core can leave a false plateau just below this.
+_PLATEAU_CUTOFF = 3.0
+# A 95% interval of a radius that spans a larger factor says nothing.
+_WIDEST_RADII = 10
+_NEXT_FREQUENCY = 1.25
+
+
+def obstacle(kind: Kind, view: View, nmax: int, looks_settled: bool) -> str | None:
+    """The cause and the cure, where no interval would hold."""
+    values, top = view.values[0, ~np.isnan(view.hw[0])], view.highest_hw[0]
+    if kind is ENERGIES and _is_stalled(values, view.noise[0]):
+        return f"the steps between Nmax do not shrink; compute Nmax {nmax + 2}"
+    is_low = top < _LOW_HW and view.cutoff[0] < _PLATEAU_CUTOFF
+    if top < _LOWEST_HW or (is_low and (looks_settled or not view.has_higher[0])):
+        return (
+            f"the frequencies stop at {top:.3g} MeV, too low to show what the force does at short "
+            f"distances; add the same Nmax at hw 20 and above"
+        )
+    if kind is not ENERGIES and _grows_freely(values, nmax, view.noise[0]):
+        return (
+            "the radius grows without limit at every frequency, as that of an unbound state does; "
+            "if the state is bound, add lower frequencies or larger Nmax"
+        )
+    return None
+
+
+def too_wide(kind: Kind, draws: np.ndarray, nmax: int) -> str | None:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    if kind is ENERGIES or 0 < high < _WIDEST_RADII * low:
+        return None
+    return f"the radius is too far from convergence; add lower frequencies or Nmax {nmax + 2}"
+
+
+def advice(kind: Kind, view: View) -> tuple[str, ...]:
+    anchor = view.hw[0, ANCHOR]
+    wanted = [anchor / _NEXT_FREQUENCY] * (not view.has_lower[0])
+    wanted += [anchor * _NEXT_FREQUENCY] * (not view.has_higher[0])
+    if not wanted:
+        return ()
+    best = "lowest energy" if kind is ENERGIES else "steadiest radius"
+    cause = f"the {best} is at the edge of the frequencies"
+    cause = "there is only one usable frequency" if len(wanted) == 2 else cause
+    runs = " and ".join(f"{value:.0f}" for value in wanted)
+    return (f"{cause}, which widens the interval; the same Nmax at hw {runs} would help most",)
+
+
+def _is_stalled(energies: np.ndarray, noise: float) -> bool:
+    falls = -np.diff(energies)
+    last, earlier = falls[:, -1], np.nanmax(falls[:, :-1], axis=1)
+    return bool(np.all((last >= _STALLED * earlier) & (last > 2.5 * max(noise, 1e-3))))
+
+
+def _grows_freely(radii: np.ndarray, nmax: int, noise: float) -> bool:
+    """Whether r^2 gains as much with each Nmax as before, or nearly so at a free nucleon's rate."""
+    gains = np.diff(radii**2)
+    # Free nucleons fill the basis: r^2 ~ Nmax + 7/2, a slope of 1/2.
+    slopes = np.log(radii[:, -1] / radii[:, -3]) / np.log((nmax + 3.5) / (nmax - 0.5))
+    is_steady = gains[:, -1] >= (0.99 - 1.5 * slopes**2) * np.nanmean(gains[:, :-1], axis=1)
+    grows = np.nanmin(np.diff(radii), axis=1) > 2.5 * noise
+    return bool(np.all(is_steady & grows & (slopes > _SLOWEST_GROWTH)))
