@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nucjax.ncsm.extrapolate import extrapolate
     from nucjax.networks import load_model
     from nucjax.radii.derived import kink, mirror_difference, odd_even_staggering
+    from nucjax.radii.planning import measure_next
     from nucjax.radii.predict import charge_radius
     from nucjax.readers.reading import read_ncsm
     from nucjax.solver.solve import solve
@@ -27,6 +28,7 @@ __all__ = [
     "extrapolate",
     "kink",
     "load_model",
+    "measure_next",
     "mirror_difference",
     "odd_even_staggering",
     "plot",
@@ -41,6 +43,7 @@ _HOMES = {
     "charge_radius": "nucjax.radii.predict",
     "kink": "nucjax.radii.derived",
     "load_model": "nucjax.networks",
+    "measure_next": "nucjax.radii.planning",
     "mirror_difference": "nucjax.radii.derived",
     "odd_even_staggering": "nucjax.radii.derived",
     "plot": "nucjax.figures.plot",

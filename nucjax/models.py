@@ -116,7 +116,7 @@ MODELS = {
             "A Gaussian process over the chart of nuclei, with calibrated intervals",
             method="radii.process.model:ProcessModel",
             recipe="recipes:gaussian_process",
-            options=("epochs", "data"),
+            options=("epochs", "data", "accept_surprises"),
         ),
         _dropout_network("pstar", "P*"),
         _dropout_network("p", "P"),

@@ -26,7 +26,7 @@ from nucjax.ncsm.series import Series, split_series
 from nucjax.nuclide import parse_nuclide
 from nucjax.radii import data
 from nucjax.radii.network.model import DropoutModel
-from nucjax.radii.predict import Names, expand
+from nucjax.radii.selection import Names, select
 from nucjax.readers.reading import Source, read_strictly
 
 _LASTING = ("model", "architecture", "scaling")
@@ -160,7 +160,7 @@ class RadiusNetwork(Network):
 
     def encode(self, source: Names) -> Encoded:
         """Nuclei as `charge_radius` takes them. The targets are those of the measured radii."""
-        nuclides = expand(source, self._method)
+        nuclides = [x for _, group in select(source, self._method.lowest_z) for x in group]
         inputs = self._method.inputs(nuclides)
         origin = self._method.radii(np.zeros((len(nuclides), 1)), nuclides)
         measured = data.rows_at(data.measured(), np.array(nuclides))["radius"].to_numpy()

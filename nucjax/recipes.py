@@ -14,6 +14,7 @@ from nucjax.models import MODELS, TRAINABLE, Model
 from nucjax.ncsm.default import training as default
 from nucjax.ncsm.paper import training as paper
 from nucjax.radii.network import training as network
+from nucjax.radii.own.updating import add_measurements
 from nucjax.radii.process import training as process
 
 Progress = Callable[[int, int], None] | None
@@ -33,7 +34,7 @@ def train_to_file(
     for option in options:
         if option not in model.options:
             takers = ", ".join(name for name in TRAINABLE if option in MODELS[name].options)
-            raise InputError(f"--{option} is for {takers}, not {kind}. Omit it.")
+            raise InputError(f"--{option.replace('_', '-')} is for {takers}, not {kind}. Omit it.")
     _check_room(model, options.get("members"), out)
     with files.claimed(out) if hosts.is_first() else nullcontext():
         trained = model.code("recipe")(kind, checkpoint=checkpoint, progress=progress, **options)
@@ -80,8 +81,11 @@ def gaussian_process(
     progress: Progress,
     epochs: int = process.MOST_ITERATIONS,
     data: Sequence[Path] = (),
+    accept_surprises: bool = False,
 ) -> StoredModel:
-    return process.add_measurements(data) if data else process.train_process(None, epochs, progress)
+    if data:
+        return add_measurements(data, accept_surprises)
+    return process.train_process(None, epochs, progress)
 
 
 def _take_sizes(options: dict[str, Any]) -> dict[str, Any]:

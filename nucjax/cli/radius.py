@@ -1,6 +1,7 @@
 """nucjax radius"""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -15,18 +16,33 @@ from nucjax.cli.options import (
     chosen_format,
 )
 
+AcceptSurprises = Annotated[
+    bool, Option("--accept-surprises", help="Take radii of --data that lie far from the model.")
+]
+
 
 def radius(
     nuclei: Annotated[
         list[str] | None,
-        Argument(metavar="NUCLEUS...", help="Such as 52Ca, or an element for its whole chain."),
+        Argument(metavar="NUCLEUS...", help="Such as 52Ca, the chain Ca, Ca48-60 or N=28."),
     ] = None,
     chart: Annotated[
         bool, Option("--all", help="Every nucleus of the mass table in the model's range.")
     ] = False,
-    model: Annotated[str, Option(help="default, pstar, p, formula or MODEL.npz.")] = "default",
+    model: Annotated[
+        list[str] | None, Option(help="default, pstar, p, formula or MODEL.npz. Repeat to compare.")
+    ] = None,
+    quantity: Annotated[str, Option(help="radius, staggering, kink or mirror.")] = "radius",
     reference: Annotated[
         str | None, Option(metavar="NUCLEUS", help="Give the change in <r^2> from this nucleus.")
+    ] = None,
+    data: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Your own radii or shifts, to use at once.")
+    ] = None,
+    accept_surprises: AcceptSurprises = False,
+    measure_next: Annotated[
+        float | None,
+        Option(metavar="ERROR", help="Rank the nuclei to measure to this error, in fm or fm^2."),
     ] = None,
     plot: Plot = None,
     json: Json = False,
@@ -36,12 +52,19 @@ def radius(
     """Predict nuclear charge radii, with intervals."""
     if bool(nuclei) == chart:
         raise nj.InputError("Give either a NUCLEUS such as 52Ca, an element, or --all.")
+    if measure_next is not None and quantity.lower() != "radius":
+        raise nj.InputError("--measure-next ranks radii or isotope shifts. Omit --quantity.")
     form = chosen_format(json=json, csv=csv, latex=latex)
     if plot:
         check_writable(plot, FIGURE_SUFFIXES)
     from nucjax.cli import output, radius_text
 
-    result = nj.charge_radius(nuclei or "all", model, reference=reference)
+    options: dict[str, Any] = {"model": model or "default", "reference": reference, "data": data}
+    options["accept_surprises"] = accept_surprises
+    if measure_next is None:
+        result = nj.charge_radius(nuclei or "all", quantity=quantity, **options)
+    else:
+        result = nj.measure_next(nuclei or "all", measure_next, **options)
     output.show(result, form, radius_text.as_text)
     output.warn(result.warnings)
     if plot:

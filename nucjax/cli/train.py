@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from nucjax.cli.info import describe
 from nucjax.cli.options import check_writable
+from nucjax.cli.radius import AcceptSurprises
 from nucjax.cli.terminal import emit, note, progress_bar
 from nucjax.models import MODELS, TRAINABLE
 
@@ -27,6 +28,7 @@ def train(
         list[Path] | None,
         Option(metavar="FILE", help="Sequences with limits, or new radii for radii-default."),
     ] = None,
+    accept_surprises: AcceptSurprises = False,
     filter: Annotated[
         str | None,
         Option(help="Train on: a, all sequences; b, Nmax up to 12; c, no bare interactions."),
@@ -39,6 +41,7 @@ def train(
     kind = model.lower()
     check_writable(out, (".npz",))
     options: dict[str, Any] = {"members": members, "epochs": epochs, "seed": seed, "data": data}
+    options["accept_surprises"] = accept_surprises
     options["filter"] = filter and filter.lower()
     if kind in TRAINABLE and not MODELS[kind].network:
         if members or seed or (data and epochs):

@@ -10,60 +10,85 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullF
 from nucjax.estimates import Estimates
 from nucjax.nuclide import SYMBOLS
 from nucjax.radii.process.descriptors import NEUTRON_SHELLS, PROTON_SHELLS
+from nucjax.radii.quantities import TITLES
 
-_MOST_CHAINS = 6
+_MOST_PANELS = 6
+_AXES = {"N": ("Neutron number $N$", NEUTRON_SHELLS), "Z": ("Proton number $Z$", PROTON_SHELLS)}
 
 
 def radii_figure(result: Estimates) -> Figure:
-    """Draw charge radii, or their differences: a panel for each element, or the chart for many."""
-    table = result.table.drop_duplicates("nucleus")
-    label, elements = _quantity(table), table["Z"].nunique()
-    if elements > _MOST_CHAINS:
+    """Draw radii or their differences: a panel for each chain or isotone, or the chart for many."""
+    table = result.table.drop_duplicates(["method", "nucleus"])
+    label, methods, lines = _quantity(table), list(table["method"].unique()), _lines(table)
+    if len(lines) > _MOST_PANELS:
         return _chart(table, label)
-    columns = min(elements, 2)
-    rows = -(-elements // columns)
+    columns = min(len(lines), 2)
+    rows = -(-len(lines) // columns)
     figure = Figure(figsize=(6.4 * columns, 4.4 * rows), layout="constrained")
-    for place, (Z, chain) in enumerate(table.groupby("Z"), start=1):
-        axes = figure.add_subplot(rows, columns, place)
-        draw_chain(axes, chain)
+    for place, (fixed, number) in enumerate(lines, start=1):
+        axes, along = figure.add_subplot(rows, columns, place), "N" if fixed == "Z" else "Z"
+        line = table[table[fixed] == number].set_index(along).sort_index(kind="stable")
+        for method, own in line.groupby("method", sort=False):
+            _draw_predictions(axes, own, f"C{methods.index(method)}", len(methods) == 1)
+        older = line[line["deformation_source"] == "FRDM1995"]
+        if len(older):
+            axes.plot(older["value"], "ko", mfc="white", ms=4, label="older deformation model")
+        draw_measurements(axes, line[~line.index.duplicated()])
+        draw_magic_numbers(axes, along)
+        for text in axes.legend(frameon=False, fontsize="small").get_texts():
+            text.set_parse_math(False)
+        name = SYMBOLS[number - 1] if fixed == "Z" else f"N = {number}"
+        models = f"model: {methods[0]}" if len(methods) == 1 else "with 68% and 95% intervals"
+        axes.set_title(f"{name}, {models}", parse_math=False)
         axes.set_ylabel(label)
-        axes.set_title(f"{SYMBOLS[Z - 1]}, model: {chain['method'].iloc[0]}", parse_math=False)
     return figure
 
 
-def draw_chain(axes: Axes, chain: pd.DataFrame) -> None:
-    """One element's rows of an `Estimates` table, with measurements and magic numbers."""
-    rows = chain.set_index("N").reindex(range(chain["N"].min(), chain["N"].max() + 1))
+def _lines(table: pd.DataFrame) -> list[tuple[str, int]]:
+    """A few chains (Z, number) and isotones (N, number) that hold every nucleus, or too many."""
+    left = table.drop_duplicates("nucleus")
+    lines: list[tuple[str, int]] = []
+    while len(left) and len(lines) <= _MOST_PANELS:
+        counts = {name: left[name].value_counts() for name in "ZN"}
+        fixed = max(counts, key=lambda name: counts[name].max())
+        lines.append((fixed, counts[fixed].idxmax()))
+        left = left[left[fixed] != lines[-1][1]]
+    return sorted(lines, key=lambda line: (line[0] == "N", line[1]))
+
+
+def _draw_predictions(axes: Axes, line: pd.DataFrame, colour: str, is_only_model: bool) -> None:
+    rows = line.reindex(range(line.index.min(), line.index.max() + 1))
     alone = rows[rows["value"].shift().isna() & rows["value"].shift(-1).isna()]
     for level, alpha in ((95, 0.15), (68, 0.3)):
-        low, high, shade = f"low{level}", f"high{level}", ("C0", alpha)
-        axes.fill_between(rows.index, rows[low], rows[high], lw=0, label=f"{level}%", color=shade)
+        low, high = f"low{level}", f"high{level}"
+        shade, label = (colour, alpha if is_only_model else alpha / 2), f"{level}%" * is_only_model
+        axes.fill_between(rows.index, rows[low], rows[high], lw=0, label=label, color=shade)
         axes.vlines(alone.index, alone[low], alone[high], lw=8, color=shade)
-    axes.plot(rows.index, rows["value"], "C0.-", lw=1, label="prediction")
-    if "deformation_source" in rows:
-        older = rows[rows["deformation_source"] == "FRDM1995"]
-        if len(older):
-            axes.plot(older["value"], "C1o", mfc="white", ms=5, label="older deformation model")
-    draw_measurements(axes, rows)
-    draw_magic_numbers(axes)
-    axes.legend(frameon=False, fontsize="small")
+    label = "prediction" if is_only_model else line["method"].iloc[0]
+    axes.plot(rows.index, rows["value"], ".-", color=colour, lw=1, label=label)
 
 
 def draw_measurements(axes: Axes, rows: pd.DataFrame) -> None:
-    """The columns `measured` and, if it is there, `measured_error` of rows indexed by N."""
+    """The columns `measured` and `measured_error`. Rows with a `pull` are a user's own."""
     known = rows.dropna(subset="measured")
-    if len(known):
-        errors = known.get("measured_error")
-        axes.errorbar(
-            known.index, known["measured"], errors, fmt="ks", ms=3, lw=1, label="measured"
-        )
+    pulls = known.get("pull", pd.Series(np.nan, known.index))
+    for some, style, label in (
+        (known[pulls.isna()], "ks", "measured"),
+        (known[pulls.notna()], "rD", "yours, with its pull"),
+    ):
+        if len(some):
+            errors = some["measured_error"]
+            axes.errorbar(some.index, some["measured"], errors, fmt=style, ms=3, lw=1, label=label)
+    for place, pull in pulls.dropna().items():
+        at, text = (place, known["measured"][place]), f"{pull:+.1f}"
+        axes.annotate(text, at, (-14, 8), textcoords="offset points", color="r", size="x-small")
 
 
-def draw_magic_numbers(axes: Axes) -> None:
-    left, right = axes.get_xlim()
-    for magic in NEUTRON_SHELLS:
+def draw_magic_numbers(axes: Axes, along: str = "N") -> None:
+    (left, right), (label, shells) = axes.get_xlim(), _AXES[along]
+    for magic in shells:
         axes.axvline(magic, color="0.6", ls=":", lw=1, zorder=0)
-    axes.set(xlim=(min(left, right - 2), max(right, left + 2)), xlabel="Neutron number $N$")
+    axes.set(xlim=(min(left, right - 2), max(right, left + 2)), xlabel=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
@@ -85,21 +110,25 @@ def draw_chart(axes: Axes, table: pd.DataFrame, column: str, label: str, norm: N
 
 
 def _chart(table: pd.DataFrame, label: str) -> Figure:
-    figure = Figure(figsize=(9, 10), layout="constrained")
-    top, bottom = figure.subplots(2)
-    draw_chart(top, table, "value", label, Normalize())
-    draw_chart(bottom, table, "sigma", f"Standard error ({table['unit'].iloc[0]})", LogNorm())
-    known = table.dropna(subset="measured")
-    top.plot(known["N"], known["Z"], "k.", ms=1.5, label="measured")
-    top.legend(frameon=False, loc="upper left", markerscale=4)
-    top.set_title(f"Model: {table['method'].iloc[0]}", parse_math=False)
+    """A column for each model, on common colour scales."""
+    methods, sigma = table.groupby("method", sort=False), table["sigma"][table["sigma"] > 0]
+    figure = Figure(figsize=(9 * len(methods), 10), layout="constrained")
+    values = Normalize(table["value"].min(), table["value"].max())
+    sigmas = LogNorm(sigma.min(), sigma.max()) if len(sigma) else Normalize()
+    grid = figure.subplots(2, len(methods), squeeze=False)
+    for (top, bottom), (method, own) in zip(grid.T, methods, strict=True):
+        draw_chart(top, own, "value", label, values)
+        draw_chart(bottom, own, "sigma", f"Standard error ({table['unit'].iloc[0]})", sigmas)
+        for column, style, name in (("measured", "k.", "measured"), ("pull", "r.", "yours")):
+            if len(known := own.dropna(subset=column)):
+                top.plot(known["N"], known["Z"], style, ms=1.5, label=name)
+                top.legend(frameon=False, loc="upper left", markerscale=4)
+        top.set_title(f"Model: {method}", parse_math=False)
     return figure
 
 
 def _quantity(table: pd.DataFrame) -> str:
-    if "reference" not in table:
-        return "Difference of charge radii (fm)"
     reference = table["reference"].iloc[0]
     if pd.isna(reference):
-        return "Charge radius (fm)"
+        return f"{TITLES[table['quantity'].iloc[0]]} (fm)"
     return rf"$\delta\langle r^2\rangle$ from {reference} (fm$^2$)"

@@ -1,14 +1,25 @@
 """The shipped tables, indexed by (Z, N). `tables/README.md` credits their authors."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+# A row of measurements: a radius in fm or, from the isotope with N = `reference`, a shift in fm^2.
+ROW = ["Z", "N", "reference", "value", "error", "systematic", "source"]
+NO_REFERENCE = -1
+
 
 def measured() -> pd.DataFrame:
     return _read("measured")
+
+
+def quoted() -> pd.DataFrame:
+    """Every measured number of the shipped files, with the columns of `ROW`."""
+    radii = measured().reset_index().rename(columns={"radius": "value"})
+    return radii.assign(reference=NO_REFERENCE, systematic=0.0)[ROW]
 
 
 def deformations() -> pd.DataFrame:
@@ -31,6 +42,17 @@ def split(name: str) -> pd.DataFrame:
 def nuclei_of(table: pd.DataFrame) -> np.ndarray:
     """A table's nuclei as an array (rows, 2) of Z and N."""
     return table.index.to_frame().to_numpy()
+
+
+def nuclei_in(rows: pd.DataFrame) -> np.ndarray:
+    """The nuclei of rows as in `ROW`, and then the references of the shifts among them."""
+    shifts = rows[rows["reference"] != NO_REFERENCE]
+    return np.vstack([rows[["Z", "N"]], shifts[["Z", "reference"]]])
+
+
+def is_among(nuclei: np.ndarray, others: Iterable) -> np.ndarray:
+    known = set(map(tuple, others))
+    return np.array([tuple(nucleus) in known for nucleus in nuclei], bool)
 
 
 def rows_at(table: pd.DataFrame, nuclei: np.ndarray) -> pd.DataFrame:

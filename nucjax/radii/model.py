@@ -7,8 +7,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from nucjax.errors import InputError
+from nucjax.models import unusable
 from nucjax.nuclide import Nuclide
 from nucjax.radii import data
+
+# Oxygen and fluorine have four measurements, and held out, two miss their 95% intervals.
+LOWEST_Z = 10
 
 
 class RadiusDraws(NamedTuple):
@@ -36,19 +40,13 @@ class RadiusModel(Protocol):
         """Draws for distinct nuclei, given as an array (rows, 2) of Z and N."""
 
 
-def unusable(name: str) -> InputError:
-    return InputError(
-        f"{name} holds no usable radius model. Make one with `nucjax train radii-default`."
-    )
-
-
 @contextmanager
 def reading_entries(name: str) -> Iterator[None]:
     """Blame the file for a missing or misshapen entry. Calls of JAX and Flax stay outside."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise unusable(name) from error
+        raise unusable(name, "radius") from error
 
 
 def in_range(nucleus: tuple[int, int], lowest_z: int) -> bool:
@@ -67,3 +65,8 @@ def check_range(nuclide: Nuclide, lowest_z: int, where: str = "") -> None:
         f"{opening} is outside the model's range, as it has no calculated deformation. "
         f"Choose from {first} to {last}."
     )
+
+
+def some_names(nuclei: np.ndarray, most: int = 12) -> str:
+    names = ", ".join(str(Nuclide(*nucleus)) for nucleus in nuclei[:most])
+    return names + (f" and {len(nuclei) - most} more" if len(nuclei) > most else "")

@@ -7,7 +7,7 @@ import pytest
 COLUMNS = {
     *("method", "unit", "value", "sigma", "low68", "high68", "low95", "high95"),
     *("nucleus", "Z", "N", "A", "reference", "measured", "measured_error"),
-    *("in_training", "deformation_source"),
+    *("in_training", "deformation_source", "quantity", "measured_source", "pull"),
 }
 
 
@@ -51,3 +51,21 @@ def test_trained_radius_models_are_usable(nucjax, tmp_path):
 )
 def test_bad_input_exits_with_one_message(nucjax, command, message):
     assert message in nucjax(*command.split(), status=2).err
+
+
+def test_a_repeated_model_serves_all(nucjax):
+    words = ("radius", "K47-48", "52Ca", "--model", "default", "--model", "formula")
+    printed = nucjax(*words, "--csv")
+    table = pd.read_csv(io.StringIO(printed.out))
+    assert table["method"].tolist() == ["default"] * 3 + ["formula"]
+    assert "formula does not reach 47K, 48K" in printed.err
+    header, *_, calcium = nucjax(*words).out.split("\n\n")[1].splitlines()
+    assert header.split()[:3] == ["nucleus", "default", "formula"] and calcium.count("(") >= 2
+
+
+def test_training_takes_a_surprise_only_when_told_to(nucjax, tmp_path):
+    (tmp_path / "new.csv").write_text("nucleus,radius,error\n44Ca,3.62,0.002\n")
+    words = ("train", "radii-default", "--data", tmp_path / "new.csv", "--out", tmp_path / "a.npz")
+    assert "line 2: 44Ca lies" in nucjax(*words, status=2).err
+    assert not (tmp_path / "a.npz").exists()
+    assert "It is accepted" in nucjax(*words, "--accept-surprises").out

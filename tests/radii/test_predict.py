@@ -88,3 +88,31 @@ def test_a_chain_is_drawn_with_its_band_measurements_and_magic_numbers():
     assert {"68%", "95%", "measured"} <= {text.get_text() for text in axes.get_legend().get_texts()}
     np.testing.assert_allclose(axes.lines[0].get_ydata(), result.table["value"])
     assert [28, 28] in [list(line.get_xdata()) for line in axes.lines]
+
+
+@pytest.mark.parametrize(
+    ("function", "name", "message"),
+    [
+        (nj.mirror_difference, "238U", "238U needs Z = 146, N = 92"),
+        (nj.mirror_difference, "U", "of U needs"),
+        (nj.mirror_difference, "132Sn", "132Sn needs 132Pb"),
+        (nj.mirror_difference, "18Ne", "18Ne needs 18O"),
+        (nj.kink, "18Ne", "18Ne needs 16Ne"),
+    ],
+)
+def test_a_partner_out_of_range_is_named(function, name, message):
+    with pytest.raises(nj.InputError, match=message):
+        function(name)
+
+
+@pytest.mark.parametrize("name", ["Ca48-50", "48-50Ca", "48Ca-50Ca", "ca-50-48", "Ca 48..50"])
+def test_a_range_has_both_its_ends(name):
+    assert nj.charge_radius(name, "formula").table["A"].tolist() == [48, 49, 50]
+
+
+def test_isotones_are_drawn_against_the_proton_number():
+    result = nj.charge_radius(["Ca48-60", "N=28"], ["formula", "pstar"])
+    assert {"50Ti", "56Ni"} <= set(result.table.query("N == 28")["nucleus"])
+    chain, isotones = nj.plot(result).axes
+    assert "Neutron" in chain.get_xlabel() and "Proton" in isotones.get_xlabel()
+    assert {"formula", "pstar"} <= {x.get_text().strip() for x in chain.get_legend().get_texts()}

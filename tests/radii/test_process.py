@@ -12,17 +12,18 @@ from nucjax.radii.features import formula_radius
 from nucjax.radii.process import kernel
 from nucjax.radii.process.chains import ChainErrors
 from nucjax.radii.process.descriptors import describe
-from nucjax.radii.process.measurements import tabulated
+from nucjax.radii.process.measurements import Measurements
 from nucjax.radii.process.model import ProcessModel
-from nucjax.radii.process.training import measurements_in_range, train_process
+from nucjax.radii.process.training import measurements_in_range, tabulated, train_process
 from nucjax.studies import radii_validation as validation
 
+FORMS = kernel.forms_of(kernel.as_record(kernel.TERMS))
 CHART = data.nuclei_of(data.deformations())
 
 
 def prior(hyperparameters, nuclei):
     with jax.enable_x64(True):
-        return np.array(kernel.covariance(hyperparameters, describe(nuclei)))
+        return np.array(kernel.covariance(FORMS, hyperparameters, describe(nuclei)))
 
 
 def conditioned_on(rows):
@@ -36,7 +37,7 @@ def conditioned_on(rows):
 def test_the_kernel_is_positive_definite_anywhere_on_the_chart(seed):
     rng = np.random.default_rng(seed)
     start = rng.integers(len(CHART) - 300)
-    values = jax.tree.map(lambda x: x + rng.normal(), kernel.starting_values())
+    values = jax.tree.map(lambda x: x + rng.normal(), kernel.starting_values(kernel.TERMS))
     nuclei = CHART[start + rng.choice(300, 60, replace=False)]
     assert np.linalg.eigvalsh(prior(values, nuclei)).min() > 0
 
@@ -44,7 +45,9 @@ def test_the_kernel_is_positive_definite_anywhere_on_the_chart(seed):
 def test_chain_errors_recover_an_offset_and_a_tilt():
     nuclei = np.array([(50, n) for n in range(60, 67)])
     errors = np.hypot(0.02, 0.003 * (nuclei[:, 1] - 62))
-    effects = ChainErrors(nuclei, errors).effects(np.array([(50, 67), (50, 80), (51, 70)]))
+    effects = ChainErrors(
+        Measurements(nuclei, 0 * nuclei, errors, errors, *np.zeros((3, 7)))
+    ).effects(np.array([(50, 67), (50, 80), (51, 70)]))
     np.testing.assert_allclose(effects, [[0.02, 0.015], [0.02, 0.018], [0, 0]])
 
 
@@ -53,7 +56,7 @@ def test_the_posterior_is_the_textbook_conditional():
     inside = rows.index.isin([(49, 66), (50, 70)])
     model, hyperparameters = conditioned_on(rows[~inside])
     nuclei = data.nuclei_of(rows)
-    effects = ChainErrors(nuclei[~inside], rows["error"].to_numpy()[~inside]).effects(nuclei)
+    effects = ChainErrors(tabulated(rows[~inside])).effects(nuclei)
     precision = np.linalg.inv(
         prior(hyperparameters, nuclei) + effects @ effects.T + np.diag(~inside * 0.0003**2)
     )

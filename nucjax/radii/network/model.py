@@ -10,9 +10,10 @@ import numpy as np
 
 from nucjax import ensemble
 from nucjax.modelfile import StoredModel, weights_fit
+from nucjax.models import unusable
 from nucjax.nuclide import parse_nuclide
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
-from nucjax.radii.model import RadiusDraws, check_range, reading_entries, unusable
+from nucjax.radii.model import RadiusDraws, check_range, reading_entries
 
 _DRAWS = 1000
 
@@ -62,10 +63,10 @@ class DropoutModel:
             )
             is_known = set(self._features) <= set().union(*INPUT_SETS.values())
             if not (is_known and len(widths) > 2 and min(widths) > 0 and 0 < rate < 1):
-                raise unusable(name)
+                raise unusable(name, "radius")
         self.module = DropoutNetwork(widths, rate)
         if not weights_fit(self.module, len(self._features), self.params, self.members):
-            raise unusable(name)
+            raise unusable(name, "radius")
 
     def inputs(self, nuclei: Iterable[Any]) -> np.ndarray:
         """Standardised inputs (nuclei, features) for names such as ``52Ca``, or pairs (Z, N)."""

@@ -1,33 +1,57 @@
 """The experimental errors that the isotopes of an element share."""
 
 import numpy as np
-import pandas as pd
+
+from nucjax.radii.process.measurements import Measurements
 
 # A tilt is an error of the measured isotopes, so it grows only this many neutrons beyond them.
 _TILT_REACH = 2
 
 
 class ChainErrors:
-    """Two errors for each measured chain, read off the quoted ones.
+    """Two errors for each tabulated chain, read off the quoted ones.
 
     A chain's radii are one absolute radius plus isotope shifts. The smallest quoted error is that
     of the absolute radius: an offset of the whole chain. The errors grow away from that isotope,
-    mostly through the atomic factors that calibrate the shifts: a tilt of the whole chain.
+    mostly through the atomic factors that calibrate the shifts: a tilt of the whole chain. Where
+    the table has shifts, their systematic errors give the tilt, unless the radii show a larger one.
     """
 
-    def __init__(self, nuclei: np.ndarray, errors: np.ndarray) -> None:
-        table = pd.DataFrame({"Z": nuclei[:, 0], "N": nuclei[:, 1], "error": errors})
-        anchors = table.loc[table.groupby("Z")["error"].idxmin()].set_index("Z")
-        own = anchors.loc[table["Z"]].reset_index()
-        slopes = np.sqrt(table["error"] ** 2 - own["error"] ** 2) / abs(table["N"] - own["N"])
-        self.elements = anchors.index.to_numpy()
-        self._anchor_n, self._offset = anchors["N"].to_numpy(), anchors["error"].to_numpy()
-        span = table.groupby("Z")["N"]
-        self._reach = span.min().to_numpy() - _TILT_REACH, span.max().to_numpy() + _TILT_REACH
-        self._slope = slopes.groupby(table["Z"]).median().fillna(0).to_numpy()
+    def __init__(self, known: Measurements) -> None:
+        table = known.take(known.is_tabulated)
+        self.elements = np.unique(table.nuclei[:, 0])
+        self._chains = [_chain(table.take(table.nuclei[:, 0] == Z)) for Z in self.elements]
 
     def effects(self, nuclei: np.ndarray) -> np.ndarray:
         """How one standard error moves each nucleus, in fm. The columns are offsets, then tilts."""
-        Z, N = nuclei[:, :1], np.clip(nuclei[:, 1:], *self._reach)
-        member = self.elements == Z
-        return np.hstack([member * self._offset, member * self._slope * (N - self._anchor_n)])
+        offsets = [offset for offset, *_ in self._chains]
+        tilts = np.transpose([np.interp(nuclei[:, 1], N, tilt) for _, N, tilt in self._chains])
+        member = self.elements == nuclei[:, :1]
+        return np.hstack([member * offsets, member * tilts])
+
+
+def _chain(rows: Measurements) -> tuple[float, np.ndarray, np.ndarray]:
+    """The offset, the neutron numbers that the tilt reaches, and the tilt at each."""
+    reach = rows.involved[:, 1]
+    N = np.arange(reach.min() - _TILT_REACH, reach.max() + _TILT_REACH + 1)
+    radii, shifts = rows.take(~rows.is_shift), rows.take(rows.is_shift & (rows.systematics > 0))
+    offset, anchor, tilts = 0.0, reach[-1], [0.0 * N]
+    if len(radii.errors):
+        offset, anchor = radii.errors.min(), radii.nuclei[radii.errors.argmin(), 1]
+        others = radii.take(radii.nuclei[:, 1] != anchor)
+        if len(others.errors):
+            slopes = np.sqrt(others.errors**2 - offset**2) / abs(others.nuclei[:, 1] - anchor)
+            tilts.append(np.median(slopes) * (N - anchor))
+    if len(shifts.errors):
+        tilt = _systematic_tilt(shifts, N)
+        tilts.append(tilt - tilt[anchor - N[0]])
+    return offset, N, max(tilts, key=np.linalg.norm)
+
+
+def _systematic_tilt(shifts: Measurements, N: np.ndarray) -> np.ndarray:
+    """Through each shift's systematic error, and onward at their median slope."""
+    steps = shifts.nuclei[:, 1] - shifts.references[:, 1]
+    line, centre = np.median(shifts.systematics / abs(steps)), shifts.references[0, 1]
+    at, first = np.unique(np.r_[shifts.nuclei[:, 1], centre], return_index=True)
+    beyond_line = np.r_[np.sign(steps) * shifts.systematics - line * steps, 0][first]
+    return line * (N - centre) + np.interp(N, at, beyond_line)

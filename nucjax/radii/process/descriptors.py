@@ -1,6 +1,6 @@
 """What the Gaussian process knows of a nucleus: its shells, its shape and its mass surface.
 
-No measured radius enters here.
+No measured radius enters here. Model files name their descriptors, so a name keeps its meaning.
 """
 
 from functools import cache
@@ -20,6 +20,10 @@ _CHART = (145, 250)
 def describe(nuclei: np.ndarray) -> dict[str, np.ndarray]:
     """Each descriptor at (rows, 2) nuclei. One with the suffix ``_score`` lies within -2 to 2."""
     return {name: grid[tuple(nuclei.T)] for name, grid in _chart().items()}
+
+
+def descriptor_names() -> set[str]:
+    return set(_chart())
 
 
 @cache

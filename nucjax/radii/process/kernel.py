@@ -1,11 +1,15 @@
 """The covariance of the residuals to the smooth formula: a sum of Matern terms."""
 
+import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from nucjax.modelfile import StoredModel
 
 Descriptors = Mapping[str, np.ndarray | jax.Array]
 # By term, then by "amplitude", "length_<descriptor>" (both as logarithms) and "gain_<descriptor>".
@@ -71,46 +75,98 @@ TERMS = {
     "scatter": Term("one", 0.0003, {}, ("log_A",), apart=("Z", "N")),
 }
 
+# The record of an early file has only the names of its terms. They stood for these.
+_NAMED_ONLY: dict[str, list] = {
+    "smooth": ["one", 2.5],
+    "mass": ["one", 1.5],
+    "regional": ["one", 1.5],
+    "local": ["one", 0.5],
+    "element": ["one", 1.5, "Z"],
+    "element_shape": ["smooth_beta2_squared", 1.5, "Z"],
+    "shape": ["beta2_squared", 1.5],
+    "neutron_staggering": ["sign_N", 1.5],
+    "proton_staggering": ["sign_Z", 1.5],
+    "mid_shell": ["neutron_filling", 1.5],
+    "kink": ["kink", 1.5],
+    "loose_protons": ["loose_protons", 1.5],
+    "self_conjugate": ["near_N_equals_Z", 1.5],
+    "mercury": ["mercury", 1.5],
+    "light": ["lightness", 0.5],
+    "scatter": ["one", 1.5, "Z", "N"],
+}
 
-def starting_values() -> Hyperparameters:
+
+class Form(NamedTuple):
+    """What a model's record says of a `Term`. Its lengths and gains go by their stored names."""
+
+    name: str
+    factor: str
+    smoothness: float
+    apart: tuple[str, ...]
+
+
+def as_record(terms: Mapping[str, Term]) -> dict[str, list]:
+    return {name: [term.factor, term.smoothness, *term.apart] for name, term in terms.items()}
+
+
+def forms_of(record: Mapping[str, list]) -> tuple[Form, ...]:
+    return tuple(Form(name, x[0], x[1], tuple(x[2:])) for name, x in record.items())
+
+
+def stored_terms(stored: StoredModel, descriptors: set[str]) -> tuple[Form, ...]:
+    """The kernel of a model file. One that this code cannot build raises a `LookupError`."""
+    terms, values = stored.record["architecture"]["terms"], stored.params["kernel"]
+    forms = forms_of({x: _NAMED_ONLY[x] for x in terms} if isinstance(terms, list) else terms)
+    for form in forms:
+        keys = {re.sub("^(length|gain)_", "", key) for key in values[form.name]} - {"amplitude"}
+        is_sound = all(np.ndim(x) == 0 for x in values[form.name].values()) and (
+            "amplitude" in values[form.name] and form.smoothness in (0.5, 1.5, 2.5)
+        )
+        if not is_sound or {form.factor, *form.apart, *keys} - descriptors:
+            raise LookupError(form.name)
+    return forms
+
+
+def starting_values(terms: Mapping[str, Term]) -> Hyperparameters:
     return {
         name: {"amplitude": np.log(term.amplitude)}
         | {f"length_{key}": np.log(length) for key, length in term.lengths.items()}
         | {f"gain_{key}": np.zeros(()) for key in term.gains}
-        for name, term in TERMS.items()
+        for name, term in terms.items()
     }
 
 
-def prior_widths() -> Hyperparameters:
+def prior_widths(terms: Mapping[str, Term]) -> Hyperparameters:
     """The standard deviation of each hyperparameter's normal prior around `starting_values`."""
     return {
         name: {key: np.array(0.5 if key.startswith("gain") else 1.5) for key in values}
-        for name, values in starting_values().items()
+        for name, values in starting_values(terms).items()
     }
 
 
-@jax.jit
-def covariance(hyperparameters: Hyperparameters, nuclei: Descriptors) -> jax.Array:
+@partial(jax.jit, static_argnums=0)
+def covariance(
+    forms: tuple[Form, ...], hyperparameters: Hyperparameters, nuclei: Descriptors
+) -> jax.Array:
     """The prior covariance of every pair of nuclei, in fm^2."""
     total = jnp.zeros(2 * nuclei["Z"].shape)
-    for name, term in TERMS.items():
-        values = hyperparameters[name]
-        size = _amplitude(term, values, nuclei)
+    for form in forms:
+        values = hyperparameters[form.name]
+        gain = sum(x * nuclei[f"{key}_score"] for key, x in _named("gain_", values))
+        bounded = _LARGEST_GAIN * jnp.tanh(gain / _LARGEST_GAIN)
+        size = jnp.exp(values["amplitude"] + bounded) * nuclei[form.factor]
         part = jnp.outer(size, size)
-        if term.lengths:
-            scaled = (nuclei[key] * jnp.exp(-values[f"length_{key}"]) for key in term.lengths)
+        if scaled := [nuclei[key] * jnp.exp(-x) for key, x in _named("length_", values)]:
             squared = sum((x[:, None] - x[None, :]) ** 2 for x in scaled)
-            part *= _matern(jnp.sqrt(squared + 1e-14), term.smoothness)
-        for key in term.apart:
+            part *= _matern(jnp.sqrt(squared + 1e-14), form.smoothness)
+        for key in form.apart:
             part *= nuclei[key][:, None] == nuclei[key][None, :]
         total += part
     return total
 
 
-def _amplitude(term: Term, values: Mapping[str, np.ndarray], nuclei: Descriptors) -> jax.Array:
-    gain = sum(values[f"gain_{key}"] * nuclei[f"{key}_score"] for key in term.gains)
-    bounded = _LARGEST_GAIN * jnp.tanh(gain / _LARGEST_GAIN)
-    return jnp.exp(values["amplitude"] + bounded) * nuclei[term.factor]
+def _named(prefix: str, values: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [(key.removeprefix(prefix), x) for key, x in values.items() if key.startswith(prefix)]
 
 
 def _matern(distance: jax.Array, smoothness: float) -> jax.Array:

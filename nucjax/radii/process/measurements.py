@@ -17,8 +17,9 @@ class Measurements(NamedTuple):
     Attributes:
         nuclei: An array (rows, 2) of Z and N.
         references: Likewise, the nucleus whose radius is subtracted, or zeros for none.
-        systematics: An error that is common to the rows of one group.
+        systematics: An error that is common to the rows of one group or, in the table, one chain.
         groups: 0 for the shipped table, and a number of its own for each part of a user's file.
+        surprises: For a row that was accepted though far from its prediction, that distance.
     """
 
     nuclei: np.ndarray
@@ -27,6 +28,7 @@ class Measurements(NamedTuple):
     errors: np.ndarray
     systematics: np.ndarray
     groups: np.ndarray
+    surprises: np.ndarray
 
     @property
     def is_tabulated(self) -> np.ndarray:
@@ -36,8 +38,13 @@ class Measurements(NamedTuple):
     def is_shift(self) -> np.ndarray:
         return self.references[:, 0] > 0
 
+    @property
+    def involved(self) -> np.ndarray:
+        """`nuclei`, and then the references of the shifts."""
+        return np.vstack([self.nuclei, self.references[self.is_shift]])
+
     def observe(self, radii: np.ndarray) -> np.ndarray:
-        """What each row would read, given rows for `nuclei` and then for the shifts' references."""
+        """What each row would read, given a row of `radii` for each of `involved`."""
         readings = radii[: len(self.nuclei)].copy()
         readings[self.is_shift] -= radii[len(self.nuclei) :]
         return readings
@@ -45,8 +52,7 @@ class Measurements(NamedTuple):
     @property
     def is_fresh(self) -> np.ndarray:
         """Whether a user has measured each row's nucleus."""
-        anew = set(map(tuple, self.nuclei[~self.is_tabulated]))
-        return np.array([tuple(nucleus) in anew for nucleus in self.nuclei])
+        return data.is_among(self.nuclei, self.nuclei[~self.is_tabulated])
 
     def noise(self) -> np.ndarray:
         """The covariance of the errors, apart from those that the table's chains share.
@@ -54,21 +60,55 @@ class Measurements(NamedTuple):
         A tabulated radius otherwise fixes its place in its chain, so one that a user has measured
         again gets its whole quoted error as its own. The two then count by their errors.
         """
-        own = np.where(self.is_fresh, self.errors, _TABLE_NOISE_FM)
-        same_group = self.groups[:, None] == self.groups
-        return np.diag(own**2) + np.outer(self.systematics, self.systematics) * same_group
+        floor = _TABLE_NOISE_FM * self.is_tabulated
+        own = np.maximum(self.errors * (self.is_fresh | self.is_shift), floor)
+        shared = self.systematics * ~self.is_tabulated
+        return np.diag(own**2) + np.outer(shared, shared) * (self.groups[:, None] == self.groups)
 
     def settles(self, elements: np.ndarray) -> np.ndarray:
         """Whether a user's rows bear on each element's offset, and then on each one's tilt."""
         Z, users = self.nuclei[:, 0], ~self.is_tabulated
         return np.r_[np.isin(elements, Z[users & ~self.is_shift]), np.isin(elements, Z[users])]
 
+    def take(self, rows: np.ndarray) -> "Measurements":
+        return Measurements(*(column[rows] for column in self))
+
+    def without(self, nuclei: np.ndarray) -> "Measurements":
+        """Less the tabulated values of `nuclei`."""
+        return self.take(~(self.is_tabulated & data.is_among(self.nuclei, nuclei)))
+
+    def holds(self, other: "Measurements") -> np.ndarray:
+        """Whether a user has given each row of `other` before."""
+        ours = self.take(~self.is_tabulated)
+        same = (other.nuclei[:, None] == ours.nuclei) & (
+            other.references[:, None] == ours.references
+        )
+        for new, old in ((other.values, ours.values), (other.errors, ours.errors)):
+            same &= (abs(new[:, None] - old) < 0.05 * ours.errors)[..., None]
+        return same.all(axis=2).any(axis=1)
+
     def join(self, other: "Measurements") -> "Measurements":
         renumbered = other._replace(groups=other.groups + self.groups.max())
         return Measurements(*map(np.concatenate, zip(self, renumbered, strict=True)))
 
 
-def tabulated(rows: pd.DataFrame) -> Measurements:
-    nuclei, nothing = data.nuclei_of(rows), np.zeros(len(rows), int)
-    values, errors = rows["radius"].to_numpy(), rows["error"].to_numpy()
-    return Measurements(nuclei, 0 * nuclei, values, errors, 0.0 * nothing, nothing)
+def as_measurements(
+    rows: pd.DataFrame, radii: np.ndarray, groups: np.ndarray | int = 0
+) -> Measurements:
+    """From rows as in `data.ROW`.
+
+    `radii`, at `data.nuclei_in(rows)`, turn shifts of the mean square into differences of radii.
+    """
+    nuclei, bases = np.split(data.nuclei_in(rows), [len(rows)])
+    shift = (rows["reference"] != data.NO_REFERENCE).to_numpy()
+    references, zeros = np.zeros_like(nuclei), np.zeros(len(rows), int)
+    references[shift] = bases
+    values, errors, systematics = rows[["value", "error", "systematic"]].to_numpy(float, True).T
+    base = radii[len(rows) :]
+    measured = np.sqrt(np.maximum(base**2 + values[shift], 1e-6))
+    values[shift] = measured - base
+    errors[shift] /= 2 * measured
+    systematics[shift] /= 2 * measured
+    return Measurements(
+        nuclei, references, values, errors, systematics, groups + zeros, 0.0 * zeros
+    )

@@ -9,17 +9,18 @@ from scipy.special import chdtri, stdtrit
 
 from nucjax.estimates import LEVELS, location_scale_statistics
 from nucjax.modelfile import StoredModel
+from nucjax.models import unusable
 from nucjax.radii.features import formula_radius
-from nucjax.radii.model import RadiusDraws, reading_entries, unusable
+from nucjax.radii.model import LOWEST_Z, RadiusDraws, reading_entries
 from nucjax.radii.process import kernel
 from nucjax.radii.process.chains import ChainErrors
-from nucjax.radii.process.descriptors import describe
+from nucjax.radii.process.descriptors import describe, descriptor_names
 from nucjax.radii.process.measurements import Measurements
 
-# Oxygen and fluorine have four measurements, and held out, two miss their 95% intervals.
-LOWEST_Z = 10
 # An offset and a tilt account for the quoted errors of a chain only to about this factor.
 _ROUGHLY = 1.25
+_SURPRISE_REACH = 3
+_ROUNDING_FM = 1e-7
 _DRAWS, _DRAWS_FOR_MANY, _MANY = 10_000, 2000, 300
 
 
@@ -32,6 +33,11 @@ class Tails(NamedTuple):
     degrees_of_freedom: float
     scale: float
     beyond_chain: float
+
+    @property
+    def sigma(self) -> float:
+        """In units of the process's standard deviation."""
+        return self.scale * (self.degrees_of_freedom / (self.degrees_of_freedom - 2)) ** 0.5
 
     @property
     def quantiles(self) -> np.ndarray:
@@ -62,30 +68,32 @@ class ProcessModel:
     lowest_z = LOWEST_Z
 
     def __init__(self, name: str, stored: StoredModel) -> None:
-        self.name = name
+        self.name, self.stored, descriptors = name, stored, descriptor_names()
         with reading_entries(name):
             self._tails = Tails(**stored.record["tails"])
-            self._hyperparameters = stored.params["kernel"]
-            self._known = known = Measurements(**stored.params["measurements"])
-            if len(set(map(len, known))) > 1:
-                raise unusable(name)
-            self.fitted = np.vstack([known.nuclei, known.references[known.is_shift]])
-        if jax.tree.map(np.shape, self._hyperparameters) != jax.tree.map(
-            np.shape, kernel.starting_values()
-        ):
-            raise unusable(name)
-        self._chains = ChainErrors(
-            known.nuclei[known.is_tabulated], known.errors[known.is_tabulated]
+            self._kernel = kernel.stored_terms(stored, descriptors), stored.params["kernel"]
+            columns = stored.params["measurements"]
+            self.known = Measurements(**{"surprises": 0.0 * columns["values"]} | columns)
+            if len(set(map(len, self.known))) > 1:
+                raise unusable(name, "radius")
+            self.fitted = self.known.involved
+            self._chains = ChainErrors(self.known)
+
+    def given(self, known: Measurements) -> "ProcessModel":
+        """The same kernel, conditioned on other measurements."""
+        params, record = self.stored
+        return ProcessModel(
+            self.name, StoredModel(params | {"measurements": known._asdict()}, record)
         )
 
     def posterior(self, nuclei: np.ndarray) -> Posterior:
-        known, count = self._known, len(self.fitted)
-        with jax.enable_x64(True):
-            descriptors = describe(np.vstack([self.fitted, nuclei]))
-            prior = np.asarray(kernel.covariance(self._hyperparameters, descriptors))
+        known, count = self.known, len(self.fitted)
+        prior = self._prior(np.vstack([self.fitted, nuclei]))
 
         # The table's rows carry their chain's errors, and a user's rows carry their own.
-        chain_errors = self._chains.effects(known.nuclei) * known.is_tabulated[:, None]
+        chain_errors = (
+            known.observe(self._chains.effects(self.fitted)) * known.is_tabulated[:, None]
+        )
         observed = known.observe(known.observe(prior[:count, :count]).T)
         observed += chain_errors @ chain_errors.T + known.noise()
         whiten = solve_triangular(cholesky(observed, lower=True), np.eye(len(observed)), lower=True)
@@ -107,9 +115,29 @@ class ProcessModel:
         room = (residuals @ whiten / precision) ** 2 + 1 / precision
         explained = _ROUGHLY**2 * np.sum(chain_errors**2, axis=1)
         excess = np.clip(known.errors**2 - explained, 0, room)
-        is_row = (nuclei[:, None] == known.nuclei).all(axis=2) & ~known.is_fresh
+        is_row = (nuclei[:, None] == known.nuclei).all(axis=2) & ~known.is_fresh & ~known.is_shift
         doubts = kept * np.sqrt(mean_square_error)
         return Posterior(mean, covariance, doubts, is_row @ excess)
+
+    def spread(self, nuclei: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the covariance of the printed predictions. The nuclei are distinct."""
+        mean, covariance, doubts, own_doubts = self.posterior(nuclei)
+        return mean, self._tails.sigma**2 * (covariance + doubts @ doubts.T + np.diag(own_doubts))
+
+    def _prior(self, nuclei: np.ndarray) -> np.ndarray:
+        distinct, rows = np.unique(nuclei, axis=0, return_inverse=True)
+        with jax.enable_x64(True):
+            prior = np.array(kernel.covariance(*self._kernel, describe(distinct)))
+        # An accepted surprise is a local change of structure, which must not bend its whole chain.
+        for row in np.flatnonzero(self.known.surprises):
+            Z, N = self.known.nuclei[row]
+            chain = np.flatnonzero(distinct[:, 0] == Z)
+            steps = (distinct[chain, 1] - N) / _SURPRISE_REACH
+            size = self.known.surprises[row] * np.exp(-abs(steps))
+            prior[np.ix_(chain, chain)] += np.outer(size, size) * np.exp(
+                -abs(steps[:, None] - steps)
+            )
+        return prior[np.ix_(rows.ravel(), rows.ravel())]
 
     def _is_beyond_chain(self, nuclei: np.ndarray) -> np.ndarray:
         isotope = nuclei[:, :1] == self.fitted[:, 0]
@@ -119,7 +147,7 @@ class ProcessModel:
 
     def draw(self, nuclei: np.ndarray) -> RadiusDraws:
         mean, covariance, doubts, own_doubts = self.posterior(nuclei)
-        covariance[np.diag_indices(len(nuclei))] += own_doubts
+        covariance[np.diag_indices(len(nuclei))] += own_doubts + _ROUNDING_FM**2
         freedom, scale, _ = self._tails
         half = (_DRAWS if len(nuclei) <= _MANY else _DRAWS_FOR_MANY) // 2
         rng = np.random.default_rng(0)
@@ -133,7 +161,5 @@ class ProcessModel:
         offsets, tilts = map(spread, np.hsplit(doubts, 2))
         radii = mean[:, None] + spread(cholesky(covariance, lower=True)) + offsets + tilts
         size = np.sqrt(covariance.diagonal() + np.sum(doubts**2, axis=1))
-        sigma = scale * np.sqrt(freedom / (freedom - 2))
-        return RadiusDraws(
-            radii, offsets, location_scale_statistics(mean, size, sigma, self._tails.quantiles)
-        )
+        statistics = location_scale_statistics(mean, size, self._tails.sigma, self._tails.quantiles)
+        return RadiusDraws(radii, offsets, statistics)

@@ -1,7 +1,6 @@
-"""Fit the default model: its kernel to the table, and its posterior to a user's measurements."""
+"""Fit the default model to the table."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -11,18 +10,15 @@ from jax.flatten_util import ravel_pytree
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 
-from nucjax.errors import InputError
-from nucjax.modelfile import StoredModel, load_model, provenance
-from nucjax.models import MODELS
+from nucjax.modelfile import StoredModel, provenance
 from nucjax.radii import data
 from nucjax.radii.features import formula_radius
-from nucjax.radii.model import in_range
+from nucjax.radii.model import LOWEST_Z, in_range
 from nucjax.radii.process import kernel
 from nucjax.radii.process.chains import ChainErrors
 from nucjax.radii.process.descriptors import describe
-from nucjax.radii.process.measurements import Measurements, tabulated
-from nucjax.radii.process.model import LOWEST_Z, TAILS, ProcessModel
-from nucjax.radii.process.reader import MOST_MEASUREMENTS, read_measurements
+from nucjax.radii.process.measurements import Measurements, as_measurements
+from nucjax.radii.process.model import TAILS
 
 MOST_ITERATIONS = 100
 
@@ -38,7 +34,7 @@ def train_process(
     record = {
         "model": "radii-default",
         "members": 1,
-        "architecture": {"kind": "Gaussian process", "terms": list(kernel.TERMS)},
+        "architecture": {"kind": "Gaussian process", "terms": kernel.as_record(kernel.TERMS)},
         "scaling": "the residual to the paper's Eq. (10), in fm",
         "tails": TAILS._asdict(),
         "training_data": {"nuclei": len(rows), "files": []},
@@ -50,20 +46,9 @@ def train_process(
     return StoredModel({"kernel": hyperparameters, "measurements": known._asdict()}, record)
 
 
-def add_measurements(files: Sequence[str | Path]) -> StoredModel:
-    """The shipped default, conditioned on a user's files too. Its kernel stays as it is."""
-    shipped = load_model(MODELS["radii-default"].path)
-    model, known = ProcessModel("default", shipped), Measurements(**shipped.params["measurements"])
-    for file in dict.fromkeys(map(str, files)):
-        known = known.join(read_measurements(file, lambda nuclei: model.posterior(nuclei).mean))
-        if (added := int(np.sum(~known.is_tabulated))) > MOST_MEASUREMENTS:
-            raise InputError(f"The files have over {MOST_MEASUREMENTS} rows. Merge repeated ones.")
-    names = [Path(file).name for file in files]
-    record = shipped.record | {
-        "training_data": shipped.record["training_data"] | {"files": names, "added": added},
-        **provenance("radii-default", names),
-    }
-    return StoredModel(shipped.params | {"measurements": known._asdict()}, record)
+def tabulated(rows: pd.DataFrame) -> Measurements:
+    quoted = data.quoted().set_index(["Z", "N"]).loc[rows.index].reset_index()
+    return as_measurements(quoted, quoted["value"].to_numpy())
 
 
 def measurements_in_range() -> pd.DataFrame:
@@ -75,18 +60,21 @@ def _most_probable_kernel(
     known: Measurements, iterations: int, progress: Callable[[int, int], None] | None
 ) -> tuple[kernel.Hyperparameters, np.ndarray]:
     """Maximise the marginal likelihood times the prior. Return the leave-one-out errors too."""
-    descriptors = describe(known.nuclei)
+    descriptors, forms = describe(known.nuclei), kernel.forms_of(kernel.as_record(kernel.TERMS))
     residuals = known.values - formula_radius(known.nuclei)
-    effects = ChainErrors(known.nuclei, known.errors).effects(known.nuclei)
+    effects = ChainErrors(known).effects(known.nuclei)
     errors = effects @ effects.T + known.noise()
 
     with jax.enable_x64(True):
-        flat, unravel = ravel_pytree(kernel.starting_values())
-        start, widths = np.asarray(flat), np.asarray(ravel_pytree(kernel.prior_widths())[0])
+        flat, unravel = ravel_pytree(kernel.starting_values(kernel.TERMS))
+        start, widths = (
+            np.asarray(flat),
+            np.asarray(ravel_pytree(kernel.prior_widths(kernel.TERMS))[0]),
+        )
 
         @jax.jit
         def covariance(vector: jax.Array) -> jax.Array:
-            return kernel.covariance(unravel(vector), descriptors)
+            return kernel.covariance(forms, unravel(vector), descriptors)
 
         pull_back = jax.jit(jax.grad(lambda vector, weights: jnp.sum(covariance(vector) * weights)))
 

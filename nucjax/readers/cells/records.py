@@ -25,7 +25,7 @@ def read_records(path: str, *headers: Sequence[str]) -> list[Record]:
     if not starts:
         raise InputError(
             f"{path} has no header with the columns that nucjax needs. Give it the first line "
-            f"{' or '.join(map(','.join, headers))}, and a row for each value."
+            f"{' or '.join(map(','.join, headers[:2]))}, and a row for each value."
         )
     sheet, index = starts[0]
     header, *rows = sheet.rows[index:]

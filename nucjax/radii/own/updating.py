@@ -1,0 +1,165 @@
+"""Set a user's measurements against a model, and condition the default on them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nucjax.errors import InputError
+from nucjax.modelfile import StoredModel, provenance
+from nucjax.nuclide import Nuclide
+from nucjax.radii import compilation, data
+from nucjax.radii.loading import find_radius_model
+from nucjax.radii.measured import Measured, with_rows
+from nucjax.radii.model import RadiusModel, some_names
+from nucjax.radii.own.reader import OwnRows, read_own
+from nucjax.radii.process.measurements import Measurements, as_measurements
+from nucjax.radii.process.model import ProcessModel
+
+SURPRISING_PULL = 5
+# Two sound experiments on one nucleus differ by this much, beyond the errors of their chain.
+_SCATTER_FM = 1e-3
+# Halo nuclei aside, which the model does not reach, no prediction misses by this much.
+_IMPLAUSIBLE_FM = 0.4
+
+
+class Update(NamedTuple):
+    model: RadiusModel
+    measured: Measured
+    notes: list[str]
+
+
+class Comparison(NamedTuple):
+    """Rows less their predictions in fm, and the covariance of that, with the rows' own errors."""
+
+    rows: Measurements
+    residuals: np.ndarray
+    covariance: np.ndarray
+
+    @property
+    def pulls(self) -> np.ndarray:
+        return self.residuals / np.sqrt(self.covariance.diagonal())
+
+    def take(self, rows: np.ndarray) -> "Comparison":
+        square = np.ix_(rows, rows)
+        return Comparison(self.rows.take(rows), self.residuals[rows], self.covariance[square])
+
+
+def update(model: RadiusModel, own: OwnRows, accept_surprises: bool = False) -> Update:
+    """A pull is against the prediction made without any of the rows. The kernel stays as it is."""
+    given, notes = own.rows, list(own.notes)
+    excluded, rows = (given[(given["action"] == "exclude") == x] for x in (True, False))
+    for row in excluded[~data.is_among(_nuclei(excluded), compilation.current())].itertuples():
+        raise InputError(f"{row.place}: {_name(row)} has no tabulated value. Delete the row.")
+    if isinstance(model, ProcessModel):
+        model = model.given(model.known.without(_nuclei(given[given["action"] != "add"])))
+    reached, pulls = rows[rows["Z"] >= model.lowest_z], np.empty(0)
+    if len(reached):
+        comparison = _compare(model, reached)
+        pulls = comparison.pulls
+        if isinstance(model, ProcessModel):
+            model = _condition(model, reached, comparison, accept_surprises, notes)
+    if not isinstance(model, ProcessModel):
+        notes.append(f"{model.name} does not learn from your rows. Only the default does.")
+    measured = with_rows(compilation.current(), rows.assign(pull=pd.Series(pulls, reached.index)))
+    for nucleus in set(map(tuple, _nuclei(excluded))) - set(map(tuple, _nuclei(rows))):
+        del measured[nucleus]
+    return Update(model, measured, notes)
+
+
+def add_measurements(files: Sequence[str | Path], accept_surprises: bool = False) -> StoredModel:
+    """The shipped default, conditioned on a user's files too. Its record holds any notes."""
+    own = read_own(files)
+    assert own is not None
+    model, _, notes = update(find_radius_model("default"), own, accept_surprises)
+    assert isinstance(model, ProcessModel)
+    names, added = [Path(file).name for file in files], int(np.sum(~model.known.is_tabulated))
+    about = {"files": names, "added": added} | ({"notes": notes} if notes else {})
+    params, record = model.stored
+    record = record | provenance("radii-default", names)
+    record["command"] += " --accept-surprises" * accept_surprises
+    return StoredModel(params, record | {"training_data": record["training_data"] | about})
+
+
+def _compare(model: RadiusModel, rows: pd.DataFrame) -> Comparison:
+    distinct, places = np.unique(data.nuclei_in(rows), axis=0, return_inverse=True)
+    if isinstance(model, ProcessModel):
+        mean, covariance = model.spread(distinct)
+    else:
+        draws = model.draw(distinct).radii
+        mean, covariance = draws.mean(axis=1), np.atleast_2d(np.cov(draws))
+    mean, covariance = mean[places.ravel()], covariance[np.ix_(places.ravel(), places.ravel())]
+    new = as_measurements(rows, mean, _groups(rows))
+    residuals = new.values - new.observe(mean)
+    for row in rows[abs(residuals) > _IMPLAUSIBLE_FM].itertuples():
+        raise InputError(
+            f"{row.place}: the value puts {_name(row)} more than {_IMPLAUSIBLE_FM} fm from its "
+            "expected radius. Check the nucleus, and give radius in fm and dr2 in fm^2."
+        )
+    return Comparison(new, residuals, new.observe(new.observe(covariance).T) + new.noise())
+
+
+def _condition(
+    model: ProcessModel, rows: pd.DataFrame, comparison: Comparison, accept: bool, notes: list[str]
+) -> ProcessModel:
+    is_new = ~(_is_in_table(rows, model) | model.known.holds(comparison.rows))
+    if not is_new.all():
+        notes.append(f"Known already, and counted once: {some_names(_nuclei(rows[~is_new]))}.")
+    rows, comparison = rows[is_new], comparison.take(is_new)
+    sizes = np.zeros(len(rows))
+    for index, pull, against in _surprises(comparison):
+        row, sizes[index] = rows.iloc[index], abs(comparison.residuals[index])
+        text = f"{row.place}: {_name(row)} lies {abs(pull):.0f} standard errors from {against}."
+        if not accept:
+            raise InputError(
+                f"{text} Check the value, its sign and the nucleus. If they are right, give "
+                "--accept-surprises (in Python, accept_surprises=True)."
+            )
+        notes.append(f"{text} It is accepted, in place of any tabulated value.")
+    new = comparison.rows._replace(surprises=sizes)
+    return model.given(model.known.without(new.nuclei[sizes > 0]).join(new))
+
+
+def _surprises(comparison: Comparison) -> list[tuple[int, float, str]]:
+    """The rows that lie far from the prediction, and then from the other rows, worst first."""
+    count = len(comparison.residuals)
+    loose = comparison._replace(covariance=comparison.covariance + _SCATTER_FM**2 * np.eye(count))
+    pulls = loose.pulls
+    order, far = np.argsort(-abs(pulls)), np.sum(abs(pulls) > SURPRISING_PULL)
+    found = [(i, pulls[i], "what the table and the model give") for i in order[:far]]
+    rest = list(order[far:])
+    while len(rest) > 1:
+        precision = np.linalg.inv(loose.covariance[np.ix_(rest, rest)])
+        pulls = precision @ loose.residuals[rest] / np.sqrt(precision.diagonal())
+        if abs(pulls[worst := abs(pulls).argmax()]) <= SURPRISING_PULL:
+            break
+        found.append((rest.pop(worst), pulls[worst], "what your other rows imply"))
+    return found
+
+
+def _groups(rows: pd.DataFrame) -> np.ndarray:
+    """Number the sets of rows that share a systematic error, from 1.
+
+    An error in the atomic factors moves lighter and heavier isotopes apart, and one in the
+    reference line moves them together. A file does not say which, so the sides are independent.
+    """
+    side = np.sign(rows["N"] - rows["reference"]) * (rows["reference"] != data.NO_REFERENCE)
+    return rows.groupby(["experiment", "Z", side]).ngroup().to_numpy() + 1
+
+
+def _is_in_table(rows: pd.DataFrame, model: ProcessModel) -> np.ndarray:
+    """Whether each row repeats a number that the model's table was built from."""
+    columns = ["Z", "N", "reference", "value", "error"]
+    ours, quoted = (x[columns].round(7).to_numpy() for x in (rows, data.quoted()))
+    tabulated = model.known.nuclei[model.known.is_tabulated]
+    return data.is_among(ours, quoted) & data.is_among(_nuclei(rows), tabulated)
+
+
+def _nuclei(rows: pd.DataFrame) -> np.ndarray:
+    return rows[["Z", "N"]].to_numpy()
+
+
+def _name(row: pd.Series) -> Nuclide:
+    return Nuclide(row.Z, row.N)

@@ -1,0 +1,92 @@
+"""Which measurements would narrow the predictions of a region most."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nucjax.errors import InputError
+from nucjax.estimates import Estimates
+from nucjax.nuclide import Nuclide
+from nucjax.radii.loading import Model
+from nucjax.radii.model import check_range, some_names
+from nucjax.radii.predict import Sources, inform, predict
+from nucjax.radii.process.model import ProcessModel
+from nucjax.radii.quantities import parse_quantity
+from nucjax.radii.selection import Name, Names, select
+
+MOST_PICKS = 10
+
+
+def measure_next(
+    nuclei: Names,
+    error: float,
+    model: Model = "default",
+    *,
+    reference: Name | None = None,
+    data: Sources = None,
+    accept_surprises: bool = False,
+) -> Estimates:
+    """Rank the unmeasured among `nuclei` by how much they would narrow the predictions of all.
+
+    Args:
+        error: The standard error that a measurement would reach, in fm or, with `reference`, fm^2.
+            The other arguments are those of `charge_radius`.
+
+    Returns:
+        Today's predictions of up to ten nuclei, each the best one after those above it.
+        `narrowing_alone` is the share by which it lowers the region's rms `sigma`, and
+        `narrowing_together` the share by which it and those above it do.
+    """
+    quantity = parse_quantity("radius", reference)
+    if not 0 < error < np.inf:
+        raise InputError(
+            f"The error is {error:g}. Give a standard error above 0, in {quantity.unit}."
+        )
+    (informed, *others), notes = inform(model, data, accept_surprises)
+    process, measured = informed
+    if others or not isinstance(process, ProcessModel):
+        raise InputError(
+            "Only the default can tell what a measurement would change. Omit the model."
+        )
+    selections = select(nuclei, process.lowest_z)
+    region = sorted({x for _, group in selections for x in group} - {quantity.reference})
+    unmeasured = np.array([nuclide not in measured for nuclide in region], bool)
+    if not unmeasured.any():
+        named = some_names(np.array(region or selections[0][1]))
+        raise InputError(f"Nothing is left to measure among {named}. Name a wider region.")
+    covariance = _covariance(process, region, quantity.reference)
+    alone = 1 - np.sqrt(1 - _gains(covariance, error) / np.trace(covariance))
+    picks, together = _best_in_turn(covariance, error, unmeasured)
+    result = predict([informed], [("", [region[i] for i in picks])], quantity, notes)
+    table = result.table.assign(narrowing_alone=alone[picks], narrowing_together=together)
+    return replace(result, table=table)
+
+
+def _covariance(
+    model: ProcessModel, region: list[Nuclide], reference: Nuclide | None
+) -> np.ndarray:
+    if reference is None:
+        return model.spread(np.array(region))[1]
+    check_range(reference, model.lowest_z)
+    radii, covariance = model.spread(np.array([*region, reference]))
+    squares = 4 * np.outer(radii, radii) * covariance
+    return squares[:-1, :-1] - squares[:-1, -1:] - squares[-1:, :-1] + squares[-1, -1]
+
+
+def _gains(covariance: np.ndarray, error: float) -> np.ndarray:
+    """How far a measurement of each nucleus lowers the sum of all variances, whatever it finds."""
+    return np.sum(covariance**2, axis=0) / (covariance.diagonal() + error**2)
+
+
+def _best_in_turn(
+    covariance: np.ndarray, error: float, candidates: np.ndarray
+) -> tuple[list[int], list[float]]:
+    before, left, narrowing = np.trace(covariance), candidates.copy(), []
+    picks: list[int] = []
+    while left.any() and len(picks) < MOST_PICKS:
+        best = int(np.argmax(np.where(left, _gains(covariance, error), -1)))
+        column, left[best] = covariance[best], False
+        covariance = covariance - np.outer(column, column) / (column[best] + error**2)
+        picks.append(best)
+        narrowing.append(1 - np.sqrt(max(np.trace(covariance), 0) / before))
+    return picks, narrowing
