@@ -6,37 +6,52 @@ from typer import Argument, Option
 
 import nucjax as nj
 from nucjax.cli.options import parse_frequencies
-from nucjax.cli.terminal import progress_bar
+from nucjax.cli.terminal import emit, note, progress_bar
 
 
 def solve(
-    nucleus: Annotated[str, Argument(help="2H, 3H, 3He or 4He.")],
-    interaction: Annotated[str, Option(help="Such as emn-n3lo-500 or minnesota.")],
-    hw: Annotated[str, Option(help="Oscillator energies in MeV, such as 16,20,24.")],
-    nmax: Annotated[int, Option(help="Compute every even Nmax up to this one.")],
+    nucleus: Annotated[str, Argument(help="Any with up to 16 nucleons, such as 6Li.")],
+    interaction: Annotated[
+        str, Option(help="Such as daejeon16, sms-n2lo-450, emn-n3lo-500 or minnesota.")
+    ],
+    hw: Annotated[list[str], Option(help="Oscillator energies in MeV, such as 16,20,24.")],
+    nmax: Annotated[
+        int, Option(help="Compute every second Nmax up to this one. Odd: unnatural parity.")
+    ],
     srg: Annotated[float, Option(help="The SRG flow parameter alpha, in fm^4.")] = 0.0,
     three_body: Annotated[
         str,
         Option(
             help="none: the two-body force alone. induced: also the three-body force of the SRG "
-            "flow. full: also the chiral three-nucleon force."
+            "flow. full: also the chiral three-nucleon force. Only up to 4He."
         ),
     ] = "none",
     coulomb: Annotated[
         bool | None,
         Option(help="On by default, except with volkov and malfliet-tjon, as in their benchmarks."),
     ] = None,
+    states: Annotated[int, Option(help="Follow so many of the lowest levels.")] = 1,
+    spin: Annotated[
+        str | None, Option(help="The J of gs, such as 3/2. By default that of the lowest level.")
+    ] = None,
+    tolerance: Annotated[
+        float, Option(help="Stop at this estimated error of a p-shell energy, in MeV.")
+    ] = 1e-6,
 ) -> None:
-    """Compute few-body energies and point radii, and print them as a tidy CSV table."""
+    """Compute energies, radii and moments, and print them as a tidy CSV table."""
     with progress_bar("Solving") as progress:
         table = nj.solve(
             nucleus,
             interaction,
-            hw=parse_frequencies(hw),
+            hw=parse_frequencies(" ".join(hw)),
             nmax=nmax,
             srg=srg,
             three_body=three_body,
             coulomb=coulomb,
+            states=states,
+            spin=spin,
+            tolerance=tolerance,
             progress=progress,
+            notify=note,
         )
-    print(table.round({"value": 6}).to_csv(index=False, lineterminator="\n"), end="")
+    emit(table.round({"value": 6}).to_csv(index=False, lineterminator="\n").rstrip())

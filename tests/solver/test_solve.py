@@ -82,7 +82,7 @@ def test_extreme_frequencies_stay_variational():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"nucleus": "6Li"}, "Choose 2H, 3H, 3He or 4He"),
+        ({"nucleus": "17O"}, "at most 16"),
         ({"interaction": "av18"}, "minnesota"),
         ({"nmax": 7}, "even number"),
         ({"nmax": 100}, "0 to 32"),

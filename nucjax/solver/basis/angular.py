@@ -25,17 +25,22 @@ def couplings(a: float, b: float) -> list[float]:
 
 
 @cache
-def clebsch_gordan(l1: int, m1: int, l2: int, m2: int, L: int) -> float:
-    """<l1 m1, l2 m2 | L, m1 + m2> for whole angular momenta that can couple, by Racah's series."""
+def clebsch_gordan(l1: float, m1: float, l2: float, m2: float, L: float) -> float:
+    """<l1 m1, l2 m2 | L, m1 + m2> for angular momenta that can couple, by Racah's series."""
     M = m1 + m2
-    norm = (2 * L + 1) / factorial(l1 + l2 + L + 1)
+    norm = (2 * L + 1) / _factorial(l1 + l2 + L + 1)
     for x in (l1 + l2 - L, L + l1 - l2, L - l1 + l2, l1 + m1, l1 - m1, l2 + m2, l2 - m2):
-        norm *= factorial(x)
+        norm *= _factorial(x)
     series = 0.0
-    for k in range(max(0, l2 - L - m1, l1 - L + m2), min(l1 + l2 - L, l1 - m1, l2 + m2) + 1):
+    first, last = max(0, l2 - L - m1, l1 - L + m2), min(l1 + l2 - L, l1 - m1, l2 + m2)
+    for k in range(int(first), int(last) + 1):
         parts = (k, l1 + l2 - L - k, l1 - m1 - k, l2 + m2 - k, L - l2 + m1 + k, L - l1 - m2 + k)
-        series += (-1) ** k / prod(map(factorial, parts))
-    return sqrt(norm * factorial(L + M) * factorial(L - M)) * series
+        series += (-1) ** k / prod(map(_factorial, parts))
+    return sqrt(norm * _factorial(L + M) * _factorial(L - M)) * series
+
+
+def _factorial(whole: float) -> int:
+    return factorial(int(whole))
 
 
 def harmonic_in_plane(l: int, m: int, cosine: np.ndarray) -> np.ndarray:

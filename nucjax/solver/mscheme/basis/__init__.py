@@ -1,0 +1,1 @@
+"""Orbitals, the determinants of one species, and the model space of both."""

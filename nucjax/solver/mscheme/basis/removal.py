@@ -1,0 +1,99 @@
+"""Index tables of one species: which determinant a spectator and the removed nucleons make."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from nucjax.solver.basis.angular import phase
+from nucjax.solver.mscheme.basis.orbitals import WIDTH, fewest_quanta
+from nucjax.solver.mscheme.basis.species import Species
+from nucjax.solver.mscheme.compiled import compiled
+
+
+class Removal(NamedTuple):
+    """Every way to take 0, 1 or 2 nucleons, a *subset*, out of a determinant, by spectator.
+
+    Spectators are in lexicographic order, so that neighbours block the same low orbitals.
+
+    Attributes:
+        starts: The first spectator of each sector.
+        first: The first entry of each spectator. Its entries rise in sector.
+        subset: Of each entry, a row of `orbitals`.
+        parent: Of each entry, twice its determinant's index in its sector, plus 1 for a minus sign.
+        orbitals: The rising orbitals of each subset.
+        shift: The sector of each subset.
+        reach: `reach[Q, sector]` is how many leading determinants of a sector it takes to hold the
+            parents of all spectators with at most Q quanta.
+    """
+
+    starts: np.ndarray
+    first: np.ndarray
+    subset: np.ndarray
+    parent: np.ndarray
+    orbitals: np.ndarray
+    shift: np.ndarray
+    reach: np.ndarray
+
+
+def removal(species: Species, removed: int) -> Removal:
+    places = list(combinations(range(species.nucleons), removed))
+    ranks, rank_starts = species.remainders(places)
+    tally = np.bincount(ranks.ravel(), minlength=rank_starts[-1])
+    (spectators,) = np.nonzero(tally)
+    cursor = np.cumsum(tally) - tally
+    orbitals, first_subset = _subsets(species, removed)
+    tables = Removal(
+        starts=np.searchsorted(spectators, rank_starts),
+        first=np.r_[cursor[spectators], ranks.size].astype(np.uint64),
+        subset=np.empty(ranks.size, np.uint32),
+        parent=np.empty(ranks.size, np.uint32),
+        orbitals=orbitals,
+        shift=species.orbitals.sectors[orbitals].sum(axis=1).astype(np.uint32),
+        reach=np.zeros((len(species.sizes) // WIDTH, len(species.sizes)), np.int64),
+    )
+    gone = np.array(places, int).reshape(len(places), removed)
+    signs = phase(gone.sum(axis=1) + (removed == 2))
+    _fill(tables, species.starts, species.occupied, species.signs, gone, signs, first_subset,
+          ranks, cursor)  # fmt: skip
+    np.maximum.accumulate(tables.reach, out=tables.reach)
+    return tables
+
+
+def _subsets(species: Species, removed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The subsets that can occur, and for each orbital the first subset that ends with it."""
+    quanta = species.orbitals.quanta
+    indices = np.arange(len(quanta))
+    if removed < 2:
+        return (indices[:, None] if removed else np.empty((1, 0), int)), indices
+    budget = species.quanta - fewest_quanta(species.nucleons - 2)
+    partners = np.minimum(indices, np.searchsorted(quanta, budget - quanta, side="right"))
+    first, last = np.cumsum(partners) - partners, np.repeat(indices, partners)
+    return np.c_[np.arange(len(last)) - first[last], last], first
+
+
+@compiled
+def _fill(
+    tables: Removal,
+    starts: np.ndarray,
+    occupied: np.ndarray,
+    signs: np.ndarray,
+    gone: np.ndarray,
+    gone_signs: np.ndarray,
+    first_subset: np.ndarray,
+    ranks: np.ndarray,
+    cursor: np.ndarray,
+) -> None:
+    """A counting sort of the entries by spectator."""
+    removed = gone.shape[1]
+    for sector in range(len(starts) - 1):
+        for index in range(starts[sector + 1] - starts[sector]):
+            row = starts[sector] + index
+            for way in range(len(gone)):
+                subset = first_subset[occupied[row, gone[way, -1]]] if removed else 0
+                subset += occupied[row, gone[way, 0]] if removed == 2 else 0
+                entry = cursor[ranks[row, way]]
+                cursor[ranks[row, way]] += 1
+                tables.subset[entry] = subset
+                tables.parent[entry] = 2 * index + (signs[row] != gone_signs[way])
+                tables.reach[(sector - tables.shift[subset]) // WIDTH, sector] = index + 1

@@ -1,0 +1,110 @@
+"""Solve one Hamiltonian in ever larger spaces, each from its states in the last."""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from nucjax.solver.basis import oscillator
+from nucjax.solver.basis.channel import Channel
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.forces.pair import pair_potential
+from nucjax.solver.mscheme.basis.space import Space
+from nucjax.solver.mscheme.eigensolver import LARGEST_DENSE, Problem, all_states, lowest_states
+from nucjax.solver.mscheme.levels import Level, name_levels
+from nucjax.solver.mscheme.product.pair_matrix import pair_operator
+from nucjax.solver.mscheme.spaces import Spaces
+
+# Each quantum of the centre of mass costs this many hw.
+_LAWSON = 1.0
+# How many levels beyond those expected to search before one counts as absent.
+_MOST_EXTRA = 12
+
+
+class State(NamedTuple):
+    energy: float
+    space: Space
+    vector: np.ndarray
+
+
+class Hamiltonian:
+    """The sum over pairs of (2 / A) T12 + V12, with Lawson's term for the centre of mass."""
+
+    def __init__(self, spaces: Spaces, interaction: Interaction, hw: float) -> None:
+        self.spaces, self.hw = spaces, hw
+        quanta = spaces.pairs.quanta
+
+        def in_channel(channel: Channel, charge: str) -> np.ndarray:
+            kinetic = oscillator.momentum_squared(*channel.states(quanta)) / 2
+            lawson = _LAWSON * np.diag(spaces.quanta_in(channel))
+            potential = pair_potential(interaction, channel, charge, hw, quanta)
+            return potential + 2 / spaces.nuclide.A * hw * (kinetic - lawson)
+
+        self._pairs = pair_operator(spaces.pairs, in_channel)
+
+    def problem(
+        self, nmax: int, signature: int, tolerance: float, report: Callable[[float], None]
+    ) -> Problem:
+        product = self.spaces.product(nmax, signature)
+        fewest, lawson = product.space.quanta - nmax, _LAWSON * self.hw
+
+        def apply(vector: np.ndarray, out: np.ndarray, shift: float) -> None:
+            product(self._pairs, lambda shell: lawson * (fewest + shell) - shift, vector, out)
+
+        return Problem(product.space, apply, self.hw, tolerance, product.threads, report)
+
+
+class Ladder:
+    """The lowest states of one signature.
+
+    A level is never computed without those below it, so rounding cannot make it slide into one.
+
+    Attributes:
+        levels: Those of the last step, from the lowest up. None stands for a spurious state.
+    """
+
+    def __init__(self, hamiltonian: Hamiltonian, signature: int, tolerance: float) -> None:
+        self._hamiltonian, self._signature, self._tolerance = hamiltonian, signature, tolerance
+        self.levels: list[Level | None] = []
+        self._energies, self._vectors = np.empty(0), np.empty((0, 0), np.float32)
+
+    def step(
+        self,
+        nmax: int,
+        count: int,
+        missing: Callable[[Collection[Level]], int],
+        report: Callable[[float], None] = lambda share: None,
+    ) -> dict[Level, State]:
+        """Solve for the lowest `count` states, and for more while some levels are `missing`."""
+        problem = self._hamiltonian.problem(nmax, self._signature, self._tolerance, report)
+        spaces, space, most = self._hamiltonian.spaces, problem.space, count + _MOST_EXTRA
+        starts_afresh = not self.levels or count > len(self.levels)
+        is_dense = (
+            space.length <= (LARGEST_DENSE if starts_afresh else 0) or space.length < 8 * most
+        )
+        spectrum = all_states(problem) if is_dense else None
+        while True:
+            if spectrum:
+                self._energies, self._vectors = (each[:count].copy() for each in spectrum)
+            else:
+                shift = self._energies[0] if self.levels else 0.0
+                self._energies, self._vectors = lowest_states(
+                    problem, count, [*self._vectors], shift
+                )
+            self.levels = name_levels(spaces, self._signature, self._energies, self._vectors)
+            states = zip(self.levels, self._energies.tolist(), self._vectors, strict=True)
+            found = {level: State(energy, space, x) for level, energy, x in states if level}
+            if not missing(found) or count >= most or len(self.levels) < count:
+                return found
+            count += missing(found)
+
+    def reach(
+        self, nmax: int, wanted: set[Level], report: Callable[[float], None]
+    ) -> dict[Level, State]:
+        """Solve for the `wanted` levels, and for those that lay below them in the last step."""
+        return self.step(nmax, self.depth(wanted), lambda x: len(wanted.difference(x)), report)
+
+    def depth(self, wanted: Collection[Level]) -> int:
+        """How many states it took in the last step to reach the `wanted` levels."""
+        places = [place for place, level in enumerate(self.levels, 1) if level in wanted]
+        return max(places, default=0) + len(wanted) - len(places)

@@ -1,0 +1,1 @@
+"""The product of a two-body operator and a vector, without a many-body matrix."""

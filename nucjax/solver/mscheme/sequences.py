@@ -1,0 +1,116 @@
+"""The tidy table of one nucleus and interaction, at every Nmax and frequency."""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from functools import lru_cache, partial
+
+import numpy as np
+import pandas as pd
+
+from nucjax.nuclide import Nuclide
+from nucjax.solver.cache import on_disk
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.mscheme.basis.sizes import count_space
+from nucjax.solver.mscheme.budget import plan_memory
+from nucjax.solver.mscheme.eigensolver import NotConverged
+from nucjax.solver.mscheme.ladder import Hamiltonian, Ladder, State
+from nucjax.solver.mscheme.levels import Level, signature_of
+from nucjax.solver.mscheme.observables import observe
+from nucjax.solver.mscheme.spaces import Spaces
+from nucjax.solver.mscheme.survey import choose_levels
+from nucjax.table import COLUMNS
+
+_SURVEY_HW = 20
+_RECORD = np.dtype([("state", "U40"), ("observable", "U6"), ("nmax", int), ("value", float)])
+
+
+def compute_sequences(
+    nuclide: Nuclide,
+    interaction: Interaction,
+    frequencies: Sequence[float],
+    nmax: int,
+    *,
+    tolerance: float,
+    states: int = 1,
+    spin: Fraction | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    notify: Callable[[str], None] | None = None,
+) -> pd.DataFrame:
+    """As `solve`, for a two-body `interaction` that may be modified. Arguments are not checked.
+
+    Each finished frequency is kept in the cache folder, and is not computed again.
+    """
+    spaces = Spaces(nuclide, nmax, plan_memory(nuclide, nmax, states, -(-states // 2))[0])
+    hamiltonian_at = lru_cache(maxsize=1)(partial(Hamiltonian, spaces, interaction))
+    first = min(frequencies, key=lambda hw: abs(hw - _SURVEY_HW))
+    levels, depth = choose_levels(hamiltonian_at(first), states, spin)
+    spaces.threads, needed = plan_memory(nuclide, nmax, len(levels), depth)
+
+    names = {level: level.label(nuclide, nmax) for level in levels}
+    dimensions = {
+        size: count_space(nuclide, size, nuclide.A % 2).dimension for size in spaces.sizes
+    }
+    if notify:
+        notify(
+            f"{nuclide} has {dimensions[nmax]:,} basis states at Nmax {nmax}. The run needs about "
+            f"{max(needed / 1e9, 0.1):.1f} GB of memory."
+            + (f" gs is {names[levels[0]]}." if nmax % 2 == 0 else "")
+        )
+    if nmax % 2 == 0:
+        names[levels[0]] = "gs"
+
+    tables: list[pd.DataFrame] = []
+    total = sum(dimensions.values())
+
+    def report(size: int, share: float) -> None:
+        below = sum(dimension for other, dimension in dimensions.items() if other < size)
+        if progress:
+            done = len(tables) * total + below + int(share * dimensions[size])
+            progress(done, len(frequencies) * total)
+
+    @on_disk
+    def mscheme_frequency(hw: float, *_key: object) -> np.ndarray:
+        length = interaction.length(hw) / np.sqrt(2)
+        records = [
+            (names[a] + (f"->{names[b]}" if a != b else ""), observable, size, value)
+            for size, found in follow(hamiltonian_at(hw), levels, tolerance, report)
+            for observable, a, b, value in observe(spaces, found, length)
+        ]
+        return np.array(records, _RECORD)
+
+    for hw in sorted(map(float, frequencies), key=lambda hw: hw != first):
+        records = mscheme_frequency(hw, nuclide, interaction, nmax, repr(levels), tolerance)
+        report(nmax, 1)
+        tables.append(pd.DataFrame(records).assign(hw=hw))
+    table = pd.concat(tables).assign(nucleus=str(nuclide), interaction=interaction.label)
+    return table[COLUMNS].sort_values(COLUMNS[:-1], ignore_index=True)
+
+
+def follow(
+    hamiltonian: Hamiltonian,
+    levels: Sequence[Level],
+    tolerance: float,
+    report: Callable[[int, float], None] = lambda nmax, share: None,
+) -> Iterator[tuple[int, dict[Level, State]]]:
+    """Each Nmax, with those of the `levels` that its space holds."""
+    groups = {
+        signature: (Ladder(hamiltonian, signature, tolerance), wanted)
+        for signature in hamiltonian.spaces.signatures
+        if (wanted := {level for level in levels if signature_of(level.J) == signature})
+    }
+
+    def report_turn(nmax: int, turn: int, share: float) -> None:
+        report(nmax, (turn + share) / len(groups))
+
+    seen: set[Level] = set()
+    for nmax in hamiltonian.spaces.sizes:
+        found: dict[Level, State] = {}
+        for turn, (ladder, wanted) in enumerate(groups.values()):
+            found |= ladder.reach(nmax, wanted, partial(report_turn, nmax, turn))
+        if levels[0] in seen and levels[0] not in found:
+            raise NotConverged(
+                f"The level of spin {levels[0].J} was lost at Nmax {nmax} and "
+                f"hw={hamiltonian.hw:g}, where it lies too high. Leave that frequency out."
+            )
+        seen.update(found)
+        yield nmax, {level: found[level] for level in levels if level in found}
