@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from nucjax.fewbody.limits import Limit
 from nucjax.fewbody.long_runs import PLANS, Goal, find_limits, tolerance
+from nucjax.fewbody.tails import Limit
 from nucjax.fewbody.thresholds import Threshold, lowest_thresholds
 from nucjax.fewbody.tuning import rough_energies
 from nucjax.solver.forces.interaction import Interaction

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucjax.fewbody.limits import Limit
-from nucjax.fewbody.tails import limit_of
+from nucjax.fewbody.tails import Limit, limit_of
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import GroundState

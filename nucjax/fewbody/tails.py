@@ -4,13 +4,20 @@ Far out, what a bound state lacks falls as exp(-c sqrt(Nmax)): the square root i
 box that the basis spans. That is slower than a geometric series, most of all for weak binding.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import brentq
 
-from nucjax.fewbody.limits import Limit
-
 # About 3 (A - 1) / 2, the quanta of the zero-point motion.
 _ZERO_POINT = 3
+
+
+class Limit(NamedTuple):
+    """A converged value and a bound on its error, in MeV or fm."""
+
+    value: float
+    error: float
 
 
 def limit_of(observable: str, nmax: np.ndarray, sequences: np.ndarray, precision: float) -> Limit:

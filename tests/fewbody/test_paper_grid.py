@@ -6,7 +6,7 @@ import pytest
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.fewbody.limits import sum_tail
+from nucjax.fewbody.paper_grid import sum_tail
 
 TABLE = pd.read_csv(pretrained.SEQUENCES)
 LIMITS = TABLE.groupby(["nucleus", "interaction"])[["limit", "limit_error"]].first()
