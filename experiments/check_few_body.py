@@ -12,8 +12,11 @@ from nucjax.studies import solver_checks as checks
 
 match sys.argv[1:]:
     case ["flow"]:
-        for name in ("emn-n3lo-500", "emn-n4lo-550", "minnesota"):
+        names = "emn-n3lo-500 emn-n4lo-550 sms-n2lo-450 daejeon16 jisp16 minnesota"
+        for name in names.split():
             print(checks.triton_against_alpha(name, [0.0, 0.02, 0.04, 0.08, 0.16]).round(4))
+        for too_hard in ("sms-n3lo-500", "sms-n3lo-550"):
+            print(checks.triton_against_alpha(too_hard, [0.0, 0.04]).round(4))
     case ["truncation"]:
         for nucleus, quanta in (("3H", (34,)), ("4He", (20, 20, 20, 20)), ("4He", (24, 24, 24))):
             for alpha in (0.0, 0.04):

@@ -97,6 +97,14 @@ def test_a_rows_parameters_reproduce_its_values(training, nucleus):
         assert ladder.step(6)[row["observable"]][0] == pytest.approx(row["value"], abs=2e-4)
 
 
+@pytest.mark.parametrize("family", wide_set.FAMILIES)
+def test_each_family_still_gives_its_shipped_deuterons(energies, family):
+    rows = energies.query("family == @family and nucleus == '2H' and nmax == 8")
+    row = rows.sort_values("member").iloc[-1]
+    ladder = Ladder(find_ground_state("2H"), [(wide_set.interaction_of(row), row["hw"])], 8)
+    assert ladder.step(8)["energy"][0] == pytest.approx(row["value"], abs=2e-6)
+
+
 def test_the_figure_shows_the_ratio_of_an_exponential(training, exponential_table):
     table = exponential_table(nucleus="6Li", interaction="made-up", state="gs")
     table = table.assign(observable="energy", limit=-30.0, limit_error=0.01)

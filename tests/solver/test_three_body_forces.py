@@ -76,6 +76,12 @@ def test_forces_without_a_three_nucleon_part_refuse_it(name):
         nj.solve("3H", name, three_body="full", hw=20, nmax=2)
 
 
+@pytest.mark.parametrize("name", ["sms-n2lo-500", "sms-n3lo-550"])
+def test_the_flow_refuses_sms_forces_that_its_basis_cannot_hold(name):
+    with pytest.raises(nj.InputError, match=f"{name} is too hard"):
+        nj.solve("3H", name, srg=0.04, three_body="induced", hw=20, nmax=2)
+
+
 def test_the_induced_force_keeps_the_triton_of_a_tabulated_force():
     settings = [(0.0, "none"), (0.04, "none"), (0.04, "induced")]
     runs = [(interaction("jisp16", *each), 24.0) for each in settings]

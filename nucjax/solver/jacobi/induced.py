@@ -35,7 +35,7 @@ def check_three_body(three_body: str, force: Force, alpha: float) -> None:
     if force.hard_core:
         raise InputError(
             f"The core of {force.name} is too hard for the basis of the three-body flow. "
-            "Choose three-body=none, or a softer interaction."
+            "Choose three-body=none, or a softer interaction, such as sms with the cutoff 450."
         )
     if alpha > _LARGEST_ALPHA:
         raise InputError(

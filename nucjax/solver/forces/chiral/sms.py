@@ -27,6 +27,7 @@ _NEUTRAL_PION_MASS, _CHARGED_PION_MASS = 134.98, 139.57
 
 @dataclass(frozen=True)
 class SMSForce(ChiralForce):
+    hard_core: bool = False
     # Pion exchange is cut off in the momentum transfer alone, so V(k', k) falls slowly.
     largest_momentum = 2000 / HBARC
     fewest_momenta = 120
@@ -47,7 +48,9 @@ class SMSForce(ChiralForce):
 
 @cache
 def sms_forces() -> list[SMSForce]:
-    return [SMSForce(name, fit) for name, fit in read_fits("sms_constants.csv").items()]
+    fits = read_fits("sms_constants.csv")
+    # From 500 MeV on, the force reaches well past the momenta of the three-body flow's basis.
+    return [SMSForce(name, fit, hard_core=dict(fit)["Lambda"] > 450) for name, fit in fits.items()]
 
 
 @lru_cache(maxsize=4)  # one for each isospin and charge, shared by all of their channels
