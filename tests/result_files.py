@@ -57,14 +57,21 @@ def mfdn14(nmax, hw, levels):
     )
 
 
-def bigstick(nmax, hw, levels):
-    head = "  BIGSTICK Version 7\n  3  3\n  0 +\n\n  State   E   Ex   J   T\n"
-    return head + numbered("{i:5}{E:12.5f}  0.0{J:8.3f}{T:8.3f}", levels) + "\n"
+def bigstick(nmax, hw, levels, below="", iterations=80, option="ld"):
+    """`below` stands under each level."""
+    return (
+        f"  BIGSTICK Version 7\n  single-particle file = ncsm\n  3  3\n  0 +\n"
+        f"  {iterations}  iterations \n\n  State   E   Ex   J   T\n"
+        + numbered("{i:5}{E:12.5f}  0.0{J:8.3f}{T:8.3f}" + below, levels)
+        + f"\n  Total time to run : 2.5\n  Max W excitations = {nmax}\n  Lanczos option {option}\n"
+        f"  {len(levels)}  vectors kept from  300  max iterations\n"
+    )
 
 
-def kshell(nmax, hw, levels):
+def kshell(nmax, hw, levels, log="m0p"):
     head = "\n Energy levels\n\n  N  J prty N_Jp  T  E(MeV)  Ex(MeV)  log-file\n\n"
-    return head + numbered("{i:5}{J:4} +  1{T:4}{E:10.3f}  0.0  log_Li6_m0p.txt", levels) + "\n"
+    row = "{i:5}{J:4} +  1{T:4}{E:10.3f}  0.0  " + f"log_Li6_soft_{log}.txt"
+    return head + numbered(row, levels) + "\n"
 
 
 def name(nmax, hw, force="Soft"):

@@ -1,26 +1,36 @@
 """What a file's name or a title says about the values under it."""
 
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from nucjax.errors import InputError
-from nucjax.nuclide import Nuclide, parse_nuclide
-from nucjax.readers.headings import HW, NMAX, plain
+from nucjax.nuclide import Nuclide
+from nucjax.readers.spelling import HW, KNOWN_FORCE, NMAX, light_nucleus, plain
+from nucjax.readers.units import unit_name
+from nucjax.table import title
 
-_LONGEST, _HEAVIEST_Z = 300, 20
+_LONGEST, _ROUNDED_IN_NAME = 300, 0.051
 _START, _END = r"(?<![a-z0-9])", r"(?![a-z0-9])"
 # A range or a list, such as "hw = 10-40" or "Nmax 2 to 12", gives no single value.
 _ALONE = r"(?!\d|[.,]\d|\s?(?:-|\N{EN DASH}|to|\.\.+|,|and)?\s?\d+(?:\.\d+)?" + _END + ")"
 _HW = re.compile(rf"(?<![a-z])(?:{HW})\s?[=:_-]?\s?(\d+(?:[.,p]\d+)?){_ALONE}")
 _NMAX = re.compile(rf"(?<![a-z])(?:{NMAX}|nm)\s?[=:_-]?\s?(\d+){_ALONE}")
-_NUCLEONS = re.compile(rf"{_START}z(\d{{1,2}})[-._]?n(\d{{1,2}}){_END}")
+_Z_AND_N = re.compile(rf"{_START}z(?P<z>\d\d?)[-._]?(?P<kind>[na])(?P<count>\d\d?){_END}")
+_COUNT = r"(?<![a-z0-9]){} ?[=:] ?(\d\d?)(?![a-z0-9]|\.\d)"
 # N12 is an Nmax far more often than nitrogen.
 _NUCLEUS = re.compile(rf"{_START}(\d{{1,2}}[a-z]{{1,2}}|(?!n-?\d)[a-z]{{1,2}}-?\d{{1,2}}){_END}")
 _AFTER_NUCLEONS = re.compile(r"Z\d+[-._]N\d+[-._](?!hw|Nm)(.+?)[-._](?:hw|Nm|scan)")
-_KNOWN_FORCE = re.compile(r"jisp16|daejeon16|cd-?bonn|inoy|av18|n[n2-4]lo(?:_?(?:opt|sat))?", re.I)
+# A whole number after lambda is as often a Lawson term.
+_SOFTENING = re.compile(
+    r"(?<![a-z])(?:srg[ _=-]*\d+(?:[.p]\d+)?|(?:alpha|lam(?:bda)?|λ)[ _=-]*0?[0-4][.p]\d+)", re.I
+)
+_NAMED_FORCE = re.compile(r"\b(?:interaction|potential|force) ?[:=] ?([^\s,;]+)", re.I)
+_IN_UNIT = r"(?:\bin |[(\[/:] ?)"
+_HW_UNIT = re.compile(rf"(?:{HW}|freq\w*) ?{_IN_UNIT}\w+")
+_ENERGY_UNIT = re.compile(
+    rf"(?:{_IN_UNIT}|(?=per ))([kg]?ev|hartree|rydberg|joule|per nucleon|mev/(?:a|u|nucleon))s?\b"
+)
 _ROLES = {
     "rp": "r_?p|proton",
     "rn": "r_?n|neutron",
@@ -30,18 +40,35 @@ _ROLES = {
 
 
 class Hints(NamedTuple):
-    """Each is None where nothing, or more than one thing, was said. `role` is a heading's."""
+    """Each is None where nothing, or more than one thing, was said.
+
+    Attributes:
+        role: What the values are, as a heading would say.
+        unit: That of the energies.
+    """
 
     nucleus: Nuclide | None = None
     interaction: str | None = None
     role: str | None = None
     nmax: float | None = None
     hw: float | None = None
+    unit: str | None = None
 
     def before(self, other: "Hints") -> "Hints":
         """These hints, and the other's where these have none."""
         merged: list[Any] = [b if a is None else a for a, b in zip(self, other, strict=True)]
         return Hints(*merged)
+
+    def differences(self, named: "Hints") -> Iterator[tuple[str, str, str]]:
+        """What a name says otherwise, with these hints' value and the name's."""
+        for what in ("nucleus", "nmax", "hw"):
+            own, other = getattr(self, what), getattr(named, what)
+            if own is None or other is None or own == other:
+                continue
+            if what == "nucleus":
+                yield what, str(own), str(other)
+            elif abs(own - other) > _ROUNDED_IN_NAME:
+                yield what, f"{own:g}", f"{other:g}"
 
 
 def hints_in(*texts: str) -> Hints:
@@ -49,12 +76,13 @@ def hints_in(*texts: str) -> Hints:
     text = plain(original)
     roles = [role for role, forms in _ROLES.items() if re.search(f"{_START}({forms}){_END}", text)]
     return Hints(
-        _only(Nuclide(int(Z), int(N)) for Z, N in _NUCLEONS.findall(text) if int(Z))
-        or _only(_nuclei(text)),
-        _only(_KNOWN_FORCE.findall(original)),
+        _only(each for each in _by_nucleons(text) if each.N >= 0)
+        or _only(filter(None, map(light_nucleus, _NUCLEUS.findall(text)))),
+        _force(original),
         _only(roles),
         _only(map(float, _NMAX.findall(text))),
         _only(float(re.sub("[,p]", ".", number)) for number in _HW.findall(text)),
+        _only(map(unit_name, _ENERGY_UNIT.findall(_HW_UNIT.sub("", text)))),
     )
 
 
@@ -75,12 +103,21 @@ def hints_in_path(path: str) -> Hints:
     return hints
 
 
-def _nuclei(text: str) -> Iterable[Nuclide]:
-    for word in _NUCLEUS.findall(text):
-        with suppress(InputError):
-            Z, N = nuclide = parse_nuclide(word)
-            if Z <= _HEAVIEST_Z and Z / 2 <= N <= 2 * Z + 2:
-                yield nuclide
+def _by_nucleons(text: str) -> Iterator[Nuclide]:
+    """As in ``Z3-N3`` or ``A=6, Z=2``. Beside A and Z, an N can be the Nmax."""
+    Z, N, A = (_only(map(int, re.findall(_COUNT.format(x), text))) for x in "zna")
+    if Z and (N or A):
+        yield Nuclide(Z, A - Z if A and A >= Z else N or 0)
+    for pair in _Z_AND_N.finditer(text):
+        if Z := int(pair["z"]):
+            yield Nuclide(Z, int(pair["count"]) - Z * (pair["kind"] == "a"))
+
+
+def _force(original: str) -> str | None:
+    """Its name, and how far it was softened."""
+    name = _only(_NAMED_FORCE.findall(original)) or _only(KNOWN_FORCE.findall(original)) or ""
+    softening = _only(x.replace(" ", "") for x in _SOFTENING.findall(original) if x not in name)
+    return title([name, softening]) or None
 
 
 def _only(found: Iterable[Any]) -> Any:

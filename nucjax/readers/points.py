@@ -6,13 +6,19 @@ from typing import NamedTuple
 
 from nucjax.errors import InputError
 
-LARGEST_NMAX, LARGEST_HW_MEV = 1000, 1000
-# No nucleus is bound by this much, and even the deuteron is by this many keV.
-DEEPEST_ENERGY_MEV = -2000
+LARGEST_NMAX, SMALLEST_HW_MEV, LARGEST_HW_MEV = 1000, 0.1, 1000
+
+# A row's cells in the columns that nucjax has no use for, each with its heading.
+OtherCells = tuple[tuple[str, str], ...]
 
 
 class Point(NamedTuple):
-    """A row of the tidy table. `place` is its file and line."""
+    """A row of the tidy table.
+
+    Attributes:
+        place: Its file and line.
+        fault: Why it has no value. That is a refusal only for those who ask for this point.
+    """
 
     nucleus: str
     interaction: str
@@ -24,6 +30,11 @@ class Point(NamedTuple):
     file: str
     place: str
     limit: float = math.nan
+    fault: str | None = None
+    others: OtherCells = ()
+
+    def refused(self, fault: str) -> "Point":
+        return self._replace(value=math.nan, fault=self.fault or fault)
 
 
 @dataclass
@@ -40,9 +51,9 @@ class Log:
 def checked_space(nmax: float, hw: float, where: str) -> tuple[int, float]:
     if not 0 <= nmax <= LARGEST_NMAX or nmax % 1:
         raise InputError(f"{where}: nmax is {nmax:g}. Give a whole number, 0 to {LARGEST_NMAX}.")
-    if not 0 < hw <= LARGEST_HW_MEV:
+    if not SMALLEST_HW_MEV <= hw <= LARGEST_HW_MEV:
         raise InputError(
-            f"{where}: hw is {hw:g}. Give the oscillator energy in MeV, above 0 and up to "
-            f"{LARGEST_HW_MEV}."
+            f"{where}: hw is {hw:g}. Give the oscillator energy in MeV, "
+            f"{SMALLEST_HW_MEV} to {LARGEST_HW_MEV}."
         )
     return int(nmax), hw

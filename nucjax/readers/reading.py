@@ -2,43 +2,53 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import pandas as pd
 
 from nucjax.errors import InputError, InputWarning, UnknownFormat
 from nucjax.readers.cells.files import as_sheets, load, name_of
 from nucjax.readers.cells.rows import Sheet
-from nucjax.readers.codes.mfdn import is_mfdn, read_mfdn
+from nucjax.readers.codes.formats import WorkingFile, is_working_file, read_runs
 from nucjax.readers.codes.runs import Run
-from nucjax.readers.codes.shell_model import is_shell_model, read_shell_model
 from nucjax.readers.codes.states import follow_states
-from nucjax.readers.headings import given_headings
 from nucjax.readers.hints import Hints, hints_in_name
+from nucjax.readers.other_columns import told_apart
 from nucjax.readers.points import Log, Point
+from nucjax.readers.repeats import distinct
 from nucjax.readers.sources import files_in
-from nucjax.readers.tables.sheet import frame_as_sheet, read_sheet
-from nucjax.readers.values import Context
-from nucjax.table import COLUMNS, RADII
+from nucjax.readers.tables.frame import read_frame
+from nucjax.readers.tables.headings import given_headings
+from nucjax.readers.tables.sheet import read_sheet
+from nucjax.readers.tables.values import Context
+from nucjax.table import RADII
 
 Source: TypeAlias = str | os.PathLike | pd.DataFrame
 
 MOST_VALUES = 1_000_000
-# Result files print three decimals, and two runs can round either way.
-_SAME = 1.1e-3
 _MOST_QUOTED = 10
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The tidy table, with each row's `file` and `place` in it, and the readers' log."""
+    """The tidy table, with each row's `file` and `place` in it, and the readers' log.
+
+    A point that cannot be used has no value, and the refusal in the column `fault`, so that a user
+    can still ask for the others. `limit` and `fault` are there only where some row has one.
+    """
 
     table: pd.DataFrame
     warnings: tuple[str, ...]
     remarks: tuple[str, ...]
+
+    def whole_table(self) -> pd.DataFrame:
+        """For those who use every row, and so cannot pass over a fault."""
+        if "fault" in self.table:
+            raise InputError(self.table["fault"].dropna().iloc[0])
+        return self.table
 
 
 def read_ncsm(
@@ -60,9 +70,10 @@ def read_ncsm(
         the source has it. A nucleus or interaction that is not given is an empty string.
     """
     reading = read(source, columns, observable)
+    table = reading.whole_table()
     if reading.warnings:
         warnings.warn("\n".join(reading.warnings), InputWarning, stacklevel=2)
-    return reading.table.drop(columns=["file", "place"])
+    return table.drop(columns=["file", "place"])
 
 
 def read_strictly(sources: Iterable[Source]) -> pd.DataFrame:
@@ -70,7 +81,7 @@ def read_strictly(sources: Iterable[Source]) -> pd.DataFrame:
     reading = read(sources)
     if reading.warnings:
         raise InputError(f"{reading.warnings[0]} Train on tables that are read as they stand.")
-    return reading.table
+    return reading.whole_table()
 
 
 def file_names(sources: Iterable[Source]) -> list[str]:
@@ -84,39 +95,62 @@ def read(
     observable: str | None = None,
 ) -> Reading:
     """`read_ncsm`, with the place of each row and with what was left out."""
-    items: list[str | pd.DataFrame] = []
-    for each in [source] if isinstance(source, Source) else source:
-        items += [each] if isinstance(each, pd.DataFrame) else files_in(each)
+    items = list(_items(source))
     radius = observable.lower() if observable and observable.lower() in RADII else None
     # Among files named for several radii, the names decide.
     if any(isinstance(item, str) and hints_in_name(item).role == radius for item in items):
         radius = None
     log = Log()
     context = Context("", Hints(), given_headings(columns) if columns else None, radius, log)
-    points = _distinct(islice(_points(items, context), MOST_VALUES + 1), log)
+    points = list(islice(_points(items, context), MOST_VALUES + 1))
+    if len(points) > MOST_VALUES:
+        raise InputError(f"There are more than {MOST_VALUES:,} values. Give one nucleus's.")
     if not points:
-        reasons = "".join(f"\n{warning}" for warning in log.warnings[:_MOST_QUOTED])
-        raise InputError(f"There is no data to use. Give results at several Nmax.{reasons}")
-    table = pd.DataFrame(points)
-    table = table if table["limit"].notna().any() else table.drop(columns="limit")
+        reasons = list(dict.fromkeys(log.warnings or log.remarks))[:_MOST_QUOTED]
+        raise InputError("\n".join(["There are no energies or radii to use.", *reasons]))
+    table = distinct(told_apart(pd.DataFrame(points), log), log)
+    table = table.drop(columns=[name for name in ("limit", "fault") if table[name].isna().all()])
     return Reading(table, tuple(dict.fromkeys(log.warnings)), tuple(dict.fromkeys(log.remarks)))
+
+
+def _items(source: Source | Iterable[Source]) -> Iterator[str | pd.DataFrame]:
+    for each in [source] if isinstance(source, Source | Mapping) or _is_column(source) else source:
+        if isinstance(each, pd.DataFrame):
+            yield each
+        elif _is_column(each):
+            yield cast(pd.Series, each).to_frame(getattr(each, "name", None) or "value")
+        elif isinstance(each, str | os.PathLike):
+            yield from files_in(each)
+        else:
+            raise InputError(
+                f"nucjax cannot read a {type(each).__name__}. Give file names, or a DataFrame with "
+                "the columns nmax, hw and energy."
+            )
+
+
+def _is_column(source: object) -> bool:
+    return isinstance(source, pd.Series) and pd.api.types.is_numeric_dtype(source)
 
 
 def _points(items: list[str | pd.DataFrame], context: Context) -> Iterator[Point]:
     runs: list[Run] = []
     for item in items:
         if isinstance(item, pd.DataFrame):
-            yield from read_sheet(frame_as_sheet(item), context)
+            yield from read_frame(item, context)
             continue
         try:
-            content, name = load(item), name_of(item)
-            if isinstance(content, str) and is_mfdn(content):
-                runs.append(read_mfdn(name, content, context.log))
-            elif isinstance(content, str) and is_shell_model(content):
-                runs.append(read_shell_model(name, content, context.log))
+            if len(items) > 1 and is_working_file(item):
+                raise WorkingFile(item)
+            content = load(item)
+            if isinstance(content, str) and (own := read_runs(name_of(item), content, context.log)):
+                runs += own
             else:
                 sheets = as_sheets(item, content)
                 yield from _of_sheets(sheets, context._replace(hints=hints_in_name(item)))
+        except WorkingFile:
+            if len(items) == 1:
+                raise
+            context.log.remarks.append("The codes' logs and working files are not read.")
         except UnknownFormat as error:
             _pass_over(error, len(items), context.log)
     yield from follow_states(runs, context.log)
@@ -134,26 +168,3 @@ def _pass_over(error: UnknownFormat, among: int, log: Log) -> None:
     if among == 1:
         raise error
     log.warnings.append(f"Left out: {error}")
-
-
-def _distinct(points: Iterable[Point], log: Log) -> list[Point]:
-    """One of each point. Of two that agree, the one with more digits stays."""
-    kept: dict[tuple, Point] = {}
-    repeats: list[str] = []
-    for count, point in enumerate(points, start=1):
-        if count > MOST_VALUES:
-            raise InputError(f"There are more than {MOST_VALUES:,} values. Give one nucleus's.")
-        first = kept.setdefault(key := point[: len(COLUMNS) - 1], point)
-        if first is point:
-            continue
-        if abs(first.value - point.value) > _SAME:
-            raise InputError(
-                f"{point.place}: nmax={point.nmax}, hw={point.hw:g} has the value {point.value}, "
-                f"but {first.value} in {first.place}. Remove one of the two, or tell them apart by "
-                "nucleus, interaction or state."
-            )
-        repeats.append(f"{point.place} repeats {first.place}")
-        kept[key] = max(first, point, key=lambda each: (len(repr(each.value)), -each.value))
-    if repeats:
-        log.remarks.append(f"{len(repeats)} values came twice and count once: {repeats[0]}.")
-    return list(kept.values())

@@ -90,7 +90,7 @@ def test_a_repeated_run_counts_once_and_a_contradicting_one_is_refused(folder):
     assert missing_and_warnings(folder) == (set(), "")
     (folder / f"again-{name(6, 20)}").write_text(GOOD.replace("-30.549", "-30.560"))
     with pytest.raises(nj.InputError, match=r"line 17: .* -30.549, but -30.56 in .*again"):
-        read(folder)
+        nj.read_ncsm(folder)
 
 
 def test_other_files_in_the_folder_stay_apart(folder):
@@ -140,6 +140,16 @@ def test_real_runs_of_version_14(real_tables):
     assert values["9Be", "gs", "energy", 10] == -55.016
     assert values["7Be", "3/2-1 T=3/2", "rp", 4] == 2.0395
     assert len(runs.warnings) == 4 and all("spurious" in text for text in runs.warnings)
+
+
+def test_a_real_series_in_older_layouts_equals_its_tidy_table(real_tables):
+    runs = read(real_tables / "raw" / "mfdn_v14_6Li_series")
+    tidy = pd.read_csv(real_tables / "6Li_jisp16_nocoulomb.csv")
+    tidy = tidy.query("observable != 'mu' and 2 <= nmax <= 10")
+    both = tidy.merge(runs.table, "left", ["nucleus", "state", "observable", "nmax", "hw"])
+    assert both["value_x"].tolist() == both["value_y"].tolist()
+    assert set(runs.table.query("state == '2+1 T=1'")["nmax"]) == {2, 4, 10}
+    assert len(runs.warnings) == 3 and all("is a spurious state" in x for x in runs.warnings)
 
 
 @pytest.mark.parametrize(

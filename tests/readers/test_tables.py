@@ -16,6 +16,7 @@ import nucjax as nj
 from nucjax.readers.cells import files
 from nucjax.readers.cells import rows as cells
 from nucjax.readers.reading import read
+from nucjax.table import OBSERVABLES, SERIES
 
 POINTS = [
     (2, 12.5, -20.25),
@@ -54,6 +55,8 @@ def points(table):
     [
         CLEAN,
         CLEAN + CLEAN,
+        CLEAN.rstrip(),
+        long("Nmax,hw,E,note", "{n},{w},{e},\x1b[1m"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").encode("utf-16"),
         ("Größen für 6Li\n" + CLEAN).encode("cp1252"),
@@ -66,6 +69,7 @@ def points(table):
         long("Nmax  hbar omega  Binding energy", "{n} {w} {e}"),
         long(r"$N_\mathrm{max}$ | $\hbar\Omega$ | $E_{gs}$", "{n} | {w} MeV | {e}"),
         long("# Nmax hw E"),
+        long("force\tNmax\thw\tE", "N3LO 500\t{n}\t{w}\t{e}"),
         long(",,Nmax,hw,E", ",,{n},{w},{e}"),
         long("# energies against Nmax and hw for one state", "{n:2}{w:7.3f}{e:8.4f}"),
         long("", "{e} {w} {n}"),
@@ -146,8 +150,21 @@ def test_what_is_converted_or_left_out_is_named(saved, text, warning):
     assert warning in nj.extrapolate(saved(text), "exponential").warnings[0]
 
 
-def test_a_number_that_may_be_cut_is_named(saved):
-    assert "cut off" in read(saved(long("", "{n} {w} {e:.4f}")[:-4])).warnings[0]
+@pytest.mark.parametrize(
+    "text",
+    [
+        long("", "{n} {w} {e:.4f}")[:-4],
+        long("Nmax,hw,E", "{n},{w},{e:.5e}")[:-2],
+        CLEAN[:-4],
+        long("E,Nmax,hw", "{e},{n},{w}")[:-4],
+        (",12.5,15\n" + PIVOTED)[:-5],
+    ],
+)
+def test_a_last_cell_that_is_cut_off_is_left_out(saved, text):
+    reading = read(saved(text))
+    assert points(reading.table) == POINTS[:-1]
+    assert f"line {len(text.split(chr(10)))} is left out" in reading.warnings[0]
+    assert "cut off" in reading.warnings[0]
 
 
 def test_gaps_in_aligned_columns_keep_their_place(saved):
@@ -172,7 +189,7 @@ def test_gaps_in_aligned_columns_keep_their_place(saved):
         (long("Nmax,hw,E", "{n},{w},{e}e3"), "keV"),
         (long("Nmax,hw,E (keV)"), "says keV"),
         (long("Nmax,hw,value", "{n},{w},2.{n}"), "radii, say --observable"),
-        ("observable,nmax,hw,value\nQ,2,12,1\n", "observable 'Q'"),
+        ("observable,nmax,hw,value\nQ,2,12,1\n", "does not extrapolate them: Q"),
         ("hw 2 4 6\n12.5 -22.5 -23.5\n", "unclear which are missing"),
         (bytes(range(256)), "neither text nor"),
         (b"PK\x03\x04 not a workbook", "damaged"),
@@ -181,6 +198,56 @@ def test_gaps_in_aligned_columns_keep_their_place(saved):
 def test_a_faulty_table_is_refused_with_its_place(saved, text, message):
     with pytest.raises(nj.InputError, match=message):
         nj.read_ncsm(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("title", "header", "labels"),
+    [
+        ("", "He4E,He4_Rptp", ["4He  gs energy", "4He  gs rp"]),
+        ("", "E(6Li),E(6He)", ["6Li  gs energy", "6He  gs energy"]),
+        ("", "E(JISP16),E_N3LO", [" JISP16 gs energy", " N3LO gs energy"]),
+        ("# A=6, Z=2", r"E(Nmax),$\langle r_n^2\rangle^{1/2}$", ["6He  gs energy", "6He  gs rn"]),
+        ("Z = 3; N = 4; interaction: V7", "E,Rptm", ["7Li V7 gs energy", "7Li V7 gs rm"]),
+    ],
+)
+def test_headings_and_titles_give_labels(saved, title, header, labels):
+    second = 2.1 if "energy" not in labels[1] else -21
+    table = nj.read_ncsm(saved(f"{title}\nNmax,hw,{header}\n2,20,-20.5,{second}\n"))
+    assert [" ".join(row) for row in table[SERIES].to_numpy()] == labels
+
+
+def test_a_title_that_contradicts_the_name_is_named(saved):
+    (warning,) = read(saved("# 6Li\n" + CLEAN, "12C_scan.csv")).warnings
+    assert "title says nucleus 6Li" in warning and "name says 12C" in warning
+    assert not read(saved("# 12C, hw=20\n" + CLEAN, "12C_hw24.csv")).warnings
+
+
+def test_a_limit_belongs_to_one_column(saved):
+    table = nj.read_ncsm(saved("Nmax,hw,rp,E,limit\n2,20,1.5,-20,-28\n"))
+    assert table.dropna()[["observable", "limit"]].values.tolist() == [["energy", -28]]
+    reading = read(saved("Nmax,hw,rp,rn,limit\n2,20,1.5,1.6,1.7\n"))
+    assert "limit" not in reading.table and "which column" in reading.warnings[0]
+
+
+def test_observables_that_are_not_extrapolated_are_passed_over(saved):
+    text = long("state,observable,nmax,hw,value", "gs,energy,{n},{w},{e}\n2+1->gs,be2,{n},{w},{b}")
+    reading = read(saved(text))
+    assert points(reading.table) == POINTS and not reading.warnings and "be2" in reading.remarks[0]
+    assert (
+        "line 14: the observable 'enrgy'" in read(saved(text + "gs,enrgy,8,15,-24\n")).warnings[0]
+    )
+
+
+def test_the_positive_energies_of_an_unbound_state_are_read(saved):
+    table = nj.read_ncsm(saved("Nmax,hw,E,rp\n2,20,4.2,1.5\n4,20,3.3,1.7\n6,20,2.1,2.0\n"))
+    assert table["value"].tolist() == [4.2, 3.3, 2.1, 1.5, 1.7, 2.0]
+
+
+def test_every_real_tidy_table_is_read_as_it_stands(real_tables):
+    for path in set(real_tables.glob("*.csv")) - {real_tables / "limits.csv"}:
+        tidy = pd.read_csv(path).loc[lambda table: table["observable"].isin(OBSERVABLES)]
+        if len(tidy):
+            assert sorted(nj.read_ncsm(path).values.tolist()) == sorted(tidy.values.tolist())
 
 
 def test_columns_can_hold_several_states_and_observables(saved):

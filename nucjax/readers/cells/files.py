@@ -32,11 +32,11 @@ def load(path: str) -> str | list[Sheet]:
 
         return read_workbook(name, data, MOST_BYTES)
     encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=MOST_BYTES)["encoding"]
-    if encoding is None or "\0" in (text := data.decode(encoding, "replace")):
+    if "\0" in (text := data.decode(encoding or "utf-8", "replace")):
         raise UnknownFormat(
             f"{name} is neither text nor an xlsx workbook. Save it as CSV or xlsx, or unpack it."
         )
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
     if text.count("\n") > MOST_ROWS:
         raise UnknownFormat(f"{name} has more than {MOST_ROWS:,} lines. Split it by nucleus.")
     return text

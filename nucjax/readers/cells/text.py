@@ -12,6 +12,7 @@ _SPACE = " "
 _DELIMITERS, _SAMPLE_LINES, _LONGEST_LINE = ("\t", ";", ",", "|", _SPACE), 300, 100_000
 # A spreadsheet's error, such as #REF!, is a bad cell and no comment.
 _COMMENT = re.compile(r'\s*"?(#(?!N/A|[A-Z/0]+[!?])|[%!]|//)[#%!\s]*')
+_UNCERTAINTIES = re.compile(r"(?<=\d) ?([(\[][\d.,]+[)\]])+$")
 _TRAILING_COMMENT = re.compile(r"\s[#!]\s")
 # A unit stays with its heading, and a value with its name: "E [MeV]", "hw = 20".
 _WORD = re.compile(r'"[^"]*"|\S+(?: = ?\S+|(?<==) \S+)?(?: (?:[(\[]\S+[)\]]|[kMG]?eV\b|fm\b))?')
@@ -46,10 +47,23 @@ def _delimiter(name: str, lines: list[str]) -> str:
     tables = {each: [row.cells for row in _rows(name, sample, each)] for each in _DELIMITERS}
 
     def numbers(cells: Iterable[str]) -> int:
-        return sum(as_number(cell) is not None for cell in cells)
+        return sum(as_number(_UNCERTAINTIES.sub("", cell)) is not None for cell in cells)
 
-    counts = {each: sum(n for n in map(numbers, rows) if n > 1) for each, rows in tables.items()}
-    best = max(counts, key=lambda each: counts[each]) if any(counts.values()) else ","
+    def merit(delimiter: str) -> tuple[int, ...]:
+        counts = list(map(numbers, tables[delimiter]))
+        if in_pairs := sum(count for count in counts if count > 1):
+            return (in_pairs,)
+        # With one number in a row, a decimal comma would pass for the delimiter.
+        return 0, sum(counts), -sum(" " in cell for cells in tables[delimiter] for cell in cells)
+
+    best = max(_DELIMITERS, key=merit)
+    if not any(merit(best)[:2]):
+        return ","
+    for each in "\t|" if best == _SPACE else "":
+        # Spaces find a number in a label such as "N3LO 500", but never two.
+        cells = (cell for row in tables[each] for cell in row)
+        if merit(each)[0] and all(numbers(cell.split()) < 2 for cell in cells):
+            best = each
     if best == "\t":
         # Tabs that only pad the columns leave the same cells in rows of different lengths.
         rows = [cells for cells in tables[best] if numbers(cells) > 1]

@@ -7,11 +7,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from nucjax.readers.codes.runs import Level, Run
+from nucjax.readers.codes.spurious import why_maybe_spurious
 from nucjax.readers.points import Log
 
-_J_TOLERANCE, _LARGEST_ERROR_MEV = 0.02, 0.01
-# A spurious state can be built on the other parity, whose lowest state may lie this much deeper.
-_OTHER_PARITY_MEV = 15
+_J_TOLERANCE, _T_TOLERANCE, _LARGEST_ERROR_MEV = 0.02, 0.1, 0.01
 
 
 class State(NamedTuple):
@@ -22,16 +21,34 @@ class State(NamedTuple):
     T: Fraction
     rank: int
 
-    def label(self, lowest_isospin: Fraction) -> str:
+    def label(self, lowest_isospin: Fraction | int) -> str:
         isospin = f" T={self.T}" if lowest_isospin != self.T else ""
         return f"{self.J}{'+' if self.parity > 0 else '-'}{self.rank}{isospin}"
+
+
+class Spectrum(NamedTuple):
+    """A run's sound levels."""
+
+    run: Run
+    levels: dict[State, Level]
+
+    def energy(self, state: State) -> float:
+        return self.levels[state].energy or 0.0
+
+    @property
+    def lowest(self) -> State | None:
+        """That of the run's lowest real level, unless it was left out."""
+        first = next((level for level in self.run.levels if not level.is_spurious), None)
+        return next((state for state, level in self.levels.items() if level is first), None)
 
 
 def named_levels(run: Run, log: Log) -> Iterator[tuple[State, Level]]:
     """The sound levels, from the lowest up."""
     ranks: Counter[tuple[Fraction, int, Fraction]] = Counter()
+    unranked: set[tuple[Fraction, int]] = set()
+    least_isospin = abs(run.nuclide.Z - run.nuclide.N) / 2 if run.nuclide else 0
     for index, level in enumerate(run.levels):
-        if (level.centre_of_mass or 0) > 0.5:
+        if level.is_spurious:
             log.leave_out(level.place, "it is a spurious state, with an excited centre of mass")
             continue
         if fault := _unknown_rank(level, run):
@@ -39,10 +56,21 @@ def named_levels(run: Run, log: Log) -> Iterator[tuple[State, Level]]:
             rest = f". So are the {above} above it, whose ranks are then unknown" if above else ""
             log.leave_out(level.place, fault + rest)
             return
-        assert level.J is not None and level.T is not None
+        assert level.J is not None and level.parity
         J = Fraction(round(2 * level.J), 2)
+        if (J, level.parity) in unranked:
+            continue
+        # KSHELL writes T = -1 for a level of mixed isospin.
+        if level.T is None or least_isospin > level.T + _T_TOLERANCE:
+            unranked.add((J, level.parity))
+            log.leave_out(
+                level.place,
+                "its isospin is mixed or cannot be read. So are any higher levels of its J and "
+                "parity, whose ranks are then unknown",
+            )
+            continue
         ranks[kind := (J, level.parity, _isospin(level.T, J))] += 1
-        if level.values["energy"] is None:
+        if level.energy is None:
             log.leave_out(level.place, "its energy is not a number")
         elif level.error is None or level.error > _LARGEST_ERROR_MEV:
             log.leave_out(level.place, "the eigenvalue has not converged")
@@ -52,17 +80,14 @@ def named_levels(run: Run, log: Log) -> Iterator[tuple[State, Level]]:
 
 def _unknown_rank(level: Level, run: Run) -> str | None:
     """Why this level may or may not count among those of some J."""
-    if level.J is None or level.T is None:
-        return "its J or T cannot be read"
+    if level.J is None or level.parity is None:
+        return "its J or parity cannot be read"
+    if reason := why_maybe_spurious(level, run):
+        return reason
     twice = round(2 * level.J)
     is_allowed = twice >= 0 and (run.nuclide is None or twice % 2 == run.nuclide.A % 2)
     if abs(level.J - twice / 2) > _J_TOLERANCE or not is_allowed:
         return f"its J is {level.J:g}, so the eigenvalue has not converged"
-    energies = (level.values["energy"], run.levels[0].values["energy"])
-    if run.lawson and level.centre_of_mass is None and level is not run.levels[0]:
-        ceiling = run.lawson - _OTHER_PARITY_MEV * (run.nmax % 2)
-        if energies[0] and energies[1] and energies[0] - energies[1] >= ceiling:
-            return f"it may be spurious, with a Lawson term of only {run.lawson:g} MeV"
     return None
 
 

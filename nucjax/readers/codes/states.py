@@ -3,71 +3,77 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import NamedTuple
 
-from nucjax.readers.codes.levels import State, named_levels
+from nucjax.readers.codes.ground_state import can_hold_ground_state, ground_state
+from nucjax.readers.codes.levels import Spectrum, State, named_levels
 from nucjax.readers.codes.runs import Level, Run
+from nucjax.readers.codes.spurious import with_evident_lawson_terms
 from nucjax.readers.points import Log, Point
-from nucjax.table import RISE_TOLERANCE_MEV
+from nucjax.table import RISE_TOLERANCE_MEV, title
 
 _RARE = 0.1
 
 
-class _Spectrum(NamedTuple):
-    run: Run
-    levels: dict[State, Level]
-
-    def energy(self, state: State) -> float:
-        return self.levels[state].values["energy"] or 0.0
-
-
 def follow_states(runs: Iterable[Run], log: Log) -> Iterator[Point]:
-    hamiltonians: dict[tuple[str, str], list[_Spectrum]] = defaultdict(list)
+    hamiltonians: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run in runs:
-        if levels := dict(named_levels(run, log)):
-            hamiltonians[str(run.nuclide or ""), run.interaction].append(_Spectrum(run, levels))
-    for names, spectra in hamiltonians.items():
-        _drop_wrong_roots(spectra, log)
-        ground, nuclide = _ground_state(spectra), spectra[0].run.nuclide
-        isospins = [state.T for spectrum in spectra for state in spectrum.levels]
-        lowest = Fraction(abs(nuclide.Z - nuclide.N), 2) if nuclide else min(isospins)
-        if ground:
-            log.remarks.append(
-                f"{' '.join(filter(None, [*names, 'gs']))} is {ground.label(lowest)}."
-            )
-        for run, levels in spectra:
-            for state, level in levels.items():
-                label = "gs" if state == ground else state.label(lowest)
-                for observable, value in level.values.items():
-                    if value is None or (observable != "energy" and value <= 0):
-                        log.leave_out(f"{observable} in {level.place}", "it is not a radius")
-                    else:
-                        space = (run.nmax, run.hw)
-                        yield Point(*names, label, observable, *space, value, run.file, level.place)
+        hamiltonians[str(run.nuclide or ""), run.interaction].append(run)
+    for names, own in hamiltonians.items():
+        for run, state, level in _labelled(with_evident_lawson_terms(own), title(names), log):
+            for observable, value in level.values.items():
+                if value is None or (observable != "energy" and value <= 0):
+                    log.leave_out(f"{observable} in {level.place}", "it is not a radius")
+                else:
+                    space = (run.nmax, run.hw)
+                    yield Point(*names, state, observable, *space, value, run.file, level.place)
 
 
-def _ground_state(spectra: list[_Spectrum]) -> State | None:
-    """The lowest state of natural parity, in the largest space that holds every candidate."""
-    natural = [each for each in spectra if each.run.nmax % 2 == 0 and each.levels]
-    if not natural:
-        return None
-    candidates = {min(each.levels, key=each.energy) for each in natural}
-
-    def merit(each: _Spectrum) -> tuple[int, int, float]:
-        return (
-            len(candidates & set(each.levels)),
-            each.run.nmax,
-            -min(map(each.energy, each.levels)),
+def _labelled(runs: list[Run], name: str, log: Log) -> Iterator[tuple[Run, str, Level]]:
+    """The sound levels of one Hamiltonian, each with its state."""
+    spectra = [Spectrum(run, dict(named_levels(run, log))) for run in runs if run.prints_spins]
+    _drop_wrong_roots(spectra, log)
+    ground, nuclide = ground_state(spectra), runs[0].nuclide
+    isospins = [state.T for spectrum in spectra for state in spectrum.levels]
+    lowest = Fraction(abs(nuclide.Z - nuclide.N), 2) if nuclide else min(isospins, default=0)
+    natural = [each.run for each in spectra if each.levels and each.run.has_natural_parity]
+    if ground:
+        log.remarks.append(f"{title([name, 'gs'])} is {ground.label(lowest)}.")
+    elif natural:
+        log.warnings.append(
+            f"{natural[0].file}: no state of {name or 'these runs'} is labelled gs, as "
+            f"{_hidden_by(natural)}. Add runs that hold it, or pick a state by its J."
         )
+    for run, levels in spectra:
+        for state, level in levels.items():
+            yield run, "gs" if state == ground else state.label(lowest), level
+    for run in runs:
+        if not run.prints_spins and _starts_with_ground_state(run, spectra, ground, log):
+            yield run, "gs", run.levels[0]
 
-    best = max(natural, key=merit)
-    state, nuclide = min(best.levels, key=best.energy), best.run.nuclide
-    # Runs with M > 0 do not hold the 0+ ground state of an even-even nucleus.
-    is_missed = nuclide and nuclide.Z % 2 == nuclide.N % 2 == 0 and state.J > 0
-    return None if is_missed or state.rank > 1 else state
+
+def _hidden_by(runs: list[Run]) -> str:
+    if any(map(can_hold_ground_state, runs)):
+        return "the ground state is not among the levels that were read"
+    spins = frozenset().union(*(run.spins for run in runs))
+    if min(spins) + 1 in spins:
+        return f"M = {Fraction(min(spins), 2)} holds no lower J and can hide the ground state"
+    return "runs for single J can hide the ground state"
 
 
-def _drop_wrong_roots(spectra: list[_Spectrum], log: Log) -> None:
+def _starts_with_ground_state(
+    run: Run, spectra: list[Spectrum], ground: State | None, log: Log
+) -> bool:
+    """For a run without J and T. Where other runs show a crossing, its lowest level is unknown."""
+    others = (each for each in spectra if each.lowest and can_hold_ground_state(each.run))
+    if not can_hold_ground_state(run) or any(x.lowest != ground for x in others):
+        log.leave_out(run.file, "it prints no J and T, which are needed to tell its states")
+        return False
+    if len(run.levels) > 1:
+        log.warnings.append(f"{run.file} prints no J and T, so only its lowest level is read.")
+    return True
+
+
+def _drop_wrong_roots(spectra: list[Spectrum], log: Log) -> None:
     """Where the eigensolver missed a level, the next one takes its rank and the energy rises.
 
     Frequent rises, or one that no other run contradicts, may be the Hamiltonian's own. They stay,

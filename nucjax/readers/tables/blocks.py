@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from nucjax.readers.cells.rows import Row, as_number
-from nucjax.readers.headings import axes_named, axis_label
 from nucjax.readers.tables.headers import is_data, labels_columns, long_header, with_corner
+from nucjax.readers.tables.headings import axes_named, axis_label
 
 _ROWS_AHEAD, _TITLES_AHEAD = 30, 5
 

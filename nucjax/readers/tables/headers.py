@@ -3,8 +3,15 @@
 from itertools import pairwise
 
 from nucjax.readers.cells.rows import Row, as_number
-from nucjax.readers.headings import AXES, VALUES, axes_named, axis_label, heading
 from nucjax.readers.points import LARGEST_HW_MEV
+from nucjax.readers.tables.headings import (
+    AXES,
+    LIKELY_ENERGY,
+    VALUES,
+    axes_named,
+    axis_label,
+    heading,
+)
 
 
 def is_data(row: Row) -> bool:
@@ -25,7 +32,9 @@ def long_header(row: Row, first: Row) -> Row | None:
     is_wide_enough = len(row.cells) == len(first.cells) or roles.count("") <= len(roles) / 3
     if len(known) < 2 or not (is_wide_enough or (not row.spans and not row.is_comment)):
         return None
-    return row if known & set(VALUES) or (set(AXES) <= known and len(roles) > 2) else None
+    return (
+        row if known & {*VALUES, LIKELY_ENERGY} or (set(AXES) <= known and len(roles) > 2) else None
+    )
 
 
 def _with_phrases(row: Row) -> Row:

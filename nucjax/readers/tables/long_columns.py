@@ -1,35 +1,42 @@
 """Which column of a long table holds what."""
 
+import re
+
 import numpy as np
 
 from nucjax.errors import InputError, UnknownFormat
 from nucjax.readers.cells.rows import Row, as_number, is_placeholder
-from nucjax.readers.headings import AXES, VALUES, Heading, heading
 from nucjax.readers.tables.axes import nmax_axis
 from nucjax.readers.tables.blocks import Block
-from nucjax.readers.values import Context
+from nucjax.readers.tables.headings import AXES, LIKELY_ENERGY, VALUES, Heading, heading
+from nucjax.readers.tables.values import Context
+from nucjax.readers.units import CONVERTIBLE, ENERGY, FOREIGN, LENGTH, power_of_ten, unit_name
+
+_UNIT = re.compile(f"{CONVERTIBLE}|{FOREIGN}")
 
 
 def column_headings(block: Block, context: Context) -> list[Heading]:
+    """A column of no use has no role."""
+    own = _with_units_below(block, context) if block.header else []
     if context.columns:
-        headings = context.columns
-    elif block.header:
-        headings = _named(block.header, block.data, context)
+        # The user's names replace the header's, but its units stand.
+        units = [each.unit for each in own] + [""] * len(context.columns)
+        headings = [h._replace(unit=h.unit or units[i]) for i, h in enumerate(context.columns)]
     else:
-        headings = _inferred(block, context)
+        headings = _with_likely_energy(own, block, context) or _inferred(block, context)
+    headings = _without_spare(headings)
     place = f"{context.file}, {(block.header or block.data[0]).place}"
-    roles = [each.role for each in headings]
-    if "observable" in roles and "value" in roles:
-        headings = [Heading() if h.role in VALUES[1:] else h for h in headings]
     # Several columns can make up one label.
-    single = [h._replace(in_kev=False) for h in headings if h.role not in ("", "state")]
+    single = [h._replace(unit="") for h in headings if h.role not in ("", "interaction", "state")]
     if repeated := [each.role for each in single if single.count(each) > 1]:
         raise InputError(
             f"{place}: two columns hold {repeated[0]}. Rename one, or name the columns in order, "
             "with _ for one to skip, such as --columns nmax,hw,energy,_."
         )
-    if not set(roles) & set(VALUES):
-        raise needs_names(place, "no column is headed as an energy or a radius")
+    if not any(each.role in VALUES for each in headings):
+        unknown = [x for x in block.header.cells if not heading(x).role] if block.header else []
+        found = f" (nucjax does not know {', '.join(unknown[:5])})" if unknown else ""
+        raise needs_names(place, f"no column is headed as an energy in MeV or a radius{found}")
     return headings
 
 
@@ -40,21 +47,60 @@ def needs_names(where: str, problem: str) -> UnknownFormat:
     )
 
 
-def _named(header: Row, data: list[Row], context: Context) -> list[Heading]:
-    headings = [heading(cell) for cell in header.cells]
-    unknown = [i for i, cell in enumerate(header.cells) if cell and not headings[i].role]
-    if len(unknown) == 1 and not any(each.role in VALUES for each in headings):
-        (i,) = unknown
-        numbers = [as_number(row.cells[i]) or 0 for row in data if i < len(row.cells)]
-        if header.cells[i].lower().startswith("e") and numbers and np.median(numbers) < 0:
-            context.log.warnings.append(
-                f"{context.file}: the column {header.cells[i]!r} is taken as the total energy."
+def _with_units_below(block: Block, context: Context) -> list[Heading]:
+    """The header's headings, with the units of a row under it."""
+    assert block.header
+    headings = [heading(cell) for cell in block.header.cells]
+    for row in block.above.get(0, [])[:1]:
+        words = [word for cell in row.cells for word in cell.split()] if row.spans else row.cells
+        units = ["" if is_placeholder(word) else word.strip("[]() ") for word in words]
+        known = [unit for unit in units if _UNIT.fullmatch(unit.lower())]
+        if not known or (row.is_comment and len(known) < sum(map(bool, units))):
+            continue
+        if row.spans and len(units) != len(headings):
+            if {unit_name(unit) for unit in known} <= {ENERGY, LENGTH}:
+                continue
+            raise InputError(
+                f"{context.file}, {row.place}: it is unclear which columns these units belong to. "
+                "Write each in its heading, as in E [keV]."
             )
-            headings[i], unknown = headings[i]._replace(role="energy"), []
-    if unknown:
-        names = ", ".join(header.cells[i] for i in unknown)
-        context.log.remarks.append(f"{context.file}: columns not used: {names}.")
+        for i, unit in enumerate(units[: len(headings)]):
+            headings[i] = headings[i]._replace(unit=headings[i].unit or unit_name(unit))
     return headings
+
+
+def _with_likely_energy(headings: list[Heading], block: Block, context: Context) -> list[Heading]:
+    likely = [i for i, each in enumerate(headings) if each.role == LIKELY_ENERGY]
+    if len(likely) != 1 or any(each.role in VALUES for each in headings):
+        return headings
+    assert block.header
+    name = block.header.cells[likely[0]]
+    context.log.warnings.append(
+        f"{context.file}: the column {name!r} is taken as the total energy."
+    )
+    return [h._replace(role="energy") if i in likely else h for i, h in enumerate(headings)]
+
+
+def _without_spare(headings: list[Heading]) -> list[Heading]:
+    """Take the role from a column that others make needless, or that means nothing alone."""
+    roles = {each.role for each in headings}
+    spare = {LIKELY_ENERGY}
+    if {"observable", "value"} <= roles:
+        spare |= set(VALUES[1:])
+    if "nucleus" in roles or "z" not in roles or not roles & {"n", "a"}:
+        spare |= {"z", "n", "a"}
+    usable = {each._replace(unit="") for each in headings if _is_convertible(each)}
+
+    def is_spare(each: Heading) -> bool:  # such as E/A beside E
+        return each.role in spare or (
+            not _is_convertible(each) and each._replace(unit="") in usable
+        )
+
+    return [Heading() if is_spare(each) else each for each in headings]
+
+
+def _is_convertible(column: Heading) -> bool:
+    return any(power_of_ten(column.unit, unit) is not None for unit in (ENERGY, LENGTH))
 
 
 def _inferred(block: Block, context: Context) -> list[Heading]:

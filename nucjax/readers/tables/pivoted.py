@@ -7,7 +7,11 @@ import numpy as np
 
 from nucjax.errors import InputError, UnknownFormat
 from nucjax.readers.cells.rows import Row, as_number, under
-from nucjax.readers.headings import (
+from nucjax.readers.hints import hints_in
+from nucjax.readers.points import Point, checked_space
+from nucjax.readers.tables.axes import nmax_axis
+from nucjax.readers.tables.blocks import Block
+from nucjax.readers.tables.headings import (
     AXES,
     VALUES,
     AxisLabel,
@@ -16,38 +20,46 @@ from nucjax.readers.headings import (
     axis_label,
     heading,
 )
-from nucjax.readers.points import Point, checked_space
-from nucjax.readers.tables.axes import nmax_axis
-from nucjax.readers.tables.blocks import Block
-from nucjax.readers.values import Context, interpreted, read_value
+from nucjax.readers.tables.values import Context, interpreted, with_value
 
 
 class _Cell(NamedTuple):
     side: AxisLabel
     top: AxisLabel
-    value: float
+    text: str
     where: str
 
 
 def read_pivoted(block: Block, context: Context) -> list[Point]:
     assert block.header
     cells = list(_cells(block.header, block.data, context))
-    if not cells:
+    if all(as_number(cell.text) is None for cell in cells):
+        found = f", but {cells[0].text[:40]!r}" if cells else ""
+        where = f"{context.file}: the table under {block.header.place}"
+        context.log.leave_out(where, f"it holds no numbers{found}")
         return []
     is_nmax_down = _side(block, block.header, cells, context) == "nmax"
     sides = "Nmax down and hw across" if is_nmax_down else "hw down and Nmax across"
     context.log.remarks.append(f"{context.file}: read with {sides}.")
     labels = (str(context.hints.nucleus or ""), context.hints.interaction or "", "gs", "")
-    points = []
-    for side, top, value, where in cells:
+    points: list[Point] = []
+    for side, top, text, where in cells:
         nmax, hw = (side, top) if is_nmax_down else (top, side)
         space = checked_space(nmax.number, hw.number, where)
-        points.append(Point(*labels, *space, value, context.file, where))
-    names = [block.header.cells[0], *(row.text for row in reversed(block.titles))]
-    candidates = [*(context.columns or []), *map(heading, names)]
-    kind = next((each for each in candidates if each.role in VALUES), Heading("value"))
-    points = [point._replace(state=kind.state or "gs") for point in points]
-    return interpreted(points, kind, context)
+        point = Point(*labels, *space, np.nan, context.file, where)
+        points += filter(None, [with_value(point, text, context.log)])
+    return interpreted(points, _kind(block, block.header, context), context)
+
+
+def _kind(block: Block, header: Row, context: Context) -> Heading:
+    """What the values are, by the user's word, the corner or a title."""
+    names = [header.cells[0], *(row.text for row in reversed(block.titles))]
+    kinds = [
+        each for each in [*(context.columns or []), *map(heading, names)] if each.role in VALUES
+    ]
+    kind = kinds[0] if kinds else Heading("value")
+    units = [each.unit for each in kinds] + [hints_in(header.cells[0]).unit or ""]
+    return kind._replace(unit=next(filter(None, units), ""))
 
 
 def _cells(header: Row, data: list[Row], context: Context) -> Iterator[_Cell]:
@@ -69,10 +81,9 @@ def _cells(header: Row, data: list[Row], context: Context) -> Iterator[_Cell]:
                     f"{where}: {cell} stands under no Nmax or hw. Give each column its label and "
                     "one cell, and write decimals with a point."
                 )
-            if name and (top := tops[index]):
+            if name and cell and (top := tops[index]):
                 place = f"{where}, under {name}"
-                if (value := read_value(cell, place, context.log)) is not None:
-                    yield _Cell(side, top, value, place)
+                yield _Cell(side, top, cell, place)
 
 
 def _spread(row: Row, header: Row, where: str) -> list[str]:
@@ -97,7 +108,8 @@ def _side(block: Block, header: Row, cells: list[_Cell], context: Context) -> st
     if cells[0].top.axis:
         return _other(cells[0].top.axis)
     hint = _labelled_side(block, header)
-    side, top, values = np.array([(c.side.number, c.top.number, c.value) for c in cells]).T
+    numbers = [(c.side.number, c.top.number, as_number(c.text)) for c in cells]
+    side, top, values = np.array([each for each in numbers if None not in each]).T
     order = nmax_axis(side, top, values, AXES.index(hint) if hint else None)
     if order is None:
         raise UnknownFormat(

@@ -1,0 +1,167 @@
+"""Make a column of numbers into energies in MeV or radii in fm, or find fault with it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nucjax.errors import InputError
+from nucjax.readers.cells.rows import is_placeholder, read_number
+from nucjax.readers.hints import Hints
+from nucjax.readers.points import Log, Point
+from nucjax.readers.tables.headings import Heading
+from nucjax.readers.units import ENERGY, LENGTH, power_of_ten, scaled
+from nucjax.table import LARGEST_RADIUS_FM, RADII, RISE_TOLERANCE_MEV, STATE
+
+# No nucleus is bound by more than the first, and even the deuteron is by that many keV.
+_DEEPEST_ENERGY_MEV, _LEAST_BINDING_MEV = -2000, 0.5
+_SMALLEST_RADIUS_FM = 0.1
+
+
+class Context(NamedTuple):
+    """What a table's reader knows beside its cells.
+
+    Attributes:
+        columns: The headings that the user gave.
+        radius: The radius that the user asked for, which values without a name may be.
+    """
+
+    file: str
+    hints: Hints
+    columns: list[Heading] | None
+    radius: str | None
+    log: Log
+
+
+def with_value(point: Point, cell: str, log: Log) -> Point | None:
+    """None for a cell that holds no result."""
+    if is_placeholder(cell):
+        if cell:
+            log.leave_out(point.place, f"its value is {cell[:40]!r}")
+        return None
+    try:
+        return point._replace(value=read_number(cell, "the value", point.place))
+    except InputError as error:
+        return point.refused(str(error))
+
+
+def interpreted(points: list[Point], heading: Heading, context: Context) -> list[Point]:
+    """Give the points of one column their labels, observable, sign and unit."""
+    if not points:
+        return []
+    values = np.array([point.value for point in points if not point.fault] or [np.nan])
+    role = _role(heading, values, context)
+    if role == "radius":
+        return _left_out(context, "the radius", "which one is it? Say --observable rp, rn or rm")
+    observable, tidy_unit = (role, LENGTH) if role in RADII else ("energy", ENERGY)
+    unit = heading.unit or (_titled_unit(values, context.hints) if tidy_unit == ENERGY else "")
+    if (power := power_of_ten(unit, tidy_unit)) is None:
+        reason = f"nucjax cannot convert the unit {unit!r}. Give it in {tidy_unit}"
+        return _left_out(context, observable, reason)
+
+    points = [point._replace(observable=observable, **heading.labels) for point in points]
+    if power:
+        context.log.warnings.append(
+            f"{context.file}: {observable} is converted from {unit} to {tidy_unit}."
+        )
+        points = [
+            x._replace(value=scaled(x.value, power), limit=scaled(x.limit, power)) for x in points
+        ]
+    if role in RADII:
+        return [_checked_radius(point) for point in points]
+    if power < 0 and abs(values).max() * 10.0**power < _LEAST_BINDING_MEV:
+        fault = (
+            f"{points[0].place}: the heading says {unit}, but no energy then reaches "
+            f"{_LEAST_BINDING_MEV} MeV. Correct the unit, and write numbers without a thousands "
+            "separator."
+        )
+        return [point.refused(fault) for point in points]
+    return [_checked_energy(point, unit) for point in _signed(points, role, values, context)]
+
+
+def _left_out(context: Context, what: str, reason: str) -> list[Point]:
+    context.log.leave_out(f"{context.file}: {what}", reason)
+    return []
+
+
+def _are_small(values: np.ndarray) -> bool:
+    return bool(values.min() > 0 and np.median(values) < LARGEST_RADIUS_FM)
+
+
+def _role(heading: Heading, values: np.ndarray, context: Context) -> str:
+    """Settle a heading that does not say what it holds."""
+    role, hint = heading.role, context.hints.role
+    if role == "value" and heading.unit and power_of_ten(heading.unit, LENGTH) is not None:
+        role = "radius"
+    if role == "radius" or (role == "value" and not heading.unit and _are_small(values)):
+        if context.radius:
+            return context.radius
+        if hint in RADII:
+            context.log.warnings.append(
+                f"{context.file}: the values are taken as {hint}, from its name or title."
+            )
+            return hint
+    return "binding" if role == "value" and hint == "binding" else role
+
+
+def _titled_unit(values: np.ndarray, hints: Hints) -> str:
+    """A title's unit can be that of something else, so it counts where the values agree."""
+    power = power_of_ten(hints.unit or "", ENERGY)
+    size = abs(values).max() * 10.0 ** (power or 0)
+    is_possible = power is None or _LEAST_BINDING_MEV <= size <= -_DEEPEST_ENERGY_MEV
+    return hints.unit if hints.unit and is_possible else ""
+
+
+def _signed(
+    points: list[Point], role: str, values: np.ndarray, context: Context
+) -> Iterator[Point]:
+    """Total energies fall as Nmax grows. They are positive only while a state is unbound."""
+    if role == "binding":
+        rising = _rising_share(points)
+        # Some codes call the total energy, which is negative, the binding energy.
+        if np.median(values) > 0 if np.isnan(rising) else rising > 0.5:
+            context.log.warnings.append(
+                f"{context.file}: binding energies have their sign changed."
+            )
+            points = [x._replace(value=-x.value, limit=-x.limit) for x in points]
+    may_be_radii = role == "value" and _are_small(values)
+    states = defaultdict(list)
+    for point in points:
+        states[point[: len(STATE)]].append(point)
+    for own in states.values():
+        is_positive = np.median([x.value for x in own if not x.fault] or [0]) > 0
+        if is_positive and (may_be_radii or _rising_share(own) >= 0.5):
+            radii = "If they are radii, say --observable rp, rn or rm. " if may_be_radii else ""
+            fault = (
+                f"{own[0].place}: the values are positive, unlike total energies. {radii}If they "
+                "are binding energies, head the column binding, or name it so with --columns."
+            )
+            own = [point.refused(fault) for point in own]
+        yield from own
+
+
+def _checked_energy(point: Point, unit: str) -> Point:
+    if not point.value < _DEEPEST_ENERGY_MEV:
+        return point
+    cure = "If it is in keV, head the column E [keV], or name it so with --columns."
+    return point.refused(
+        f"{point.place}: no nucleus has an energy of {point.value:g} MeV. "
+        + (f"Correct it, or the unit {unit}." if unit else cure)
+    )
+
+
+def _checked_radius(point: Point) -> Point:
+    if not 0 < point.value < _SMALLEST_RADIUS_FM:
+        return point
+    return point.refused(
+        f"{point.place}: no nucleus has a radius of {point.value:g} fm. Correct it, or its unit."
+    )
+
+
+def _rising_share(points: list[Point]) -> float:
+    """Among the steps from one Nmax to the next. NaN without any."""
+    values = {(x[: len(STATE)], x.hw, x.nmax): x.value for x in points}
+    steps = np.array([x - values.get((s, hw, n - 2), x) for (s, hw, n), x in values.items()])
+    steps = steps[abs(steps) > RISE_TOLERANCE_MEV]
+    return float(np.mean(steps > 0)) if len(steps) else np.nan
