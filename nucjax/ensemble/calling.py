@@ -2,16 +2,19 @@
 
 import inspect
 import math
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from flax.core import unfreeze
+from flax.errors import InvalidRngError
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from nucjax.ensemble.trees import PyTree, count, shapes_of
@@ -58,16 +61,11 @@ class FlaxNetwork:
         self, params: PyTree, x: PyTree, mode: Mode, key: jax.Array | None = None
     ) -> tuple[PyTree, PyTree]:
         """Return the output, and the parameters with their statistics updated."""
-        # Flax serves every stream that is not named from "params".
-        rngs = {"params": jax.random.key(0, impl="threefry2x32")}
-        if key is not None:
-            rngs = {"dropout": key, "params": jax.random.fold_in(key, 0)}
         mutable = [] if mode is Mode.SAMPLE else [name for name in params if name != "params"]
+        apply = partial(self.module.apply, params, x, mutable=mutable, **self._flags(mode))
         frozen = key is not None and mode is not Mode.TRAIN
         with _full_precision(), _switched_layers(dropout=key is not None, frozen=frozen):
-            output, changed = self.module.apply(
-                params, x, rngs=rngs, mutable=mutable, **self._flags(mode)
-            )
+            output, changed = _with_streams(apply, key)
         updated = flatten_dict(changed)
         return output, unflatten_dict(
             {path: updated.get(path, old) for path, old in flatten_dict(params).items()}
@@ -137,6 +135,20 @@ def in_blocks(function: Callable[[PyTree], PyTree], x: PyTree) -> PyTree:
     if any(leaf.shape[1:2] != (size,) for leaf in jax.tree.leaves(output)):
         return function(x)  # an output without rows cannot be joined from blocks
     return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:rows], output)
+
+
+def _with_streams(apply: Callable, key: jax.Array | None) -> Any:
+    """Serve each random stream that the module asks for. Without `key`, its draws are fixed."""
+    rngs = {} if key is None else {"dropout": key}
+    while True:
+        try:
+            return apply(rngs=rngs)
+        except InvalidRngError as error:  # Flax has no other way to tell a module's streams
+            asked = re.search(r'needs PRNG for "(.*?)"', str(error))
+            if asked is None or asked[1] in rngs:
+                raise
+            source = jax.random.key(0, impl="threefry2x32") if key is None else key
+            rngs[asked[1]] = jax.random.fold_in(source, len(rngs))
 
 
 def _is_float(leaf: jax.Array) -> bool:

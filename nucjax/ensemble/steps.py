@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -62,7 +63,7 @@ def trainer(
         loss_and_gradient: A function of the weights and ``*batch`` that stands in for
             `jax.value_and_grad`, as the GPU kernel does.
     """
-    network, optimizer = as_network(module), optax.with_extra_args_support(optimizer)
+    network, optimizer = as_network(module), checked_optimizer(optimizer)
 
     def init(key: jax.Array, x: PyTree, params: PyTree = None) -> TrainState:
         key = threefry(key)
@@ -90,17 +91,37 @@ def trainer(
         else:
             params, (value, gradient) = state.params, loss_and_gradient(weights, x, *targets)
 
-        # A line search refuses the arguments for other optimizers, unless this function takes them.
-        def value_fn(weights: PyTree, obj_fn: None = None, grad_fn: None = None) -> jax.Array:
-            return objective(weights)[0]
-
-        extras = {"value": value, "grad": gradient, "value_fn": value_fn, "obj_fn": value_fn}
-        extras["grad_fn"] = lambda weights, _: jax.grad(value_fn)(weights)
-        updates, opt_state = optimizer.update(gradient, state.opt_state, weights, **extras)
+        update = partial(optimizer.update, gradient, state.opt_state, weights)
+        updates, opt_state = _with_loss(update, value, gradient, lambda at: objective(at)[0])
         params = network.with_weights(params, optax.apply_updates(weights, updates))
         return TrainState(params, opt_state), value
 
     return Trainer(init, step)
+
+
+def checked_optimizer(optimizer: Any) -> optax.GradientTransformationExtraArgs:
+    if not (hasattr(optimizer, "init") and hasattr(optimizer, "update")):
+        raise InputError("The optimizer is none of Optax's. Give one such as optax.adam(0.01).")
+    return optax.with_extra_args_support(optimizer)
+
+
+def _with_loss(update: Callable, value: jax.Array, gradient: PyTree, value_fn: Callable) -> tuple:
+    """Offer an optimizer's update the loss under each name that Optax has for it."""
+    extras = {"value": value, "grad": gradient, "value_fn": value_fn, "obj_fn": value_fn}
+    extras["grad_fn"] = lambda weights, _: jax.grad(value_fn)(weights)
+    while True:
+        try:
+            return update(**extras)
+        except (TypeError, ValueError, AttributeError) as error:
+            # A chain hides the signatures of its parts, so only their errors tell what they refuse.
+            text = str(error)
+            refused = {n for n in extras if f"'{n}'" in text and "unexpected" in text.lower()}
+            if not refused:
+                raise InputError(
+                    f"The optimizer fails on a batch's gradient and loss: {text.rstrip('.')}. "
+                    "Choose one that needs neither each row's gradient nor its own kind of weights."
+                ) from error
+            extras = {name: extras[name] for name in extras if name not in refused}
 
 
 def batch_loss(

@@ -18,7 +18,7 @@ from nucjax.ensemble.fits import Fit, fitting_leaves
 from nucjax.ensemble.member import Member, Plateau
 from nucjax.ensemble.programs import Programs
 from nucjax.ensemble.run import Run
-from nucjax.ensemble.steps import Batch, Loss, mean_squared_error
+from nucjax.ensemble.steps import Batch, Loss, checked_optimizer, mean_squared_error
 from nucjax.ensemble.trees import PyTree, finite_rows, plain_leaves, threefry
 from nucjax.errors import InputError
 
@@ -87,7 +87,9 @@ def train(
         arguments.checked_inputs(sets, hyperparams or {}, members, batch_size),
     )
     batch_size = min(batch_size, inputs.rows[TRAINING])
-    member = Member(module, optimizer, loss, batch_size, plateau, keep == "best", gpu_kernel)
+    member = Member(
+        module, checked_optimizer(optimizer), loss, batch_size, plateau, keep == "best", gpu_kernel
+    )
     programs = Programs(member, key, inputs, chunk_size)
 
     run = Run.fresh(programs, members, epochs, copies=3 if checkpoint is None else 4)

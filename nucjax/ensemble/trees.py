@@ -18,7 +18,10 @@ def as_arrays(tree: PyTree) -> PyTree:
     def convert(leaf: Any) -> Any:
         if isinstance(leaf, jax.core.Tracer) or is_key(leaf):
             return leaf
-        array = jnp.asarray(leaf) if is_traced(leaf) else np.asarray(leaf)
+        try:
+            array = jnp.asarray(leaf) if is_traced(leaf) else np.asarray(leaf)
+        except ValueError as error:
+            raise InputError("The rows of a list differ in length. Make them equal.") from error
         if array.dtype.kind in "OSUMm":
             raise InputError(f"An array holds {array.dtype} values. Give rows of numbers.")
         return array.astype(jax.dtypes.canonicalize_dtype(array.dtype), copy=False)
@@ -78,7 +81,8 @@ def finite_rows(tree: PyTree) -> np.ndarray:
 
 def shapes_of(tree: PyTree) -> PyTree:
     """Shapes and dtypes alone, without the devices."""
-    return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, jax.typeof(leaf).dtype), tree)
+    types = jax.tree.map(jax.typeof, tree)
+    return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), types)
 
 
 def plain_leaves(tree: PyTree) -> list:

@@ -1,9 +1,11 @@
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
 
+import nucjax as nj
 from nucjax import ensemble
 
 KEY = jax.random.key(0)
@@ -69,3 +71,60 @@ def test_batch_statistics_are_learnt_and_then_frozen():
     np.testing.assert_allclose(params["batch_stats"]["BatchNorm_0"]["mean"], 5, atol=0.3)
     alone, among_others = (ensemble.predict(module, params, x)[:, 0] for x in (X[:1], X))
     np.testing.assert_allclose(alone, among_others, atol=1e-5)
+
+
+class Guarded(nn.Module):
+    """Half of the inputs meet a dropout that only training reaches, beside `extra`."""
+
+    extra: str = ""
+
+    @nn.compact
+    def __call__(self, x, train=False):
+        if self.extra == "statistics":
+            x = nn.BatchNorm(not train, epsilon=0)(x)
+        if self.extra == "state":
+            total = self.variable("state", "total", jnp.zeros, ())
+            if train:
+                total.value += x.sum()
+        first, second = x[:, 0], nn.Dropout(0.5, deterministic=not train)(x[:, 1])
+        return (nn.Dropout(0.5, deterministic=False)(first) if train else first) + second
+
+
+def one_member(module, x):
+    variables = jax.jit(module.init)(KEY, x)
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[None], variables or {"params": {"w": 0}})
+
+
+@pytest.mark.parametrize("extra", ["", "statistics"])
+def test_dropout_behind_an_if_adds_its_variance_and_statistics_stay_frozen(extra):
+    module, x = Guarded(extra), np.array([[3.0, 4.0]])
+    draws = ensemble.sample(module, one_member(module, x), x, KEY, draws=64)
+    assert set(draws.ravel()) == {0, 6, 8, 14}
+
+
+class Attending(nn.Module):
+    deterministic: bool
+
+    @nn.compact
+    def __call__(self, x):
+        attention = nn.MultiHeadAttention(1, dropout_rate=0.5, deterministic=self.deterministic)
+        return attention(x[..., None])[..., 0]
+
+
+def test_dropout_in_attention_acts_in_samples_alone():
+    zeros = jax.eval_shape(Attending(True).init, KEY, X[:2])
+    params = jax.tree.map(lambda leaf: np.ones((1, *leaf.shape)), zeros)
+    assert ensemble.sample(Attending(True), params, X[:2], KEY, draws=16).std(axis=1).min() > 0.01
+    plain = Attending(True).apply(jax.tree.map(lambda leaf: leaf[0], params), X[:2])
+    np.testing.assert_allclose(ensemble.predict(Attending(False), params, X[:2])[0], plain, 1e-5)
+
+
+def test_draws_that_would_lack_spread_are_refused():
+    def own_key(w, x, key):
+        return x * jax.random.bernoulli(jax.random.key(0), 0.5, x.shape)
+
+    for model in (nn.Dropout(0.0), (own_key, own_key), (own_key, lambda w, x: x)):
+        with pytest.raises(nj.InputError, match="No dropout acts"):
+            ensemble.sample(model, {"params": {"w": np.zeros(1)}}, X[:2], KEY, draws=4)
+    with pytest.raises(nj.InputError, match="only in training"):
+        ensemble.sample(Guarded("state"), one_member(Guarded("state"), X), X[:2], KEY, draws=4)
