@@ -104,10 +104,10 @@ def hints_in_path(path: str) -> Hints:
 
 
 def _by_nucleons(text: str) -> Iterator[Nuclide]:
-    """As in ``Z3-N3`` or ``A=6, Z=2``. Beside A and Z, an N can be the Nmax."""
+    """As in ``Z3-N3`` or ``A=6, Z=2``. An N beside A, or too large for Z, is the Nmax."""
     Z, N, A = (_only(map(int, re.findall(_COUNT.format(x), text))) for x in "zna")
-    if Z and (N or A):
-        yield Nuclide(Z, A - Z if A and A >= Z else N or 0)
+    if Z and (A or (N and N <= 4 * Z)):
+        yield Nuclide(Z, A - Z if A else N)
     for pair in _Z_AND_N.finditer(text):
         if Z := int(pair["z"]):
             yield Nuclide(Z, int(pair["count"]) - Z * (pair["kind"] == "a"))

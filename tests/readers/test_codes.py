@@ -40,6 +40,13 @@ def test_occupations_under_each_level_hide_none(runs, below):
     assert runs(partial(bigstick, below=below)) == (ALL, "")
 
 
+def test_a_table_after_the_levels_adds_none(runs):
+    assert runs(edited(bigstick, "  Total time", "  1  0.5  0.0  1.000  0.000\n  Total")) == (
+        ALL,
+        "",
+    )
+
+
 def test_logs_and_working_files_are_passed_over(runs, tmp_path):
     (tmp_path / "Nmax4_hw20.log").write_text(
         " = = BIGSTICK run log file = =\n BIGSTICK Version 8\n"

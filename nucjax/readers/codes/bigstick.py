@@ -64,7 +64,9 @@ def _nuclide(file: str, text: str, system: re.Match[str] | None) -> Nuclide | No
 def _levels(
     file: str, lines: list[str], header: int, names: list[str], parity: int | None, log: Log
 ) -> Iterator[Level]:
-    for row in table_below(file, lines, header, len(names), log, _OCCUPATIONS):
+    for count, row in enumerate(table_below(file, lines, header, len(names), log, _OCCUPATIONS)):
+        if int(row.cells[0]) <= count:  # another table, after a blank line
+            return
         own = row._replace(cells=row.cells[: len(names)])
         cells = numbers_by_name(names, own)
         sign = cells.get("par")

@@ -22,7 +22,8 @@ def read_frame(frame: pd.DataFrame, context: Context) -> Iterator[Point]:
         raise InputError(f"The table has more than {MOST_ROWS:,} rows. Split it by nucleus.")
     if not context.columns and any(map(_role, frame.columns.names)):
         frame = _unpivoted(frame)
-    places = [f"row {label}" for label in frame.index]
+    is_counted = not frame.index.is_unique and not any(frame.index.names)  # as after pd.concat
+    places = [f"row {label}" for label in (range(len(frame)) if is_counted else frame.index)]
     frame = _with_index(frame, context)
     header = Row("header", [_heading(name) for name in frame.columns])
     cells = zip(*(_cells(frame.iloc[:, i]) for i in range(frame.shape[1])), strict=True)
