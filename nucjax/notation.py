@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from nucjax.latex import latex_text
+
 # What tells rows apart, for extrapolations and for charge radii.
 _LABELS = ["nucleus", "interaction", "state", "observable", "reference", "method", "nmax"]
 _NUMBERS = ("estimate", "95% interval")
@@ -17,11 +19,7 @@ _IN_LATEX = {
     "excitation": "$E_x$",
     **{f"r{x}": f"$r_{x}$" for x in "pnm"},
 }
-_SPECIAL = str.maketrans(
-    {c: f"\\{c}" for c in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-)
+_STATE = re.compile(r"([\d/]+)([+-])(\d*)( T=[\d/]+)?", re.ASCII)
 _MOST_ROWS, _MOST_WARNINGS = 60, 20
 
 
@@ -56,7 +54,7 @@ def as_html(table: pd.DataFrame, warnings: Sequence[str]) -> str:
 
 def as_latex(table: pd.DataFrame) -> str:
     cells = _for_reading(table)
-    header = [_IN_LATEX.get(name) or name.capitalize().translate(_SPECIAL) for name in cells]
+    header = [_IN_LATEX.get(name) or latex_text(name.capitalize()) for name in cells]
     rows = [[_latex_cell(*each) for each in row.items()] for _, row in cells.iterrows()]
     first, *others = (" & ".join(line) + r" \\" for line in (header, *rows))
     sides = "".join("r" if name in (*_NUMBERS, "nmax") else "l" for name in cells)
@@ -75,10 +73,10 @@ def _latex_cell(column: str, cell: str) -> str:
         return "--" if cell in ("none", "") else "$" + cell.replace(" to ", "$ to $") + "$"
     if column in ("observable", "unit") and cell in _IN_LATEX:
         return _IN_LATEX[cell]
-    if column in ("nucleus", "reference") and (name := re.fullmatch(r"(\d+)([A-Za-z]+)", cell)):
+    if column in ("nucleus", "reference") and (name := re.fullmatch(r"([0-9]+)([A-Za-z]+)", cell)):
         return f"$^{{{name[1]}}}${name[2]}"
-    if column == "state" and (state := re.fullmatch(r"([\d/]+)([+-])(\d*)( T=[\d/]+)?", cell)):
+    if column == "state" and (state := _STATE.fullmatch(cell)):
         return f"${state[1]}^{state[2]}_{{{state[3]}}}$" + (
             f" ${state[4][1:]}$" if state[4] else ""
         )
-    return " ".join(cell.split()).translate(_SPECIAL)
+    return latex_text(" ".join(cell.split()))

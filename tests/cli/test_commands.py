@@ -59,6 +59,25 @@ def test_train_writes_a_model_that_info_and_extrapolate_read(nucjax, tmp_path):
     assert "spread of 2 networks" in nucjax("extrapolate", "--example", "--model", model).out
 
 
+def test_info_lists_every_model_and_takes_each_of_their_names(nucjax):
+    listing = nucjax("info").out
+    for name in ("default", "DIFF", "exponential", "infrared", "formula", "radii-default", "p"):
+        model = json.loads(nucjax("info", name, "--json").out)["model"]
+        assert model.endswith(name.lower()) and f" {model} " in listing
+
+
+def test_repeated_frequencies_add_up(nucjax):
+    command = ("extrapolate", "--example", "--model", "diff", "--csv")
+    assert nucjax(*command, "--hw", "16", "--hw", "20,24") == nucjax(*command, "--hw", "16,20,24")
+
+
+@pytest.mark.parametrize("form", ["--csv", "--json", "--latex"])
+def test_the_meaning_of_the_error_bar_goes_to_standard_error(nucjax, form):
+    printed = nucjax("extrapolate", "--example", "--model", "diff", form)
+    assert printed.err.count("not a calibrated error") == 1 and "calibrated" not in printed.out
+    assert nucjax("radius", "50Ca", "52Ca", "--model", "pstar", form).err.count("too narrow") == 1
+
+
 def test_info_reports_members_and_validation_error(nucjax):
     text = nucjax("info", "diff").out
     assert "members: 1000" in text and "mean absolute error (keV)" in text
@@ -83,6 +102,13 @@ def test_info_reports_members_and_validation_error(nucjax):
         ("extrapolate --example --observable rp", "has no rp"),
         ("extrapolate --example --observable excitation", "needs two"),
         ("info best", "no model"),
+        ("extrapolate --example --model pstar", "no extrapolation model"),
+        ("train exponential --out model.npz", "no model 'exponential' to train"),
+        ("train p --data a.csv --out model.npz", "radii-default, not p"),
+        ("extrapolate --example --nmax 8 --nmax=10", "--nmax is given 2 times"),
+        ("extrapolate --example --plot a.png --plot b.png", "--plot is given 2 times"),
+        ("train p --out a.npz --out b.npz", "--out is given 2 times"),
+        ("solve 2H --interaction volkov --interaction minnesota --hw 9 --nmax 2", "given 2 times"),
     ],
 )
 def test_bad_input_exits_with_one_message(nucjax, command, message):
