@@ -61,9 +61,9 @@ def test_train_writes_a_model_that_info_and_extrapolate_read(nucjax, tmp_path):
 
 def test_info_lists_every_model_and_takes_each_of_their_names(nucjax):
     listing = nucjax("info").out
-    for name in ("default", "DIFF", "exponential", "infrared", "formula", "radii-default", "p"):
-        model = json.loads(nucjax("info", name, "--json").out)["model"]
-        assert model.endswith(name.lower()) and f" {model} " in listing
+    for given in ("default", "DIFF", "exponential", "infrared", "formula", "radii-default", "p"):
+        model = json.loads(nucjax("info", given, "--json").out)["model"]
+        assert model.endswith(given.lower()) and f" {model} " in listing
 
 
 def test_repeated_frequencies_add_up(nucjax):
