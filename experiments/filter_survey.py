@@ -5,6 +5,7 @@ from pathlib import Path
 import typer
 
 from nucjax.cli.terminal import progress_bar
+from nucjax.figures.plot import save_figure
 from nucjax.studies.figures.ncsm_paper import survey_figure
 from nucjax.studies.survey import survey
 
@@ -22,7 +23,7 @@ def main(
     with progress_bar("Training") as progress:
         result = survey(tables, models, members, progress, nmax=nmax, nucleus=nucleus)
     print(result)
-    survey_figure(result, credit).savefig(figure, dpi=200)
+    save_figure(survey_figure(result, credit), figure)
 
 
 typer.run(main)

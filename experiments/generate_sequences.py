@@ -13,6 +13,7 @@ from pathlib import Path
 from nucjax import pretrained
 from nucjax.cli.terminal import progress_bar
 from nucjax.fewbody import composites, paper_grid, wide_set
+from nucjax.files import written_whole
 from nucjax.solver.parts import run_parts
 
 TABLES = {
@@ -23,6 +24,15 @@ TABLES = {
     "reserved-composites": (composites.parts(reserved=True), pretrained.RESERVED_COMPOSITES),
 }
 
+
+def write_table(table, path):
+    # A gzip file holds a name and a time, which must not differ from run to run.
+    gzip = {"method": "gzip", "mtime": 0, "filename": path.name}
+    compression = {".gz": gzip, ".xz": "xz"}.get(path.suffix)
+    with written_whole(path) as draft, draft.open("wb") as file:
+        table.round(6).to_csv(file, index=False, compression=compression)
+
+
 if __name__ == "__main__":
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(TABLES):
         sys.exit(__doc__)
@@ -31,8 +41,7 @@ if __name__ == "__main__":
         parts, path = TABLES[name]
         with progress_bar(f"Solving the {name} set") as progress:
             table = run_parts(parts, Path(sys.argv[1]), progress=progress)
-        compression = {"method": "gzip", "mtime": 0} if path.suffix == ".gz" else "xz"
-        table.round(6).to_csv(path, index=False, compression=compression)
+        write_table(table, path)
         if name == "paper":
-            paper_grid.example().round(6).to_csv(pretrained.EXAMPLE, index=False)
+            write_table(paper_grid.example(), pretrained.EXAMPLE)
         print(table.groupby(["observable", "nucleus"])["limit_error"].agg(["median", "max"]))

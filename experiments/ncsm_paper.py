@@ -7,6 +7,7 @@ import typer
 
 import nucjax as nj
 from nucjax import pretrained
+from nucjax.figures.plot import save_figure
 from nucjax.studies import known, scoring
 from nucjax.studies.figures import ncsm_paper
 from nucjax.studies.survey import survey
@@ -33,7 +34,7 @@ def main(out: Path, real_tables: Path, models: Path = Path("filter-models"), mem
     }
     out.mkdir(parents=True, exist_ok=True)
     for number, figure in figures.items():
-        figure.savefig(out / f"ncsm-figure{number}.png", dpi=100)
+        save_figure(figure, out / f"ncsm-figure{number}.png", dpi=100)
     methods = ["exponential", "infrared", "abs", "abs-per-nucleon", "diff"]
     table = scoring.table1(known.cases(nj.extrapolate([few_body, p_shell], methods, nmax=12)))
     table.to_csv(out / "ncsm-table1.csv")

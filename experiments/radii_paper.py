@@ -4,6 +4,7 @@ from pathlib import Path
 
 import typer
 
+from nucjax.figures.plot import save_figure
 from nucjax.radii.features import INPUT_SETS
 from nucjax.studies import radii_paper as paper
 from nucjax.studies.figures import radii_paper
@@ -19,9 +20,9 @@ def main(out: Path, seeds: int = 20):
     flat = table1.round(4).set_axis(map("_".join, table1.columns), axis=1)
     flat.to_csv(out / "radii-table1.csv", index_label="model")
     paper.table2(both).round(4).to_csv(out / "radii-table2.csv")
-    radii_paper.input_sets(table1).savefig(out / "radii-figure2.png", dpi=120)
-    radii_paper.chart_of_errors(errors["pstar"]).savefig(out / "radii-figure3.png", dpi=120)
-    radii_paper.magic_chains(both).savefig(out / "radii-figure4.png", dpi=120)
+    save_figure(radii_paper.input_sets(table1), out / "radii-figure2.png", dpi=120)
+    save_figure(radii_paper.chart_of_errors(errors["pstar"]), out / "radii-figure3.png", dpi=120)
+    save_figure(radii_paper.magic_chains(both), out / "radii-figure4.png", dpi=120)
     print(flat.to_string())
 
 

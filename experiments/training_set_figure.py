@@ -6,6 +6,7 @@ import pandas as pd
 import typer
 
 from nucjax import pretrained
+from nucjax.figures.plot import save_figure
 from nucjax.studies import known
 from nucjax.studies.figures.training_set import convergence_shapes
 
@@ -14,7 +15,7 @@ def main(real_tables: Path, figure: Path):
     """REAL_TABLES holds limits.csv and NUCLEUS_INTERACTION.csv."""
     sets = map(pd.read_csv, (pretrained.WIDE_SET, pretrained.COMPOSITES, pretrained.SEQUENCES))
     real = known.real_tables(real_tables).query("nucleus in @known.P_SHELL")
-    convergence_shapes(*sets, real).savefig(figure, dpi=120)
+    save_figure(convergence_shapes(*sets, real), figure, dpi=120)
 
 
 typer.run(main)

@@ -2,12 +2,12 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from nucjax import files, memory
 from nucjax.ensemble.backends import hosts
+from nucjax.ensemble.backends.checkpoint import remove_all
 from nucjax.errors import InputError
 from nucjax.modelfile import LARGEST_MODEL_BYTES, StoredModel, save_model
 from nucjax.models import MODELS, TRAINABLE, Model
@@ -35,12 +35,15 @@ def train_to_file(
         if option not in model.options:
             takers = ", ".join(name for name in TRAINABLE if option in MODELS[name].options)
             raise InputError(f"--{option.replace('_', '-')} is for {takers}, not {kind}. Omit it.")
-    _check_room(model, options.get("members"), out)
-    with files.claimed(out) if hosts.is_first() else nullcontext():
+    with hosts.failing_together():
+        _check_room(model, options.get("members"), out)
+    with hosts.claimed_by_job(out):
         trained = model.code("recipe")(kind, checkpoint=checkpoint, progress=progress, **options)
         if not hosts.is_first():
             return None
         save_model(out, trained)
+        if model.network:
+            remove_all(checkpoint)
     return trained
 
 

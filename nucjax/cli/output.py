@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from json import dumps
 from pathlib import Path
 
-import nucjax as nj
 from nucjax.cli.terminal import emit, note
 from nucjax.estimates import Estimates
-from nucjax.files import written_whole
 from nucjax.table import SERIES, title
 
 _MOST_NAMED = 6
@@ -26,9 +24,9 @@ def warn(warnings: Sequence[str]) -> None:
 
 
 def draw(result: Estimates, path: Path) -> None:
-    figure = nj.plot(result)
-    with written_whole(path) as draft:
-        figure.savefig(draft, format=path.suffix[1:], dpi=200)
+    from nucjax.figures.plot import plot, save_figure  # Matplotlib is slow to import
+
+    save_figure(plot(result), path)
     note(f"Wrote {path}.")
 
 
