@@ -64,7 +64,7 @@ def _character(character: str) -> str:
         return character
     if unicodedata.category(character) == "Cf":  # it takes no room, as a soft hyphen
         return ""
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if marks and re.fullmatch("[A-Za-z]", base) and set(marks) <= set(_ACCENTS):
         return "".join(f"\\{_ACCENTS[mark]}{{" for mark in marks[::-1]) + base + "}" * len(marks)
     plain = unicodedata.normalize("NFKC", character)  # such as the micro sign, or a ligature

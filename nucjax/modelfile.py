@@ -113,6 +113,10 @@ def _opened(path: str | Path) -> Iterator[np.lib.npyio.NpzFile]:
             yield file
     except (InputError, ImportError):
         raise
+    except MemoryError as error:
+        raise InputError(
+            f"The arrays that {path} lists do not fit in memory. Open it where more is free."
+        ) from error
     except Exception as error:  # a damaged file can fail anywhere in the zip, NumPy or JSON reader
         if isinstance(error, OSError) and error.filename:
             raise InputError(f"{path}: {error.strerror}. Check the model's path.") from error

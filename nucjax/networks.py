@@ -14,11 +14,15 @@ import numpy as np
 import pandas as pd
 from jax.typing import ArrayLike
 
+from nucjax import ensemble
 from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel, save_model
 from nucjax.models import MODELS, Found, find_model
 from nucjax.ncsm import selection
 from nucjax.ncsm.checks import check_series
+from nucjax.ncsm.default.model import DefaultModel, view_of
+from nucjax.ncsm.default.network import negative_log_likelihood
+from nucjax.ncsm.default.views import kind_of
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.extrapolator import MOST_CHOSEN_FREQUENCIES, PaperExtrapolator
 from nucjax.ncsm.paper.pool import known_limit
@@ -28,6 +32,7 @@ from nucjax.radii import data
 from nucjax.radii.network.model import DropoutModel
 from nucjax.radii.selection import Names, select
 from nucjax.readers.reading import Source, read_strictly
+from nucjax.table import RADII
 
 _LASTING = ("model", "architecture", "scaling")
 
@@ -67,17 +72,22 @@ class Encoded(NamedTuple):
 
 
 class Network(ABC):
-    """A Flax module, the variables of each member of its ensemble, and its file's record."""
+    """A Flax module, its members' variables, the loss that trained them, and the file's record."""
 
     module: nn.Module
     params: Any
+    loss: Callable[..., jax.Array] = staticmethod(ensemble.mean_squared_error)
 
-    def __init__(self, found: Found) -> None:
-        self._found, self._stored = found, found.read()
+    def __init__(self, found: Found, observable: str | None, known: Sequence[str]) -> None:
+        if observable not in (None, *known):
+            cure = f"Choose {', '.join(known)}" if known else "Leave the observable out"
+            raise InputError(f"{found.label} has no network for {observable}. {cure}.")
+        assert found.path
+        self._name, self._path, self._stored = found.label, found.path, found.read()
         self.record = self._stored.record
 
     def __repr__(self) -> str:
-        return f"<{self._found.label}: {self.record['members']} members>"
+        return f"<{self._name}: {self.record['members']} members>"
 
     @abstractmethod
     def encode(self, source: Any) -> Encoded:
@@ -89,7 +99,7 @@ class Network(ABC):
         shapes = [jax.tree.map(lambda x: np.shape(x)[1:], tree) for tree in (params, self.params)]
         if shapes[0] != shapes[1] or len(members) != 1 or members == {(0,)}:
             raise InputError(
-                f"These are not weights of {self._found.label}. Give the params of a fit of its "
+                f"These are not weights of {self._name}. Give the params of a fit of its "
                 "module, with their member axis."
             )
         # How the first weights were trained and scored says nothing of these.
@@ -106,9 +116,8 @@ class PaperNetwork(Network):
     """ABS, ABS' or DIFF. A row is an ordered triple of frequencies at four Nmax."""
 
     def __init__(self, found: Found, observable: str | None) -> None:
-        _check_observable(found, observable, ["energy"])
-        super().__init__(found)
-        self._method = PaperExtrapolator(found.label, Path(found.path or ""), self._stored)
+        super().__init__(found, observable, ["energy"])
+        self._method = PaperExtrapolator(self._name, self._path, self._stored)
         self.module, self.params = self._method.module, self._method.params
 
     def encode(self, source: Source | Iterable[Source]) -> Encoded:
@@ -141,7 +150,7 @@ class PaperNetwork(Network):
         divisor = 1
         if self._method.mode.per_nucleon:
             if nucleus is None:
-                raise InputError(f"{self._found.label} needs the nucleus. Give it, such as 6Li.")
+                raise InputError(f"{self._name} needs the nucleus. Give it, such as 6Li.")
             divisor = parse_nuclide(nucleus).A
         return jnp.mean(self._method.predictions(window, divisor))
 
@@ -149,13 +158,47 @@ class PaperNetwork(Network):
         return params
 
 
+class DefaultNetwork(Network):
+    """The default's ensemble for one observable. A row is a state at one largest Nmax."""
+
+    loss = staticmethod(negative_log_likelihood)
+
+    def __init__(self, found: Found, observable: str | None) -> None:
+        super().__init__(found, observable, ["energy", *RADII])
+        self._observable = observable or "energy"
+        self._kind = kind_of(self._observable)
+        self._design = DefaultModel(self._name, self._path, self._stored).design
+        self.module = self._design.module
+        self.params = self._stored.params[self._kind.name]["network"]
+
+    def encode(self, source: Source | Iterable[Source]) -> Encoded:
+        """An output is a centre and a width. `decode` gives the centre's value, in NumPy."""
+        return _joined([self._encoded(x) for x in _series_in(source, self._observable)])
+
+    def _encoded(self, series: Series) -> Encoded:
+        sizes, view = view_of(series, self._name)
+        with np.errstate(invalid="ignore", divide="ignore"):  # a limit above the lowest energy
+            targets = self._kind.target(view, np.array(known_limit(series)))
+        return Encoded(
+            view.inputs(self._design.further_inputs),
+            np.where(np.isfinite(targets), targets, np.nan),
+            pd.DataFrame(series.labels | {"nmax": sizes}),
+            lambda outputs: self._kind.limit(view, outputs[..., 0]),
+        )
+
+    def _stored_with(self, params: Any) -> dict[str, Any]:
+        raise InputError(
+            f"The intervals of {self._name} are calibrated for its own weights, and would not hold "
+            "for others. Add your sequences with `nucjax train ncsm-default --data FILE`."
+        )
+
+
 class RadiusNetwork(Network):
     """The dropout network of ``p`` or ``pstar``. A row is a nucleus."""
 
     def __init__(self, found: Found, observable: str | None) -> None:
-        _check_observable(found, observable, [])
-        super().__init__(found)
-        self._method = DropoutModel(found.label, self._stored)
+        super().__init__(found, observable, [])
+        self._method = DropoutModel(self._name, self._stored)
         self.module, self.params = self._method.module, self._method.params
 
     def encode(self, source: Names) -> Encoded:
@@ -169,12 +212,6 @@ class RadiusNetwork(Network):
 
     def _stored_with(self, params: Any) -> dict[str, Any]:
         return self._stored.params | {"network": params}
-
-
-def _check_observable(found: Found, observable: str | None, known: Sequence[str]) -> None:
-    if observable not in (None, *known):
-        cure = f"Choose {', '.join(known)}" if known else "Leave the observable out"
-        raise InputError(f"{found.label} has no network for {observable}. {cure}.")
 
 
 def _series_in(source: Source | Iterable[Source], observable: str) -> Iterator[Series]:

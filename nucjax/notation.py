@@ -25,8 +25,9 @@ _MOST_ROWS, _MOST_WARNINGS = 60, 20
 
 def with_uncertainty(value: float, sigma: float) -> str:
     """Write ``-32.02(4)``. The uncertainty has two digits where it starts with a 1 or a 2."""
-    if sigma < 1e-6:
+    if sigma == 0:
         return f"{value:.6f}(0)"
+    sigma = max(sigma, math.ulp(value))
     decimals = max(0, -math.floor(math.log10(sigma / 2.95)))
     digits = round(sigma * 10**decimals)
     spread = f"{sigma:.{decimals}f}" if digits >= 10**decimals else digits

@@ -15,6 +15,7 @@ from nucjax.notation import with_uncertainty
         (-32.86, 0.97, "-32.9(1.0)"),
         (-147.28, 41.0, "-147(41)"),
         (-2.0, 0.0, "-2.000000(0)"),
+        (-2.0, 5e-7, "-2.0000000(5)"),
     ],
 )
 def test_the_fields_notation(value, sigma, text):

@@ -28,6 +28,21 @@ def test_the_decoded_outputs_average_to_the_extrapolation(exponential_table, nam
     assert np.isnan(encoded.targets).all()
 
 
+@pytest.mark.parametrize(("observable", "limit"), [("energy", -30), ("rp", 1.5)])
+def test_the_defaults_networks_find_a_limit_and_cannot_lose_their_calibration(
+    exponential_table, observable, limit
+):
+    table = exponential_table(observable=observable, limit=limit, nucleus="4He")
+    table["value"] = limit + (table["value"] + 30) * (1 if observable == "energy" else -0.03)
+    model = nj.load_model("default", observable=observable)
+    encoded = model.encode(table)
+    assert encoded.labels["nmax"].tolist() == [6, 8, 10, 12]
+    np.testing.assert_allclose(encoded.decode(encoded.targets[:, None]), limit, rtol=1e-6)
+    assert values(model, encoded)[:, -1].mean() == pytest.approx(limit, rel=0.005)
+    with pytest.raises(nj.InputError, match="calibrated for its own weights"):
+        model.save("tuned.npz", model.params)
+
+
 def test_targets_decode_to_the_known_values(exponential_table):
     energies = nj.load_model("abs-per-nucleon").encode(exponential_table(limit=-30, nucleus="6Li"))
     assert set(energies.targets) == {-5} and set(energies.decode(energies.targets[:, None])) == {

@@ -34,7 +34,8 @@ def extrapolate(
         Option(help=f"{choices('extrapolation')}. Repeat it to compare."),
     ] = None,
     observable: Annotated[
-        str | None, Option(help="energy (the default), excitation, rp, rn or rm.")
+        list[str] | None,
+        Option(help="energy (the default), excitation, rp, rn or rm. Repeat it for more."),
     ] = None,
     nmax: Annotated[int | None, Option(help="Use the data up to this Nmax.")] = None,
     hw: Annotated[list[str] | None, Option(help="Use these frequencies, such as 16,20,24.")] = None,
@@ -66,7 +67,9 @@ def extrapolate(
     from nucjax.cli import extrapolation_text, output, reading_text
     from nucjax.readers.reading import read
 
-    reading = read(files or pretrained.EXAMPLE, columns, observable)
+    # Only a single observable can say what a column without a heading holds.
+    hint = observable[0] if observable and len(set(observable)) == 1 else None
+    reading = read(files or pretrained.EXAMPLE, columns, hint)
     try:
         result = nj.extrapolate(
             reading,

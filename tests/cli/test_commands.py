@@ -17,7 +17,7 @@ COLUMNS = {
 def test_the_example_leads_with_the_answer_and_shows_the_truth(nucjax):
     text = nucjax("extrapolate", "--example").out
     assert re.match(r"4He .*: -\d+\.\d+\(\d+\) MeV \(default, Nmax 12\)", text)
-    assert "true converged value" in text and re.search(r"held in \d+ of 18 cases", text)
+    assert "true converged value" in text and re.search(r"held in \d+ of \d+ cases", text)
 
 
 def test_json_and_csv_hold_the_same_records(nucjax, tmp_path, exponential_table):
@@ -64,6 +64,16 @@ def test_info_lists_every_model_and_takes_each_of_their_names(nucjax):
     for given in ("default", "DIFF", "exponential", "infrared", "formula", "radii-default", "p"):
         model = json.loads(nucjax("info", given, "--json").out)["model"]
         assert model.endswith(given.lower()) and f" {model} " in listing
+
+
+def test_every_observable_that_is_asked_for_is_served(nucjax, tmp_path, exponential_table):
+    radii = exponential_table(observable="rp").eval("value = 0.6 - 0.03 * value")
+    table = pd.concat([exponential_table(observable="energy"), radii]).assign(nucleus="4He")
+    table.to_csv(tmp_path / "t.csv", index=False)
+    options = ("--observable", "energy", "--observable", "rp", "--plot", tmp_path / "f.png")
+    printed = nucjax("extrapolate", tmp_path / "t.csv", *options, "--json")
+    assert {record["observable"] for record in json.loads(printed.out)} == {"energy", "rp"}
+    assert "The error bar of default for 4He gs rp is" in printed.err
 
 
 def test_repeated_frequencies_add_up(nucjax):
