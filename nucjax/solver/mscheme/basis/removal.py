@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nucjax.solver.basis.angular import phase
-from nucjax.solver.mscheme.basis.orbitals import WIDTH, fewest_quanta
+from nucjax.solver.mscheme.basis.orbitals import fewest_quanta
 from nucjax.solver.mscheme.basis.species import Species
 from nucjax.solver.mscheme.compiled import compiled
 
@@ -23,8 +23,6 @@ class Removal(NamedTuple):
         parent: Of each entry, twice its determinant's index in its sector, plus 1 for a minus sign.
         orbitals: The rising orbitals of each subset.
         shift: The sector of each subset.
-        reach: `reach[Q, sector]` is how many leading determinants of a sector it takes to hold the
-            parents of all spectators with at most Q quanta.
     """
 
     starts: np.ndarray
@@ -33,7 +31,6 @@ class Removal(NamedTuple):
     parent: np.ndarray
     orbitals: np.ndarray
     shift: np.ndarray
-    reach: np.ndarray
 
 
 def removal(species: Species, removed: int) -> Removal:
@@ -50,13 +47,11 @@ def removal(species: Species, removed: int) -> Removal:
         parent=np.empty(ranks.size, np.uint32),
         orbitals=orbitals,
         shift=species.orbitals.sectors[orbitals].sum(axis=1).astype(np.uint32),
-        reach=np.zeros((len(species.sizes) // WIDTH, len(species.sizes)), np.int64),
     )
     gone = np.array(places, int).reshape(len(places), removed)
     signs = phase(gone.sum(axis=1) + (removed == 2))
     _fill(tables, species.starts, species.occupied, species.signs, gone, signs, first_subset,
           ranks, cursor)  # fmt: skip
-    np.maximum.accumulate(tables.reach, out=tables.reach)
     return tables
 
 
@@ -96,4 +91,3 @@ def _fill(
                 cursor[ranks[row, way]] += 1
                 tables.subset[entry] = subset
                 tables.parent[entry] = 2 * index + (signs[row] != gone_signs[way])
-                tables.reach[(sector - tables.shift[subset]) // WIDTH, sector] = index + 1

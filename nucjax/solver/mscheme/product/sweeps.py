@@ -10,29 +10,26 @@ from nucjax.solver.mscheme.basis.removal import Removal
 from nucjax.solver.mscheme.basis.space import NEUTRONS, PROTONS, Blocks, Space
 from nucjax.solver.mscheme.product.lanes import LANES
 from nucjax.solver.mscheme.product.pairs import Pairs
+from nucjax.solver.mscheme.product.routes import Routes, plan_routes
 
 # A sector of fewer determinants leaves too many lanes empty beside a pair of the other species.
 _FEWEST_LANES = 8
-_TILE = np.dtype([(name, np.int64) for name in ("sector", "first", "count", "cap", "weight")])
+_TILE = np.dtype([(name, np.int64) for name in ("sector", "route", "first", "count")])
 
 
 class Sweep(NamedTuple):
     """The tiles for one kind of pair, with one species along the lanes.
 
     Attributes:
-        tiles: Each has its `sector`, its `first` spectator and their `count`, the most quanta of
-            the row spectators that it meets, `cap`, and a `weight` of 2 if it stands for its
-            mirror too.
-        partners: The sectors of row spectators that take part.
+        tiles: Each has its `sector` and `route`, its `first` spectator and their `count`.
         position: Of the pair that each (lane subset, row subset) makes, as a flat array.
         top: The sector of all nucleons at the most quanta.
     """
 
     tiles: np.ndarray
     lanes: Removal
-    rows: Removal
+    routes: Routes
     blocks: Blocks
-    partners: np.ndarray
     position: np.ndarray
     pair_size: np.ndarray
     pair_group: np.ndarray
@@ -44,48 +41,55 @@ def plan_sweeps(space: Space, pairs: Pairs) -> Iterator[tuple[str, Sweep]]:
     removal = space.determinants.removal
     for own, other in ((PROTONS, NEUTRONS), (NEUTRONS, PROTONS)):
         lanes, rows = removal(own, 1), removal(other, 1)
-        widths = [np.maximum.accumulate(_sizes(x).reshape(-1, WIDTH).max(1)) for x in (rows, lanes)]
-        caps = np.searchsorted(widths[0], widths[1], side="right" if own == PROTONS else "left") - 1
-        yield "np", _sweep(space, pairs, own, lanes, rows, caps.repeat(WIDTH))
+        # Ties go to the protons.
+        yield "np", _sweep(space, pairs, own, lanes, rows, _widths(lanes) - own, _widths(rows))
 
         if space.nuclide[own] >= 2:
             charge = "pp" if own == PROTONS else "nn"
             like, others = removal(own, 2), removal(other, 0)
-            wide = _sizes(others) >= _FEWEST_LANES
-            yield (
-                charge,
-                _sweep(space, pairs, other, others, like, np.where(wide, space.quanta, -1)),
-            )
-            narrow = others._replace(reach=others.reach * ~wide)
-            yield charge, _sweep(space, pairs, own, like, narrow, np.full(len(wide), space.quanta))
+            sizes = np.diff(others.starts)
+            fewest = np.full_like(sizes, _FEWEST_LANES)
+            yield charge, _sweep(space, pairs, other, others, like, sizes, fewest)
+            yield charge, _sweep(space, pairs, own, like, others, fewest - 1, sizes)
 
 
-def _sizes(tables: Removal) -> np.ndarray:
-    return np.diff(tables.starts)
+def _widths(tables: Removal) -> np.ndarray:
+    """For each sector, the spectators in the largest sector of as many quanta."""
+    return np.diff(tables.starts).reshape(-1, WIDTH).max(axis=1).repeat(WIDTH)
 
 
 def _sweep(
-    space: Space, pairs: Pairs, kind: int, lanes: Removal, rows: Removal, caps: np.ndarray
+    space: Space,
+    pairs: Pairs,
+    kind: int,
+    lanes: Removal,
+    rows: Removal,
+    lane_claims: np.ndarray,
+    row_claims: np.ndarray,
 ) -> Sweep:
-    """`kind` is the lane species. `caps` has the cap of each of its sectors, or -1 to skip it."""
-    every = np.arange(len(caps))
-    twice_m = twice_m_of(every, space.nuclide[kind] - lanes.orbitals.shape[1])
-    weights = 1 + np.sign(twice_m) * abs(space.signature)
-    counts = -(-_sizes(lanes) // LANES) * (weights > 0) * (caps >= 0)
-    sector = every.repeat(counts)
-    tiles = np.empty(len(sector), _TILE)
-    tiles["sector"], tiles["weight"] = sector, weights[sector]
-    tiles["cap"] = np.minimum(caps[sector], space.quanta - sector // WIDTH)
-    tiles["first"] = lanes.starts[sector]
-    tiles["first"] += LANES * (np.arange(len(sector)) - np.searchsorted(sector, sector))
-    tiles["count"] = np.minimum(LANES, lanes.starts[sector + 1] - tiles["first"])
+    """`kind` is the lane species. Each of its sectors takes the row sectors of no higher claim."""
+    every, sizes = np.arange(len(lane_claims)), np.diff(lanes.starts)
+    sectors = np.flatnonzero(sizes)
+    lane_side, row_side = (
+        np.sign(twice_m_of(every, space.nuclide[species] - tables.orbitals.shape[1]))
+        for species, tables in ((kind, lanes), (1 - kind, rows))
+    )
+    # Of two mirrored pairs of sectors, one stands for both.
+    side = np.where(lane_side[sectors, None], lane_side[sectors, None], row_side)
+    weights = (1 + side * abs(space.signature)) * (lane_claims[sectors, None] >= row_claims)
+    routes = plan_routes(lanes, rows, space.blocks[kind], sectors, weights.astype(np.uint8))
 
-    # Where no nucleon leaves the row species, a spectator is a determinant and needs a panel.
-    partners = np.flatnonzero(_sizes(rows) if rows.orbitals.size else rows.reach[-1])
+    counts = -(-sizes[sectors] // LANES) * (np.diff(routes.first[:, 0]) > 0)
+    route = np.arange(len(sectors)).repeat(counts)
+    tiles = np.empty(len(route), _TILE)
+    tiles["sector"], tiles["route"] = sectors[route], route
+    tiles["first"] = lanes.starts[sectors[route]]
+    tiles["first"] += LANES * (np.arange(len(route)) - np.searchsorted(route, route))
+    tiles["count"] = np.minimum(LANES, lanes.starts[sectors[route] + 1] - tiles["first"])
+
     orbitals = [*lanes.orbitals.T[:, :, None], *rows.orbitals.T[:, None, :]]
     if kind == NEUTRONS and lanes.orbitals.shape[1] == 1:
         orbitals.reverse()
     position = pairs.position[*orbitals].ravel()
     top = sector_of(space.quanta, space.determinants.twice_m, space.nuclide.A)
-    blocks = space.blocks[kind]
-    return Sweep(tiles, lanes, rows, blocks, partners, position, pairs.size, pairs.group, top)
+    return Sweep(tiles, lanes, routes, space.blocks[kind], position, pairs.size, pairs.group, top)

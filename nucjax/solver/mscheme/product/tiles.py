@@ -18,7 +18,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nucjax.solver.mscheme.basis.orbitals import WIDTH
-from nucjax.solver.mscheme.basis.removal import Removal
 from nucjax.solver.mscheme.basis.space import Blocks
 from nucjax.solver.mscheme.compiled import inlined, kernel
 from nucjax.solver.mscheme.product.lanes import LANES, add_scaled, empty_rows, load, store, zeros
@@ -119,9 +118,9 @@ def add_tiles(
             for row in range(rows):
                 store(work.source, row, zeros())
                 store(work.target, row, zeros())
-            _copy_panels(sweep.blocks, work, panels, vector, 1, False)
-            _multiply_panels(sweep, matrix, work, tile.sector, tile.cap)
-            _copy_panels(sweep.blocks, work, panels, product, tile.weight, True)
+            _copy_panels(sweep.blocks, work, panels, vector, False)
+            _multiply_panels(sweep, matrix, work, tile)
+            _copy_panels(sweep.blocks, work, panels, product, True)
         _forget(sweep.blocks, work, panels)
 
 
@@ -147,12 +146,12 @@ def _lay_out(sweep: Sweep, tile: np.record, work: Workspace) -> tuple[int, int]:
         sector = tile.sector + lanes.shift[subset]
         for block in range(blocks.first[sector], blocks.first[sector + 1]):
             other = blocks.other[block]
-            needed = sweep.rows.reach[tile.cap, other]
+            needed = sweep.routes.reach[tile.route, other]
             if needed > 0:
                 panel, link = work.panels[panels], work.links[panels]
                 panel.slot, panel.block, panel.row, panel.rows = index, block, rows, needed
                 link.next, link.row = work.head[other], rows
-                link.pairs = subset * len(sweep.rows.shift)
+                link.pairs = subset * len(sweep.routes.shift)
                 work.head[other] = panels
                 panels, rows = panels + 1, rows + needed
     return panels, rows
@@ -166,7 +165,7 @@ def _forget(blocks: Blocks, work: Workspace, panels: int) -> None:
 
 @inlined
 def _copy_panels(
-    blocks: Blocks, work: Workspace, panels: int, vector: np.ndarray, weight: int, back: bool
+    blocks: Blocks, work: Workspace, panels: int, vector: np.ndarray, back: bool
 ) -> None:
     """Fill the panels of the source from `vector`, or add those of the target `back` to it."""
     at = np.uint64
@@ -174,7 +173,7 @@ def _copy_panels(
         panel = work.panels[index]
         slot, block = at(panel.slot), panel.block
         stride, step = blocks.stride[block], blocks.other_stride[block]
-        factor = np.float32(weight * blocks.factor[block])
+        factor = blocks.factor[block]
         for first in range(0, panel.rows, _ROWS_AT_ONCE):
             count = min(_ROWS_AT_ONCE, panel.rows - first)
             offset = blocks.offset[block] + first * step
@@ -192,52 +191,43 @@ def _copy_panels(
 
 
 @kernel
-def _multiply_panels(
-    sweep: Sweep, matrix: PairMatrix, work: Workspace, lane_sector: int, cap: int
-) -> None:
-    for sector in sweep.partners:
-        if sector // WIDTH > cap:
-            break
-        pair_sector = sweep.top - lane_sector - sector
-        if pair_sector < 0 or sweep.pair_size[pair_sector] == 0:
-            continue
-        size, group = sweep.pair_size[pair_sector], sweep.pair_group[pair_sector]
-        # The row species' subset has no higher sector than this, as the lanes' has 0 or more.
-        highest = pair_sector - pair_sector % WIDTH + WIDTH
-        for spectator in range(sweep.rows.starts[sector], sweep.rows.starts[sector + 1]):
-            count = _find_pairs(sweep.rows, sweep.position, work, sector, spectator, highest)
-            if not count:
-                continue
-            dense = is_dense(matrix, group, size, count)
-            if not dense and count < size:
-                for state in range(size):
-                    store(work.x, state, zeros())
-            for i in range(count):
-                amplitudes = add_scaled(zeros(), work.sign[i], load(work.source, work.row[i]))
-                store(work.x, work.state[i], amplitudes)
-            if dense:
-                apply_dense(matrix, group, work.state, count, work.x, work.y)
-            else:
-                apply_factored(matrix, group, size, work.x, work.y)
-            for i in range(count):
-                total, result = load(work.target, work.row[i]), load(work.y, work.state[i])
-                store(work.target, work.row[i], add_scaled(total, work.sign[i], result))
+def _multiply_panels(sweep: Sweep, matrix: PairMatrix, work: Workspace, tile: np.record) -> None:
+    routes, at = sweep.routes, np.uint64
+    entry = routes.first[tile.route, 1]
+    for index in range(routes.first[tile.route, 0], routes.first[tile.route + 1, 0]):
+        stop, count = routes.stops[at(index)], 0
+        for _ in range(stop.entries):
+            subset, parent = routes.subset[at(entry)], routes.parent[at(entry)]
+            sign = np.float32(1 - 2 * (parent & 1))
+            panel = work.head[at(stop.sector + routes.shift[subset])]
+            while panel:
+                link = work.links[panel]
+                state, row = sweep.position[at(link.pairs + subset)], link.row + (parent >> 1)
+                work.state[at(count)], work.row[at(count)], work.sign[at(count)] = state, row, sign
+                panel, count = link.next, count + 1
+            entry += 1
+        if count:
+            pair_sector = at(sweep.top - tile.sector - stop.sector)
+            group, size = sweep.pair_group[pair_sector], sweep.pair_size[pair_sector]
+            _multiply_pairs(matrix, work, at(group), size, count, np.float32(stop.weight))
 
 
 @inlined
-def _find_pairs(
-    rows: Removal, position: np.ndarray, work: Workspace, sector: int, spectator: int, highest: int
-) -> int:
-    """List the pairs that can join the tile and this spectator, and return their number."""
-    at, count = np.uint64, 0
-    for entry in range(rows.first[spectator], rows.first[spectator + 1]):
-        subset, parent = rows.subset[entry], rows.parent[entry]
-        if rows.shift[subset] >= highest:
-            break
-        sign, panel = np.float32(1 - 2 * (parent & 1)), work.head[at(sector + rows.shift[subset])]
-        while panel:
-            link = work.links[panel]
-            work.state[at(count)] = position[at(link.pairs + subset)]
-            work.row[at(count)], work.sign[at(count)] = link.row + (parent >> 1), sign
-            panel, count = link.next, count + 1
-    return count
+def _multiply_pairs(
+    matrix: PairMatrix, work: Workspace, group: int, size: int, count: int, weight: np.float32
+) -> None:
+    """Beside one spectator, `count` of the first `size` pairs of a `group` occur."""
+    dense = is_dense(matrix, group, size, count)
+    if not dense and count < size:
+        for state in range(size):
+            store(work.x, state, zeros())
+    for i in range(count):
+        amplitudes = add_scaled(zeros(), weight * work.sign[i], load(work.source, work.row[i]))
+        store(work.x, work.state[i], amplitudes)
+    if dense:
+        apply_dense(matrix, group, work.state, count, work.x, work.y)
+    else:
+        apply_factored(matrix, group, size, work.x, work.y)
+    for i in range(count):
+        total, result = load(work.target, work.row[i]), load(work.y, work.state[i])
+        store(work.target, work.row[i], add_scaled(total, work.sign[i], result))
