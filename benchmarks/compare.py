@@ -1,15 +1,17 @@
 """Time nucjax beside PyTorch's best settings, on this machine's GPU or else on its cores.
 
-Usage: python benchmarks/compare.py FOLDER [WORKLOAD | scaling]..., on a quiet Linux machine.
-FOLDER receives speed-cpu.csv or speed-gpu.csv, and a figure of the scaling in each such file.
+Usage: python benchmarks/compare.py FOLDER [WORKLOAD | scaling]... [--toy], on a quiet Linux
+machine. FOLDER receives speed-cpu.csv or speed-gpu.csv, and a figure of the scaling in each.
 """
 
 import subprocess
 import sys
 from itertools import product
 from pathlib import Path
+from typing import Annotated
 
 import pandas as pd
+import typer
 from processes import CORES, run
 from workloads import WORKLOADS, Setting
 
@@ -62,8 +64,7 @@ def best_pytorch(workload):
     return {s: tried[s] if ON_GPU else time_pytorch([(workload, s)])[0] for s in best}
 
 
-def compare(name):
-    workload = WORKLOADS[name]
+def compare(name, workload):
     if ON_GPU and workload.task == "train":
         workload = workload._replace(members=1000)
     ours = {"nucjax": CORES}
@@ -76,14 +77,15 @@ def compare(name):
         yield workload, "PyTorch", setting, timing
 
 
-def scaling(table):
+def scaling(table, workload, sizes):
     """ABS training at each size, with the best setting of the loop and of all PyTorch forms."""
     rows = table.query("workload == 'ABS training' and library == 'PyTorch'").sort_values("us")
     settings = rows[list(Setting._fields)].itertuples(index=False)
     best = next(Setting(*values) for values in settings)
     # On a CPU the epochs are short, so that 10,000 members end in a minute or two.
-    workload = WORKLOADS["abs"]._replace(title="scaling", **{} if ON_GPU else {"rows": 32 * 512})
-    for members in SIZES:
+    length = workload.rows if ON_GPU else min(workload.rows, 32 * 512)
+    workload = workload._replace(title="scaling", rows=length)
+    for members in sizes:
         sized = workload._replace(members=members, rounds=3 if members < 1000 else 1)
         ours = Setting("nucjax", 0, threads=len(CORES))
         yield sized, "nucjax", ours, *run("with_nucjax", [(sized, ours)])
@@ -108,15 +110,21 @@ def record(workload, library, setting, timing, peak):
     }
 
 
-def main(folder, *names):
+def main(
+    folder: Path, names: Annotated[list[str] | None, typer.Argument()] = None, toy: bool = False
+):
+    workloads = {name: each.as_toy() if toy else each for name, each in WORKLOADS.items()}
     subprocess.run([sys.executable, Path(__file__).with_name("parity.py")], check=True)
     job = (WORKLOADS["abs"], None)
     peak = 1 / run("matmul_peak", [job], 1 if ON_GPU else len(CORES))[0].seconds
-    folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     out, records = folder / f"speed-{'gpu' if ON_GPU else 'cpu'}.csv", []
     for name in names or [*WORKLOADS, "scaling"]:
-        for result in scaling(pd.DataFrame(records)) if name == "scaling" else compare(name):
+        if name == "scaling":
+            results = scaling(pd.DataFrame(records), workloads["abs"], [2] if toy else SIZES)
+        else:
+            results = compare(name, workloads[name])
+        for result in results:
             records.append(record(*result, peak))
             print(*records[-1].values(), flush=True)
             pd.DataFrame(records).to_csv(out, index=False)
@@ -124,4 +132,4 @@ def main(folder, *names):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    typer.run(main)

@@ -9,12 +9,14 @@ import typer
 from nucjax.ncsm.paper.training import PAPER, train_extrapolator
 
 
-def main(mode: str, members: int = PAPER.members, epochs: int = PAPER.epochs):
+def main(mode: str, members: int = PAPER.members, epochs: int = PAPER.epochs, share: float = 1):
+    """With --share below 1, only that share of the protocol's samples is drawn."""
+    samples = tuple(round(share * size) for size in PAPER.samples)
     started, reached = time.perf_counter(), {}
     with TemporaryDirectory() as folder:
         model = train_extrapolator(
             mode,
-            PAPER._replace(members=members, epochs=epochs),
+            PAPER._replace(members=members, epochs=epochs, samples=samples),
             checkpoint=folder,
             progress=lambda done, total: reached.update({done: time.perf_counter()}),
         )
@@ -27,4 +29,5 @@ def main(mode: str, members: int = PAPER.members, epochs: int = PAPER.epochs):
     print(model.record["validation"])
 
 
-typer.run(main)
+if __name__ == "__main__":
+    typer.run(main)

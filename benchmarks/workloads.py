@@ -31,6 +31,10 @@ class Workload(NamedTuple):
         x = np.random.default_rng(0).standard_normal((self.rows, self.layers[0]), np.float32)
         return x, np.sin(x).sum(axis=1, keepdims=True)
 
+    def as_toy(self) -> "Workload":
+        """Small enough for a test that the drivers run. Its times mean nothing."""
+        return self._replace(rows=self.batch_size, members=2, draws=min(self.draws, 2), rounds=1)
+
     @property
     def steps(self) -> int:
         return -(-self.rows // self.batch_size)
