@@ -72,12 +72,16 @@ def test_python_examples_run(page):
         exec(code, {"nj": nj})
 
 
-def test_the_ensemble_example_learns_its_sine():
+def test_the_ensemble_examples_learn_their_sine():
     names = {}
-    exec(examples("ensembles.md", "python")[0], names)
-    assert abs(names["predictions"].mean(axis=0) - np.sin(names["x"])).max() < 0.1
+    for code in examples("ensembles.md", "python"):
+        exec(code, names)
+    for name, error in {"predictions": 0.1, "looped": 0.15, "curves": 0.15}.items():
+        assert abs(names[name].mean(axis=0) - np.sin(names["x"])).max() < error
     assert names["draws"].shape == (100, 50, 5, 1)
     assert names["draws"].std(axis=1).mean() > 0.005
+    assert 1e-3 < names["best_rate"] < 0.2 and names["cross_validated"] < 0.02
+    np.testing.assert_array_equal(names["longer"].history[:, :10], names["first"].history)
 
 
 def test_the_readme_shows_the_real_output(monkeypatch, capsys):
