@@ -1,34 +1,43 @@
 """Excitation energies, as the difference of two states' draws."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.estimates import equalised
+from nucjax.ncsm.jobs import Job
 from nucjax.ncsm.method import Answer, Method
 from nucjax.ncsm.registry import CLASSICAL
-from nucjax.ncsm.series import Series
+from nucjax.ncsm.series import Series, split_series
 
 # By nucleus and interaction.
 Grounds = dict[tuple[str, str], Series]
 
 
-def with_ground_states(
-    chosen: Sequence[Series], everything: Iterable[Series]
-) -> tuple[list[Series], Grounds]:
-    """The excited states among `chosen`. A ground state is labelled gs, or else is the lowest."""
+def of(
+    job: Job, table: pd.DataFrame, prepared: Callable[[Series], Series], warnings: list[str]
+) -> Job:
+    """The job for the excited states. `table`'s ground state is labelled gs, or is the lowest."""
     grounds: Grounds = {}
-    for series in everything:
+    for series in split_series(table[table["observable"] == "energy"]):
         grounds.setdefault(series.hamiltonian, series)
-    excited = [series for series in chosen if series.labels != grounds[series.hamiltonian].labels]
+    excited = [x for x in job.states if x.labels != grounds[x.hamiltonian].labels]
     if not excited:
         raise InputError(
-            f"{chosen[0].name} has one usable state, and an excitation energy needs two. Give the "
-            "total energies of both, told apart in the column state."
+            f"{job.states[0].name} has one usable state, and an excitation energy needs two. Give "
+            "the total energies of both, told apart in the column state."
         )
-    return excited, grounds
+    warnings += [
+        f"{lowest.name} is the lowest state, and none is labelled gs, so excitation energies "
+        "count from it."
+        for lowest in grounds.values()
+        if lowest.labels["state"] != "gs"
+    ]
+    methods: list[Method] = [Excitation(method, grounds, prepared) for method in job.methods]
+    rows = pd.concat(_computed(series, grounds[series.hamiltonian]) for series in excited)
+    return Job(job.observable, excited, methods, rows)
 
 
 class Excitation:
@@ -68,7 +77,7 @@ class Excitation:
         return upper._replace(draws=high - low, doubts=doubts)
 
 
-def computed(excited: Series, ground: Series) -> pd.DataFrame:
+def _computed(excited: Series, ground: Series) -> pd.DataFrame:
     """The tidy table of excitation energies in the finite spaces."""
     shift = (excited.grid.index[0] - ground.grid.index[0]) % 2
     lower = ground.rows[["nmax", "hw", "value"]].assign(nmax=ground.rows["nmax"] + shift)

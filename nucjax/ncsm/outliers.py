@@ -33,9 +33,9 @@ def find_outlier(series: Series) -> Outlier | None:
     scores = misses / (np.array([doubt, step_doubt[:-1], step_doubt[1:]]) + series.resolution[used])
     # The values curve more than their steps, and need only confirm them.
     scores[0] *= 3
-    # Every comparison that can be made must agree, and one must be with another Nmax.
+    # Every comparison that can be made must agree, and each neighbouring Nmax is a witness.
     score = np.fmin.reduce(scores * np.sign(miss))
-    score[np.isnan(scores[1:]).all(axis=0)] = 0
+    score *= np.isfinite(scores[1:]).sum(axis=0)
     score[nmax <= _ROUGH_NMAX] /= _ALLOWANCE
     row, column = np.unravel_index(score.argmax(), grid.shape)
     if score[row, column] < _FAR:

@@ -27,15 +27,13 @@ def with_observable(data: pd.DataFrame, name: str | None) -> pd.DataFrame:
     return with_labels(data, "observable", [name if name and name in RADII else "energy"])
 
 
-def with_labels(
-    data: pd.DataFrame, column: str, labels: Sequence[str], reasons: Sequence[str] = ()
-) -> pd.DataFrame:
-    """`reasons` are the reader's warnings, which may say why a label is absent."""
+def with_labels(data: pd.DataFrame, column: str, labels: Sequence[str]) -> pd.DataFrame:
     present = data[column].unique().tolist()
     for label in labels:
         if label not in present:
-            refusal = f"{_source(data)} has no {label}. Choose among {', '.join(present[:30])}."
-            raise InputError(" ".join([refusal, *reasons[:1]]))
+            raise InputError(
+                f"{_source(data)} has no {label}. Choose among {', '.join(present[:30])}."
+            )
     return data[data[column].isin(labels)]
 
 
