@@ -67,7 +67,7 @@ def _paper_extrapolator(name: str, inputs: str) -> Model:
         method="ncsm.paper.extrapolator:PaperExtrapolator",
         recipe="recipes:paper_extrapolator",
         options=(*_NETWORK_OPTIONS, "data", "filter"),
-        network="networks:PaperNetwork",
+        network="networks.extrapolation:PaperNetwork",
     )
 
 
@@ -79,7 +79,7 @@ def _dropout_network(name: str, factor: str) -> Model:
         method="radii.network.model:DropoutModel",
         recipe="recipes:dropout_network",
         options=_NETWORK_OPTIONS,
-        network="networks:RadiusNetwork",
+        network="networks.radius:RadiusNetwork",
     )
 
 
@@ -93,7 +93,7 @@ MODELS = {
             method="ncsm.default.model:DefaultModel",
             recipe="recipes:default_extrapolator",
             options=(*_NETWORK_OPTIONS, "data"),
-            network="networks:DefaultNetwork",
+            network="networks.extrapolation:DefaultNetwork",
         ),
         _paper_extrapolator("diff", "the steps between Nmax"),
         _paper_extrapolator("abs", "the energies"),

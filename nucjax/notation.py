@@ -8,9 +8,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from nucjax.latex import latex_text
+from nucjax.table import SERIES
 
 # What tells rows apart, for extrapolations and for charge radii.
-_LABELS = ["nucleus", "interaction", "state", "observable", "reference", "method", "nmax"]
+_LABELS = [*SERIES, "quantity", "reference", "method", "nmax"]
 _NUMBERS = ("estimate", "95% interval")
 _IN_LATEX = {
     "nmax": r"$N_\mathrm{max}$",
@@ -64,7 +65,8 @@ def as_latex(table: pd.DataFrame) -> str:
 
 
 def _for_reading(table: pd.DataFrame) -> pd.DataFrame:
-    labels = table.filter(_LABELS).dropna(axis=1, how="all").fillna("").astype(str)
+    labels = table.filter(_LABELS).replace({"quantity": {"radius": None}})  # it goes unsaid
+    labels = labels.dropna(axis=1, how="all").fillna("").astype(str)
     numbers = pd.DataFrame(map(written, table.itertuples()), table.index, list(_NUMBERS))
     return pd.concat([labels, numbers, table["unit"]], axis=1)
 

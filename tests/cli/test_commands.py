@@ -76,6 +76,12 @@ def test_every_observable_that_is_asked_for_is_served(nucjax, tmp_path, exponent
     assert "The error bar of default for 4He gs rp is" in printed.err
 
 
+def test_a_latex_table_says_which_quantity_it_holds(nucjax):
+    command = ("radius", "48Ca", "--model", "formula", "--latex")
+    assert "Ca & kink & formula" in nucjax(*command, "--quantity", "kink").out
+    assert "Ca & formula" in nucjax(*command).out
+
+
 def test_repeated_frequencies_add_up(nucjax):
     command = ("extrapolate", "--example", "--model", "diff", "--csv")
     assert nucjax(*command, "--hw", "16", "--hw", "20,24") == nucjax(*command, "--hw", "16,20,24")
