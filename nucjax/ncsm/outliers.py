@@ -34,7 +34,7 @@ def find_outlier(series: Series) -> Outlier | None:
     # The values curve more than their steps, and need only confirm them.
     scores[0] *= 3
     # Every comparison that can be made must agree, and each neighbouring Nmax is a witness.
-    score = np.fmin.reduce(scores * np.sign(miss))
+    score = np.nan_to_num(np.fmin.reduce(scores * np.sign(miss)))
     score *= np.isfinite(scores[1:]).sum(axis=0)
     score[nmax <= _ROUGH_NMAX] /= _ALLOWANCE
     row, column = np.unravel_index(score.argmax(), grid.shape)
