@@ -181,10 +181,13 @@ def _switched_layers(dropout: bool, frozen: bool = False) -> AbstractContextMana
             return proceed(*args, **kwargs)
         (name, value), signature = found[0], inspect.signature(context.orig_method)
         given, own = signature.bind(*args, **kwargs), getattr(layer, name)
-        for overruled in (name, "rng", "dropout_rng"):
-            if overruled in given.arguments:
-                given.arguments[overruled] = None
-        object.__setattr__(layer, name, value)  # a bound layer is a copy, and frozen
+        # Flax takes the switch from the call or from the layer, and refuses both.
+        is_passed = given.arguments.get(name) is not None
+        if is_passed:
+            given.arguments[name] = value
+        for key in {"rng", "dropout_rng"} & set(given.arguments):
+            given.arguments[key] = None  # a key of the module's own could be the same in all draws
+        object.__setattr__(layer, name, None if is_passed else value)  # a bound layer is a copy
         try:
             return proceed(*given.args, **given.kwargs)
         finally:

@@ -58,7 +58,7 @@ def _by_value(part: Any) -> Any:
     """A key that equal modules share, also where a list or an array makes them unhashable."""
     if is_dataclass(part) and not isinstance(part, type):
         names = [field.name for field in fields(part) if field.name != "parent"]
-        return type(part), tuple(_by_value(getattr(part, name)) for name in names)
+        return type(part), tuple(_by_value(getattr(part, name, None)) for name in names)
     if isinstance(part, list | tuple | dict):
         return type(part), tuple(map(_by_value, part.items() if isinstance(part, dict) else part))
     if isinstance(part, np.ndarray | jax.Array) and not isinstance(part, jax.core.Tracer):

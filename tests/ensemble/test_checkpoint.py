@@ -58,7 +58,7 @@ def test_a_users_files_outlast_a_run_and_its_removal(tmp_path):
     (tmp_path / "1").mkdir()
     (tmp_path / "1" / "state.npz").write_text("mine")
     fit(tmp_path)
-    fit(tmp_path / "inner")
+    fit(tmp_path / "2")
     assert "the folder" not in refusal(tmp_path, members=3)
     checkpoint.remove_all(tmp_path)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["1", "state.npz"]

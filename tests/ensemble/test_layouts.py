@@ -15,6 +15,7 @@ import pytest
 from nucjax import ensemble
 from nucjax.ensemble.backends import devices
 from nucjax.ensemble.backends.checkpoint import MARK, STATE
+from nucjax.files import claimed
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL and gloo")
 
@@ -49,18 +50,28 @@ def test_a_run_resumes_on_another_number_of_devices(on_one_device, tmp_path):
     np.testing.assert_allclose(np.load(out), on_one_device, rtol=0, atol=1e-5)
 
 
-def test_two_slurm_tasks_both_get_the_whole_ensemble(on_one_device, tmp_path):
+def two_slurm_tasks(folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     job = {"SLURM_JOB_ID": "1", "SLURM_STEP_NODELIST": "localhost", "SLURM_NTASKS": "2"}
     job |= {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
     job |= {"cpu_devices": 2, "SLURM_LOCALID": "0"}
-    tasks = [start(tmp_path / f"{n}.npy", tmp_path / "run", SLURM_PROCID=n, **job) for n in "01"]
+    tasks = [start(folder / f"{n}.npy", folder / "run", SLURM_PROCID=n, **job) for n in "01"]
     try:
-        assert [task.wait(timeout=300) for task in tasks] == [0, 0]
+        return [task.wait(timeout=300) for task in tasks]
     finally:
         for task in tasks:
             task.kill()
+
+
+def test_the_first_tasks_refusal_reaches_the_other(tmp_path, capfd):
+    with claimed(tmp_path / "run" / STATE):
+        assert two_slurm_tasks(tmp_path) == [1, 1]
+    assert capfd.readouterr().err.count("InputError: Another run") == 2
+
+
+def test_two_slurm_tasks_both_get_the_whole_ensemble(on_one_device, tmp_path):
+    assert two_slurm_tasks(tmp_path) == [0, 0]
     for n in "01":
         np.testing.assert_allclose(np.load(tmp_path / f"{n}.npy"), on_one_device, atol=1e-5)
 

@@ -1,5 +1,6 @@
 """The checkpoint of a run: one file in a folder, whose other contents are left alone."""
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -27,7 +28,7 @@ def opened(folder: Path, identity: str) -> Iterator[tuple[State | None, Callable
     A copy is written in the background, since a save can take half a GPU's epoch. In a cluster all
     processes read, and the first one writes.
     """
-    if folder.exists() and not folder.is_dir():
+    if os.path.exists(folder) and not os.path.isdir(folder):  # these raise no PermissionError
         raise InputError(f"{folder} is a file, and the checkpoint needs a folder there. Move it.")
     pending: list[Future] = []
 
@@ -64,9 +65,10 @@ def remove(folder: Path) -> None:
 
 
 def remove_all(folder: Path) -> None:
-    """`remove`, for the checkpoints in the folders within `folder` too."""
+    """`remove`, for the runs in `folder`'s numbered folders too."""
     for state in [*folder.glob(f"*/{STATE}")]:
-        remove(state.parent)
+        if state.parent.name.isdigit():
+            remove(state.parent)
     remove(folder)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -59,13 +59,11 @@ class OverMembers:
             return _traceable(self)(each, shared)
         members, each, shared = count(each), jax.device_get(each), share(shared)
         size = self._chunk_size(each, shared, rows, chunk_size)
-        compiled, sharding = _compiled(self, _Signature.of(each, shared, size)), _by_member()
-        x64 = jax.enable_x64.value
+        compiled, x64 = _compiled(self, _Signature.of(each, shared, size)), jax.enable_x64.value
 
         def run(start: int) -> PyTree:
             with jax.enable_x64(x64):  # a caller's `with` block does not reach other threads
-                chunk = jax.device_put(take_padded(each, start, size), sharding)
-                return jax.device_get(compiled(chunk, shared))
+                return jax.device_get(compiled(take_padded(each, start, size), shared))
 
         starts, joined = range(0, members, size), None
         pool = ThreadPoolExecutor(_threads())
@@ -90,8 +88,11 @@ class OverMembers:
 
     def jitted(self) -> Any:
         # XLA cannot split a custom kernel itself. Unchecked, `shard_map` never sums over devices.
-        specs: Any = {"in_specs": (_BY_MEMBER, _EVERYWHERE), "out_specs": _BY_MEMBER}
-        return jax.jit(jax.shard_map(self.chunk, mesh=_mesh(), check_vma=False, **specs))
+        mesh, specs = _mesh(), (_BY_MEMBER, _EVERYWHERE)
+        on_each_device = jax.shard_map(
+            self.chunk, mesh=mesh, in_specs=specs, out_specs=_BY_MEMBER, check_vma=False
+        )
+        return jax.jit(on_each_device, in_shardings=[NamedSharding(mesh, spec) for spec in specs])
 
     def _chunk_size(self, each: PyTree, shared: PyTree, rows: int, wanted: int | None) -> int:
         devices, threads = jax.local_device_count(), _threads()
@@ -107,28 +108,23 @@ class OverMembers:
         return devices * math.ceil(on_each / math.ceil(needed / memory))
 
 
-@dataclass(frozen=True)
-class _Signature:
+class _Signature(NamedTuple):
     """All that a compiled program depends on, beside its function."""
 
-    leaves: tuple[jax.ShapeDtypeStruct, ...]
     structure: Any
+    shapes: tuple[tuple[tuple[int, ...], Any], ...]
     settings: tuple
 
     @classmethod
     def of(cls, each: PyTree, shared: PyTree, members: int) -> "_Signature":
-        def described(leaf: Any, shape: tuple, sharding: Any) -> jax.ShapeDtypeStruct:
-            return jax.ShapeDtypeStruct(shape, jax.typeof(leaf).dtype, sharding=sharding)
-
-        sharding = _by_member()
-        chunk = jax.tree.map(lambda a: described(a, (members, *a.shape[1:]), sharding), each)
-        shared = jax.tree.map(lambda a: described(a, a.shape, a.sharding), shared)
-        leaves, structure = jax.tree.flatten((chunk, shared))
-        settings = (jax.enable_x64.value, jax.threefry_partitionable.value)
-        return cls(tuple(leaves), structure, settings)
+        shapes = [((members, *leaf.shape[1:]), leaf.dtype) for leaf in jax.tree.leaves(each)]
+        shapes += [(leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(shared)]
+        settings = (_mesh(), jax.enable_x64.value, jax.threefry_partitionable.value)
+        return cls(jax.tree.structure((each, shared)), tuple(shapes), settings)
 
     def traced(self, program: OverMembers) -> Any:
-        return program.jitted().trace(*self.structure.unflatten(self.leaves))
+        leaves = [jax.ShapeDtypeStruct(*pair) for pair in self.shapes]
+        return program.jitted().trace(*self.structure.unflatten(leaves))
 
 
 @lru_cache(_PROGRAMS_KEPT)
@@ -163,10 +159,6 @@ def device_memory() -> int | None:
 
 def _mesh() -> Mesh:
     return Mesh(np.array(jax.local_devices()), ("member",))
-
-
-def _by_member() -> NamedSharding:
-    return NamedSharding(_mesh(), _BY_MEMBER)
 
 
 def _empty_for(members: int, leaf: np.ndarray) -> np.ndarray:

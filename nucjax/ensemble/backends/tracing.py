@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jax.interpreters.partial_eval import dce_jaxpr
 
-from nucjax.ensemble.trees import PyTree, plain_leaves
+from nucjax.ensemble.trees import PyTree, is_key
 
 
 def digest(contents: PyTree, settings: object = None) -> str:
@@ -22,8 +22,10 @@ def digest(contents: PyTree, settings: object = None) -> str:
     def add(part: Any) -> None:
         if hasattr(part, "eqns"):
             add_program(part)
-        elif isinstance(part, np.ndarray | np.generic | jax.Array):
-            array = np.asarray(plain_leaves(part)[0])
+        elif is_key(part):
+            add(jax.random.key_data(part))
+        elif hasattr(part, "__array__") and not isinstance(part, type):
+            array = np.asarray(part)
             total.update(f"{array.dtype}{array.shape}".encode())
             total.update(array.tobytes())
         elif isinstance(part, list | tuple):
@@ -40,7 +42,7 @@ def digest(contents: PyTree, settings: object = None) -> str:
         def add_values(values: list) -> None:
             for value in values:
                 if hasattr(value, "val"):
-                    add(np.asarray(value.val))
+                    add(value.val)
                 else:
                     number = numbers.setdefault(value, len(numbers))
                     total.update(f"{number}{value.aval.str_short()}".encode())
