@@ -73,15 +73,20 @@ def failing_together() -> Iterator[None]:
     if jax.process_count() == 1:
         yield
         return
-    message = b""
     try:
         yield
     except InputError as error:
-        message = str(error).encode(errors="replace")[:_MESSAGE_BYTES]
-    own = np.frombuffer(message.ljust(_MESSAGE_BYTES, b"\0"), np.uint8)
-    for each in multihost_utils.process_allgather(own):
-        if each.any():
-            raise InputError(each.tobytes().rstrip(b"\0").decode(errors="replace"))
+        _first_message(str(error))
+        raise
+    if message := _first_message(""):
+        raise InputError(message)
+
+
+def _first_message(own: str) -> str:
+    padded = own.encode(errors="replace")[:_MESSAGE_BYTES].ljust(_MESSAGE_BYTES, b"\0")
+    gathered = multihost_utils.process_allgather(np.frombuffer(padded, np.uint8))
+    messages = (each.tobytes().rstrip(b"\0").decode(errors="replace") for each in gathered)
+    return next(filter(None, messages), "")
 
 
 @contextmanager
