@@ -1,45 +1,59 @@
 """The memory that a run takes, found before it starts."""
 
 from math import comb
+from typing import NamedTuple
 
 from nucjax.memory import check_fits, usable_bytes
 from nucjax.nuclide import Nuclide
 from nucjax.solver.mscheme.basis.orbitals import twice_m_of
-from nucjax.solver.mscheme.basis.sizes import count_space
+from nucjax.solver.mscheme.basis.sizes import count_space, dimension
 from nucjax.solver.mscheme.compiled import cores, threads_for
 from nucjax.solver.mscheme.eigensolver import VECTORS_PER_STATE
 from nucjax.solver.mscheme.product.lanes import LANES
 from nucjax.solver.mscheme.product.product import most_pair_quanta
 
+_COMPILER_BYTES = 3e8
 
-def plan_memory(nuclide: Nuclide, nmax: int, levels: int, depth: int) -> tuple[int, float]:
-    """The most threads that fit, and the bytes that the run then needs. Refuse it if one does not.
 
-    It reports on so many `levels`, and solves for at most `depth` states at once.
+class Plan(NamedTuple):
+    threads: int
+    gigabytes: float
+
+    def __str__(self) -> str:
+        threads = f"{self.threads} thread{'s' * (self.threads > 1)}"
+        return f"The run needs about {self.gigabytes} GB of memory, on {threads}."
+
+
+def plan_memory(nuclide: Nuclide, nmax: int, levels: int, depth: int) -> Plan:
+    """Use as many cores as the memory allows, and refuse a run that does not fit on one.
+
+    The run reports on so many `levels`, and solves for at most `depth` states at once.
     """
     for size in range(nmax % 2, nmax + 1, 2):
         shared, each = _bytes(nuclide, size, levels, depth)
-        dimension = count_space(nuclide, size, nuclide.A % 2).dimension
-        job = f"{nuclide} has {dimension:,} basis states at Nmax {size}, which"
-        fewer = ", or fewer states" if levels > 1 else ""
+        job = f"With {dimension(nuclide, size):,} basis states at Nmax {size}, {nuclide}"
+        fewer = ", or fewer states" * (levels > 1)
         check_fits(shared + each, job, f"Choose nmax={max(size - 2, 0)}{fewer}.")
-    threads = threads_for(dimension, min(cores(), int((usable_bytes() - shared) // each)))
-    return threads, shared + threads * each
+    most = min(cores(), int((usable_bytes() - shared) // each))
+    threads = threads_for(dimension(nuclide, nmax), most)
+    return Plan(threads, round((shared + threads * each) / 1e9, 1))
 
 
 def _bytes(nuclide: Nuclide, nmax: int, levels: int, depth: int) -> tuple[float, float]:
-    """What all threads share, and what each adds."""
+    """What all threads share, and what each adds. The factors are rounded up from measurements."""
     sizes = count_space(nuclide, nmax, nuclide.A % 2)
     blocks = sizes.shapes.prod(axis=0)
     is_stored = (twice_m_of(sizes.sectors[0], nuclide.Z) >= 0) | bool(nuclide.A % 2)
-    vector = 4.0 * blocks[is_stored].sum()
-    # The smaller spaces add a tenth to all that is kept.
-    solving = (VECTORS_PER_STATE * depth + (levels > 1) * depth - 0.9) * vector
-    observing = 2 * depth * vector + (levels + 1) * 4.0 * blocks.sum()
+    vector, unmirrored = 4.0 * blocks[is_stored].sum(), 4.0 * blocks.sum()
+    # Besides, the states of the other signature stay, and those of the space below.
+    solving = (VECTORS_PER_STATE + 0.1 + (levels > 1)) * depth * vector
+    observing = 2 * depth * vector + (levels + 1) * unmirrored
+
+    # Where Z = N, protons and neutrons share their tables.
     species = dict(zip(nuclide, sizes.determinants.sum(axis=1), strict=True))
-    tables = sum(count * (8 * comb(n + 1, 2) + 150.0) for n, count in species.items())
-    pairs = 250.0 * comb(most_pair_quanta(nuclide, nmax) + 6, 6) * 4
-    panels = 2 * 4 * LANES * 1.5 * sizes.determinants.max()
-    return max(
-        solving, observing - vector
-    ) + 1.2 * tables + 2 * pairs + 5e7, vector + panels + pairs
+    tables = sum(count * (12.0 * comb(n + 1, 2) + 260) for n, count in species.items())
+    pairs = 4.0 * comb(most_pair_quanta(nuclide, nmax) + 6, 6)
+    panels = 1.5 * sizes.determinants.max() + pairs
+    # The first thread sums straight into one of the solver's vectors.
+    shared = max(solving, observing) - vector + tables + 1000 * pairs + _COMPILER_BYTES
+    return float(shared), float(vector + 2 * 4 * LANES * panels)

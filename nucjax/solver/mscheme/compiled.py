@@ -2,22 +2,35 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 
+from nucjax.solver.cache import fingerprint
+
 Result = TypeVar("Result")
 
-# Numba keeps the machine code on disk. It notices a change only in a function's own file, so
-# delete the package's *.nbi files after editing a function that another file calls.
-_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
-compiled = numba.njit(cache=True, **_OPTIONS)
-# For loops that allocate nothing: without reference counts, an array argument costs no atomic step.
-_UNCOUNTED: dict[str, Any] = _OPTIONS | {"_nrt": False}
-kernel = numba.njit(cache=True, **_UNCOUNTED)
-inlined = numba.njit(forceinline=True, **_UNCOUNTED)
-
 _STATES_PER_THREAD = 25_000
+_SOURCES = sorted(Path(__file__).parent.glob("**/*.py"))
+_VERSION = fingerprint(*map(Path.read_bytes, _SOURCES))[:8]
+
+
+def compiled(function: Callable, **options: Any) -> Any:
+    """Compile on first use, and keep the machine code on disk where a folder can be written."""
+    # Numba would notice a change in the function's own file, but not in those that it calls.
+    function.__qualname__ += f"_{_VERSION}"
+    dispatcher = numba.njit(function, nogil=True, fastmath=True, error_model="numpy", **options)
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+# For loops that allocate nothing: without reference counts, an array argument costs no atomic step.
+kernel = partial(compiled, _nrt=False)
+inlined = partial(kernel, forceinline=True)
 
 
 def cores() -> int:

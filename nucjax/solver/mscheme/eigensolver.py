@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nucjax.errors import InputError
+from nucjax.memory import check_fits
 from nucjax.solver.mscheme.basis.space import Space
 from nucjax.solver.mscheme.vectors import Vectors
 
@@ -21,7 +22,8 @@ class NotConverged(InputError, ArithmeticError):
 
 
 class Problem(NamedTuple):
-    """
+    """A Hamiltonian in one space, and how to solve it.
+
     Attributes:
         apply: `apply(vector, out, shift)` sets out to (H - shift) vector.
         tolerance: The estimated error of an energy at which to stop, in MeV.
@@ -63,6 +65,9 @@ def lowest_states(
     T and the centre of mass, and the sum of residual^2 / D estimates the error of the energy.
     """
     space = problem.space
+    if count > 1:
+        job = f"Solving for the {count} lowest states at hw={problem.hw:g}"
+        check_fits(4 * VECTORS_PER_STATE * count * space.length, job, "Ask for fewer states.")
     arrays = [np.zeros((count, space.length), np.float32) for _ in range(VECTORS_PER_STATE)]
     vectors = Vectors(arrays, problem.threads)
     states, steps, searches = np.arange(3 * count).reshape(3, count)

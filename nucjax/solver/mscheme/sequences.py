@@ -10,7 +10,7 @@ import pandas as pd
 from nucjax.nuclide import Nuclide
 from nucjax.solver.cache import on_disk
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.mscheme.basis.sizes import count_space
+from nucjax.solver.mscheme.basis.sizes import dimension
 from nucjax.solver.mscheme.budget import plan_memory
 from nucjax.solver.mscheme.eigensolver import NotConverged
 from nucjax.solver.mscheme.ladder import Hamiltonian, Ladder, State
@@ -40,32 +40,30 @@ def compute_sequences(
 
     Each finished frequency is kept in the cache folder, and is not computed again.
     """
-    spaces = Spaces(nuclide, nmax, plan_memory(nuclide, nmax, states, -(-states // 2))[0])
+    tell = notify or (lambda line: None)
+    plan = plan_memory(nuclide, nmax, states, depth=-(-states // (2 - nuclide.A % 2)))
+    tell(f"{nuclide} has {dimension(nuclide, nmax):,} basis states at Nmax {nmax}. {plan}")
+    spaces = Spaces(nuclide, nmax, plan.threads)
     hamiltonian_at = lru_cache(maxsize=1)(partial(Hamiltonian, spaces, interaction))
     first = min(frequencies, key=lambda hw: abs(hw - _SURVEY_HW))
     levels, depth = choose_levels(hamiltonian_at(first), states, spin)
-    spaces.threads, needed = plan_memory(nuclide, nmax, len(levels), depth)
+    revised = plan_memory(nuclide, nmax, len(levels), depth)
+    spaces.threads = revised.threads
+    if revised.gigabytes > plan.gigabytes:
+        tell(f"It takes {depth} states at once to reach the chosen levels. {revised}")
 
     names = {level: level.label(nuclide, nmax) for level in levels}
-    dimensions = {
-        size: count_space(nuclide, size, nuclide.A % 2).dimension for size in spaces.sizes
-    }
-    if notify:
-        notify(
-            f"{nuclide} has {dimensions[nmax]:,} basis states at Nmax {nmax}. The run needs about "
-            f"{max(needed / 1e9, 0.1):.1f} GB of memory."
-            + (f" gs is {names[levels[0]]}." if nmax % 2 == 0 else "")
-        )
     if nmax % 2 == 0:
+        tell(f"gs is {names[levels[0]]}.")
         names[levels[0]] = "gs"
 
     tables: list[pd.DataFrame] = []
-    total = sum(dimensions.values())
+    total = sum(dimension(nuclide, size) for size in spaces.sizes)
 
     def report(size: int, share: float) -> None:
-        below = sum(dimension for other, dimension in dimensions.items() if other < size)
         if progress:
-            done = len(tables) * total + below + int(share * dimensions[size])
+            done = sum(dimension(nuclide, lower) for lower in spaces.sizes if lower < size)
+            done += len(tables) * total + int(share * dimension(nuclide, size))
             progress(done, len(frequencies) * total)
 
     @on_disk

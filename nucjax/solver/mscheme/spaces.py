@@ -8,7 +8,7 @@ import numpy as np
 from nucjax.nuclide import Nuclide
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.mscheme.basis.orbitals import Orbitals
-from nucjax.solver.mscheme.basis.space import Determinants, Space
+from nucjax.solver.mscheme.basis.space import PROTONS, Determinants, Space
 from nucjax.solver.mscheme.product.one_body import OneBody, add_one_body, species_matrix
 from nucjax.solver.mscheme.product.pair_matrix import pair_operator
 from nucjax.solver.mscheme.product.pairs import Pairs
@@ -63,7 +63,8 @@ class Spaces:
         target = target or source
         out = np.zeros(target.length, np.float32)
         for kind, operator in operators.items() if target.length else ():
-            matrix = self._matrices(target.determinants, kind, operator)
+            shared = PROTONS if self.nuclide.Z == self.nuclide.N else kind
+            matrix = self._matrices(target.determinants, shared, operator)
             add_one_body(matrix, kind, source, vector, target, out, self.threads)
         return out
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import partial
 
 from nucjax.errors import InputError
-from nucjax.solver.mscheme.basis.sizes import count_space
+from nucjax.solver.mscheme.basis.sizes import dimension
 from nucjax.solver.mscheme.ladder import Hamiltonian, Ladder
 from nucjax.solver.mscheme.levels import Level, lowest_isospin, signature_of
 
@@ -38,15 +38,15 @@ def choose_levels(
     ladders = {each: Ladder(hamiltonian, each, _TOLERANCE_MEV) for each in signatures}
     energies: dict[Level, float] = {}
     for nmax in spaces.sizes:
-        if energies and count_space(nuclide, nmax, nuclide.A % 2).dimension > _LARGEST_DIMENSION:
+        if energies and dimension(nuclide, nmax) > _LARGEST_DIMENSION:
             break
         before, energies = energies, {}
         for signature, ladder in ladders.items():
             depth = max(len(ladder.levels), count) if before else count + _SPARE_LEVELS
             found = ladder.step(nmax, depth, partial(missing, signature))
             energies |= {level: state.energy for level, state in found.items()}
-        # Degenerate levels fall into the order of their quantum numbers.
-        order = sorted(energies, key=lambda level: energies[level] + 2e-3 * level.J)
+        # Of a central force's multiplet the highest J comes first, as in nature's light nuclei.
+        order = sorted(energies, key=lambda level: energies[level] - 4 * _TOLERANCE_MEV * level.J)
         leaders = [level for level in order if spin in (None, level.J)][:1]
         chosen = [*leaders, *(level for level in order if level not in leaders)][:count]
         rivals = [

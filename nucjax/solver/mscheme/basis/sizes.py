@@ -33,9 +33,11 @@ class Sizes(NamedTuple):
     def shapes(self) -> np.ndarray:
         return np.take_along_axis(self.determinants, self.sectors, axis=1)
 
-    @property
-    def dimension(self) -> int:
-        return int(self.shapes.prod(axis=0).sum())
+
+@cache
+def dimension(nuclide: Nuclide, nmax: int) -> int:
+    """The number of determinants with M = 0 or 1/2."""
+    return int(count_space(nuclide, nmax, nuclide.A % 2).shapes.prod(axis=0).sum())
 
 
 @cache

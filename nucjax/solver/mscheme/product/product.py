@@ -11,8 +11,9 @@ from nucjax.solver.mscheme.basis.space import Space
 from nucjax.solver.mscheme.compiled import in_threads, threads_for
 from nucjax.solver.mscheme.product.pair_matrix import PairOperator
 from nucjax.solver.mscheme.product.pairs import Pairs
+from nucjax.solver.mscheme.product.panels import Workspace, most_rows
 from nucjax.solver.mscheme.product.sweeps import plan_sweeps
-from nucjax.solver.mscheme.product.tiles import Workspace, add_tiles, most_rows
+from nucjax.solver.mscheme.product.tiles import add_tiles
 
 
 def most_pair_quanta(nuclide: Nuclide, nmax: int) -> int:

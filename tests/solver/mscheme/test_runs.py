@@ -1,0 +1,113 @@
+"""What a run says, keeps and refuses."""
+
+import io
+import sys
+
+import pandas as pd
+import pytest
+
+import nucjax as nj
+from nucjax.cli import main
+from nucjax.solver.mscheme import eigensolver, sequences
+
+REQUEST = {"nucleus": "7Li", "interaction": "minnesota", "hw": [16, 20, 24], "nmax": 2}
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUCJAX_CACHE", str(tmp_path))
+
+
+@pytest.fixture
+def solved(monkeypatch):
+    """The frequencies that are computed, not read."""
+    frequencies, follow = [], sequences.follow
+
+    def recorded(hamiltonian, *others):
+        frequencies.append(hamiltonian.hw)
+        return follow(hamiltonian, *others)
+
+    monkeypatch.setattr(sequences, "follow", recorded)
+    return frequencies
+
+
+def test_the_command_states_its_memory_and_prints_a_tidy_table(monkeypatch, capsys):
+    words = "solve 7Li --interaction daejeon16 --hw 15,20 --nmax 2 --states 2 --spin 1/2"
+    monkeypatch.setattr(sys, "argv", ["nucjax", *words.split()])
+    with pytest.raises(SystemExit) as stop:
+        main()
+    out, err = capsys.readouterr()
+    assert not stop.value.code
+    assert "1,961 basis states" in err and "GB of memory" in err and "gs is 1/2-1" in err
+    assert set(pd.read_csv(io.StringIO(out))["state"]) == {"gs", "3/2-1", "gs->3/2-1", "3/2-1->gs"}
+
+
+def test_progress_rises_to_its_total():
+    calls = []
+    nj.solve(**REQUEST, progress=lambda done, total: calls.append(done / total))
+    assert calls == sorted(calls) and len(calls) > 6 and calls[-1] == 1
+
+
+def test_finished_frequencies_survive_an_interruption(solved, tmp_path, monkeypatch):
+    def interrupt(done, total):
+        if len(solved) == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        nj.solve(**REQUEST, progress=interrupt)
+    resumed = nj.solve(**REQUEST)
+    assert solved == [20, 16, 16, 24]
+    monkeypatch.setenv("NUCJAX_CACHE", str(tmp_path / "other"))
+    pd.testing.assert_frame_equal(resumed, nj.solve(**REQUEST), check_exact=True)
+
+
+def test_a_stored_frequency_serves_no_other_request(solved):
+    changes = [
+        {},
+        {"nucleus": "7Be"},
+        {"interaction": "volkov"},
+        {"nmax": 0},
+        {"coulomb": False},
+        {"srg": 1e-4, "nmax": 0},
+        {"states": 2},
+        {"spin": 0.5},
+        {"tolerance": 1e-4},
+    ]
+    for change in [*changes, {}]:
+        nj.solve(**REQUEST | {"hw": 20} | change)
+    assert len(solved) == len(changes)
+
+
+def test_no_convergence_is_an_error_and_is_not_kept(monkeypatch, tmp_path):
+    monkeypatch.setattr(eigensolver, "_MOST_STEPS", 2)
+    with pytest.raises(nj.InputError, match="did not converge"):
+        nj.solve("6He", "minnesota", hw=20, nmax=2)
+    assert not list(tmp_path.glob("mscheme*/*"))
+
+
+def test_without_numba_only_the_jacobi_solver_works(monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba", None)
+    assert len(nj.solve("3H", "minnesota", hw=20, nmax=2))
+    with pytest.raises(nj.InputError, match=r"pip install 'nucjax\[mscheme\]'"):
+        nj.solve(**REQUEST)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"nucleus": "16O", "nmax": 20}, "GB of memory.*Choose nmax="),
+        ({"nucleus": "2He"}, "protons and neutrons"),
+        ({"three_body": "induced"}, "three-body=none"),
+        ({"nmax": -2}, "0 to 24"),
+        ({"nmax": 2.5}, "whole number"),
+        ({"states": 0}, "1 to 20"),
+        ({"spin": 1}, "1/2, 3/2"),
+        ({"spin": "3/2-"}, "without a parity"),
+        ({"spin": "1/0"}, "not possible"),
+        ({"spin": "21/2"}, "no level with spin=21/2"),
+        ({"tolerance": float("nan")}, "tolerance=nan"),
+    ],
+)
+def test_impossible_requests_are_refused(change, message):
+    with pytest.raises(nj.InputError, match=message):
+        nj.solve(**REQUEST | change)
