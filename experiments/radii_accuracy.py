@@ -1,26 +1,29 @@
-"""Error and coverage of every radius model on held-out nuclei. Each test refits from scratch."""
+"""Error and coverage of the radius models on nuclei that their fit did not see."""
 
 import pandas as pd
+import typer
 
-from nucjax.radii import data
 from nucjax.radii.process.training import measurements_in_range
 from nucjax.studies import radii_validation as validation
 
-train, later = data.split("train"), data.split("validation")
-light = measurements_in_range().query("split == 'light'")
 
-for model in ("default", "pstar", "p", "formula"):
-    # Only the default is fitted to light nuclei, here as in the shipped model.
-    also = light if model == "default" else None
-    predictor = validation.predict_with(model)
-    held_out = validation.predict_held_out(predictor, train, also)
-    new = predictor(pd.concat([train, also]), later).assign(test="validation")
-    scores = pd.concat([held_out, new]).groupby("test").apply(validation.score)
-    print(f"\n{model}\n{scores.round(4)}", flush=True)
-    if model == "default":
-        print(f"Fitted to these errors: {validation.fit_tails(held_out)}")
-        print(f"Largest errors at chain ends:\n{validation.largest_errors(held_out, 'chain ends')}")
-        print(f"Largest errors of elements:\n{validation.largest_errors(held_out, 'elements')}")
+def main(models: list[str], forward: bool = True, held_out: bool = True, toy: bool = False):
+    """MODELS are default, pstar, p or formula. Each test refits from scratch.
 
-held_out = validation.predict_held_out(validation.predict_with("default"), light, train)
-print(f"\ndefault, light nuclei\n{held_out.groupby('test').apply(validation.score).round(4)}")
+    Develop with --no-forward: the forward test is worth something only if it decides nothing.
+    --toy takes the elements from thallium to bismuth, and two steps of each fit.
+    """
+    rows = measurements_in_range().query("81 <= Z <= 83" if toy else "Z > 0")
+    for model in models:
+        fit = validation.fit_with(model, 2 if toy else None)
+        tests = [validation.forward_test(fit, rows)] if forward else []
+        tests += [validation.held_out_tests(fit, rows[rows["in_2013"]])] if held_out else []
+        predictions = pd.concat(tests, ignore_index=True)
+        scores = validation.scores(predictions).drop(columns=["best scale"] * (model != "default"))
+        print(f"\n{model}\n{scores.to_string()}")
+        print(
+            f"\nThe largest errors of radii\n{validation.largest_errors(predictions)}", flush=True
+        )
+
+
+typer.run(main)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nucjax.models import Found
 from nucjax.networks.network import Encoded, Network, joined, linear
-from nucjax.radii import data
+from nucjax.radii import compilation, data
 from nucjax.radii.network.model import DropoutModel
 from nucjax.radii.selection import Names, select
 
@@ -25,7 +25,7 @@ class RadiusNetwork(Network):
         nuclides = [x for _, group in select(source, self._method.lowest_z) for x in group]
         inputs = self._method.inputs(nuclides)
         origin = self._method.radii(np.zeros((len(nuclides), 1)), nuclides)
-        measured = data.rows_at(data.measured(), np.array(nuclides))["radius"].to_numpy()
+        measured = data.rows_at(compilation.table(), np.array(nuclides))["radius"].to_numpy()
         labels = pd.DataFrame(nuclides).assign(nucleus=list(map(str, nuclides)))
         return joined([linear(inputs, labels, origin, 1, measured)])
 

@@ -10,16 +10,31 @@ import pandas as pd
 # A row of measurements: a radius in fm or, from the isotope with N = `reference`, a shift in fm^2.
 ROW = ["Z", "N", "reference", "value", "error", "systematic", "source"]
 NO_REFERENCE = -1
+COMPILED, PRELIMINARY = "Angeli2013", "IAEA-preliminary"
 
 
 def measured() -> pd.DataFrame:
+    """The radii of 2013, with a few preliminary ones. `compilation` has the current table."""
     return _read("measured")
 
 
+@cache
 def quoted() -> pd.DataFrame:
-    """Every measured number of the shipped files, with the columns of `ROW`."""
-    radii = measured().reset_index().rename(columns={"radius": "value"})
-    return radii.assign(reference=NO_REFERENCE, systematic=0.0)[ROW]
+    """Every measured number of the shipped files, with the columns of `ROW`.
+
+    A row of `later.csv` with both a radius and a shift counts as the shift.
+    """
+    later = _read("later").reset_index().rename(columns={"publication": "source"})
+    radii = pd.concat(
+        [measured().query("source == @COMPILED").reset_index(), later.query("dr2.isna()")]
+    )
+    radii = radii.assign(reference=NO_REFERENCE, value=radii["radius"], systematic=0.0)
+    shifts = later.dropna(subset="dr2").drop(columns="error")
+    shifts = shifts.rename(
+        columns={"dr2": "value", "dr2_error": "error", "dr2_systematic": "systematic"}
+    )
+    shifts["reference"] = (shifts["reference_A"] - shifts["Z"]).astype(int)
+    return pd.concat([radii[ROW], shifts[ROW]], ignore_index=True)
 
 
 def deformations() -> pd.DataFrame:
@@ -28,6 +43,14 @@ def deformations() -> pd.DataFrame:
 
 def masses() -> pd.DataFrame:
     return _read("masses")
+
+
+def mass_models() -> pd.DataFrame:
+    return _read("mass_models")
+
+
+def functionals() -> pd.DataFrame:
+    return _read("functionals")
 
 
 def paper_predictions() -> pd.DataFrame:

@@ -92,7 +92,7 @@ def predict(
             warnings.append(f"{model.name} does not reach {some_names(np.array(left_out))}.")
         if not served:
             continue
-        values, _, statistics = quantity.draw(model, served)
+        values, _, statistics = quantity.draw(model.draw, served)
         if statistics is not None:
             exact[len(rows)] = statistics
         rows += _describe(model, measured, quantity, served)

@@ -1,12 +1,13 @@
 """What can be asked of a nucleus: each quantity is a weighted sum of radii, or of their squares."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from nucjax.errors import InputError
 from nucjax.nuclide import Nuclide, parse_nuclide
-from nucjax.radii.model import RadiusDraws, RadiusModel
+from nucjax.radii.model import RadiusDraws
 
 # The weight of the isotope with so many neutrons more.
 _ALONG_CHAIN = {
@@ -46,12 +47,14 @@ class Quantity(NamedTuple):
             return [nuclide, self.reference or Nuclide(N, Z)]
         return [Nuclide(Z, N + step) for step in _ALONG_CHAIN[self.name]]
 
-    def draw(self, model: RadiusModel, nuclides: list[Nuclide]) -> RadiusDraws:
+    def draw(
+        self, draw_radii: Callable[[np.ndarray], RadiusDraws], nuclides: list[Nuclide]
+    ) -> RadiusDraws:
         """Joint draws of the quantity itself, with a row for each of `nuclides`."""
         terms = np.array([self.terms(nuclide) for nuclide in nuclides])
         distinct, rows = np.unique(terms.reshape(-1, 2), axis=0, return_inverse=True)
         rows = rows.reshape(terms.shape[:2])
-        radii, offsets, statistics = model.draw(distinct)
+        radii, offsets, statistics = draw_radii(distinct)
         if len(self.weights) == 1:
             exact = None if statistics is None else statistics[rows[:, 0]]
             return RadiusDraws(radii[rows[:, 0]], statistics=exact)

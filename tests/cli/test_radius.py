@@ -13,11 +13,11 @@ COLUMNS = {
 
 def test_text_shows_measurements_their_age_and_the_older_deformations(nucjax):
     text = nucjax("radius", "132Sn", "137Sn").out
-    assert "4.7093(76)" in text and "2013" in text and "137Sn*" in text
+    assert "4.7093(76)   Angeli2013" in text and "since 2013" in text and "137Sn*" in text
 
 
 def test_json_has_the_promised_columns(nucjax):
-    (record,) = json.loads(nucjax("radius", "52Ca", "--reference", "48Ca", "--json").out)
+    (record,) = json.loads(nucjax("radius", "54Ca", "--reference", "48Ca", "--json").out)
     assert set(record) == COLUMNS
     assert (record["unit"], record["reference"], record["measured"]) == ("fm^2", "48Ca", None)
 

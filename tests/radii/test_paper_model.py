@@ -42,7 +42,7 @@ def test_the_shipped_networks_meet_the_papers_figures(kind):
     assert shapes == [(10, 28), (28, 300), (300, 71), (71, 1)]
     table = nj.charge_radius(list(data.split("train").index), kind).table
     assert len(table) == 815 and table["in_training"].all()
-    assert np.sqrt(np.mean((table["value"] - table["measured"]) ** 2)) < 0.009
+    assert np.sqrt(np.mean((table["value"] - data.split("train")["radius"].values) ** 2)) < 0.009
 
 
 def test_dropout_masks_are_shared_whatever_else_is_asked():

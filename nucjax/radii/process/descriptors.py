@@ -6,15 +6,15 @@ No measured radius enters here. Model files name their descriptors, so a name ke
 from functools import cache
 
 import numpy as np
-import pandas as pd
-from scipy.ndimage import distance_transform_edt, gaussian_filter
+from scipy.ndimage import gaussian_filter
 
 from nucjax.radii import data
 from nucjax.radii.features import casten_factor, is_staggering_mercury, valence
+from nucjax.radii.process.chart import SHAPE, on_chart
+from nucjax.radii.process.microscopic import microscopic
 
 PROTON_SHELLS = (2, 8, 20, 28, 50, 82, 114, 164)
 NEUTRON_SHELLS = (2, 8, 20, 28, 50, 82, 126, 184, 258)
-_CHART = (145, 250)
 
 
 def describe(nuclei: np.ndarray) -> dict[str, np.ndarray]:
@@ -28,8 +28,9 @@ def descriptor_names() -> set[str]:
 
 @cache
 def _chart() -> dict[str, np.ndarray]:
-    Z, N = np.indices(_CHART)
-    grids = _shells(Z, N) | _shapes() | _mass_surface(Z, N)
+    Z, N = np.indices(SHAPE)
+    grids = _shells(Z, N) | _shapes() | _mass_surface(Z, N) | microscopic()
+    grids["octupole_staggering"] = grids["sign_N"] * np.sqrt(grids["beta3_squared"])
     measured = tuple(data.nuclei_of(data.split("train")).T)
     chart = {name: grid.astype(float) for name, grid in grids.items()}
     for name, grid in grids.items():
@@ -43,7 +44,7 @@ def _shells(Z: np.ndarray, N: np.ndarray) -> dict[str, np.ndarray]:
     A = np.maximum(Z + N, 1)
     nu_p, nu_n = valence(Z, PROTON_SHELLS), valence(N, NEUTRON_SHELLS)
     return {
-        "one": np.ones(_CHART),
+        "one": np.ones(SHAPE),
         "Z": Z,
         "N": N,
         "log_A": np.log(A),
@@ -57,6 +58,8 @@ def _shells(Z: np.ndarray, N: np.ndarray) -> dict[str, np.ndarray]:
         "casten": casten_factor(nu_p, nu_n),
         "proton_filling": _filling(Z, PROTON_SHELLS),
         "neutron_filling": _filling(N, NEUTRON_SHELLS),
+        "proton_share": _share(Z, PROTON_SHELLS),
+        "neutron_share": _share(N, NEUTRON_SHELLS),
         "near_magic_Z": np.exp(-nu_p / 1.5),
         "near_magic_N": np.exp(-nu_n / 3),
         "kink": np.minimum(nu_n, 8) / 8,
@@ -66,14 +69,24 @@ def _shells(Z: np.ndarray, N: np.ndarray) -> dict[str, np.ndarray]:
 
 def _filling(count: np.ndarray, shells: tuple[int, ...]) -> np.ndarray:
     """Particles times holes over the size of the shell: a parabola between two closures."""
-    edges = np.array((0, *shells))
-    shell = np.searchsorted(edges, count, side="right") - 1
-    low, high = edges[shell], edges[shell + 1]
+    low, high = _closures(count, shells)
     return (count - low) * (high - count) / (high - low)
 
 
+def _share(count: np.ndarray, shells: tuple[int, ...]) -> np.ndarray:
+    """How full the open shell is, from 0 to 1."""
+    low, high = _closures(count, shells)
+    return (count - low) / (high - low)
+
+
+def _closures(count: np.ndarray, shells: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    edges = np.array((0, *shells))
+    shell = np.searchsorted(edges, count, side="right") - 1
+    return edges[shell], edges[shell + 1]
+
+
 def _shapes() -> dict[str, np.ndarray]:
-    beta2 = _on_chart(data.deformations()["beta2"])
+    beta2 = on_chart(data.deformations()["beta2"])
     mean_square = gaussian_filter(beta2**2, 1.5)
     return {
         "beta2": beta2,
@@ -94,7 +107,7 @@ def _mass_surface(Z: np.ndarray, N: np.ndarray) -> dict[str, np.ndarray]:
     binding = data.masses().query("Z >= 8 and N >= 8")["binding_energy"]
     known = tuple(data.nuclei_of(binding).T)
     drop = terms @ np.linalg.lstsq(terms[known], binding.to_numpy())[0]
-    shell = _on_chart(binding - drop[known])
+    shell = on_chart(binding - drop[known])
     smooth = gaussian_filter(shell, 1.0)
 
     two_proton_separation = drop + shell - np.roll(drop + shell, 2, axis=0)
@@ -106,11 +119,3 @@ def _mass_surface(Z: np.ndarray, N: np.ndarray) -> dict[str, np.ndarray]:
         "shell_bend": abs(np.roll(smooth, 2, axis=1) + np.roll(smooth, -2, axis=1) - 2 * smooth),
         "loose_protons": 20 / np.maximum(two_proton_separation + coulomb_barrier, 2),
     }
-
-
-def _on_chart(column: pd.Series) -> np.ndarray:
-    """A table's column on the whole chart. Beyond the table, the nearest entry carries on."""
-    grid = np.full(_CHART, np.nan)
-    grid[tuple(data.nuclei_of(column).T)] = column
-    nearest = distance_transform_edt(np.isnan(grid), return_distances=False, return_indices=True)
-    return grid[tuple(nearest)]

@@ -2,78 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 
 from nucjax.modelfile import StoredModel
 
-Descriptors = Mapping[str, np.ndarray | jax.Array]
-# By term, then by "amplitude", "length_<descriptor>" (both as logarithms) and "gain_<descriptor>".
-Hyperparameters = dict[str, dict[str, Any]]
+Descriptors = Mapping[str, np.ndarray]
 
 # The gains together change an amplitude by at most the exponential of this.
 _LARGEST_GAIN = 2.5
-
-
-class Term(NamedTuple):
-    """A descriptor times a random function. The numbers are where the fit starts, and its prior.
-
-    Attributes:
-        factor: The descriptor.
-        amplitude: The size of the function, in fm for each unit of `factor`.
-        lengths: The descriptors that the function depends on, and over what distance.
-        gains: The descriptors that make it larger in some regions than in others.
-        smoothness: The Matern order, 0.5, 1.5 or 2.5.
-        apart: The descriptors for each value of which there is a function of its own.
-    """
-
-    factor: str
-    amplitude: float
-    lengths: Mapping[str, float]
-    gains: tuple[str, ...] = ()
-    smoothness: float = 1.5
-    apart: tuple[str, ...] = ()
-
-
-_SHELL_TRENDS = {"casten": 15, "proton_filling": 50, "neutron_filling": 50}
-_BULK_TRENDS = {"Z": 50, "N": 50, "asymmetry": 0.5, "smooth_beta2_squared": 0.2}
-_SHAPE_DOUBTS = ("shape_roughness", "beta2_size", "shell_bend", "near_magic_N", "odd_N", "odd_Z")
-
-TERMS = {
-    "smooth": Term("one", 0.05, _BULK_TRENDS | _SHELL_TRENDS, smoothness=2.5),
-    "mass": Term(
-        "one",
-        0.01,
-        {"smooth_shell_energy": 20, "shell_slope": 10, "beta2_squared": 0.4},
-        ("log_A",),
-    ),
-    "regional": Term(
-        "one", 0.004, {"Z": 3, "N": 30}, ("log_A", "shape_roughness", "near_magic_Z", "casten")
-    ),
-    "local": Term(
-        "one",
-        0.002,
-        {"Z": 3, "N": 3, "beta2": 0.3, "shell_energy": 5},
-        ("log_A", *_SHAPE_DOUBTS),
-        smoothness=0.5,
-    ),
-    "element": Term("one", 0.005, {"N": 50}, apart=("Z",)),
-    "element_shape": Term("smooth_beta2_squared", 0.1, {"N": 20}, apart=("Z",)),
-    "shape": Term("beta2_squared", 0.1, {"Z": 10, "N": 10}),
-    "neutron_staggering": Term("sign_N", 0.002, {"Z": 10, "N": 10}, ("log_A",)),
-    "proton_staggering": Term("sign_Z", 0.002, {"Z": 15, "N": 30}),
-    "mid_shell": Term("neutron_filling", 0.002, {"Z": 50, "N": 100}),
-    "kink": Term("kink", 0.01, {"Z": 30, "N": 30}),
-    "loose_protons": Term("loose_protons", 0.05, {"Z": 30, "N": 30}),
-    "self_conjugate": Term("near_N_equals_Z", 0.02, {}),
-    "mercury": Term("mercury", 0.05, {}),
-    "light": Term("lightness", 0.02, {"Z": 2, "N": 4}, smoothness=0.5),
-    "scatter": Term("one", 0.0003, {}, ("log_A",), apart=("Z", "N")),
-}
 
 # The record of an early file has only the names of its terms. They stood for these.
 _NAMED_ONLY: dict[str, list] = {
@@ -96,80 +36,112 @@ _NAMED_ONLY: dict[str, list] = {
 }
 
 
-class Form(NamedTuple):
-    """What a model's record says of a `Term`. Its lengths and gains go by their stored names."""
+class Term(NamedTuple):
+    """The descriptor `factor` times a random function, as `terms.Prior` describes it.
 
-    name: str
+    Attributes:
+        values: "amplitude" and "length_<descriptor>", both as logarithms, and "gain_<descriptor>".
+    """
+
     factor: str
     smoothness: float
     apart: tuple[str, ...]
+    values: dict[str, float]
+
+    def named(self, prefix: str) -> dict[str, float]:
+        return {k.removeprefix(prefix): x for k, x in self.values.items() if k.startswith(prefix)}
 
 
-def as_record(terms: Mapping[str, Term]) -> dict[str, list]:
-    return {name: [term.factor, term.smoothness, *term.apart] for name, term in terms.items()}
+Kernel = dict[str, Term]
 
 
-def forms_of(record: Mapping[str, list]) -> tuple[Form, ...]:
-    return tuple(Form(name, x[0], x[1], tuple(x[2:])) for name, x in record.items())
+def to_stored(kernel: Kernel) -> tuple[dict[str, list], dict[str, Any]]:
+    """The form of each term, for a model's record, and its numbers."""
+    forms = {name: [term.factor, term.smoothness, *term.apart] for name, term in kernel.items()}
+    return forms, {name: term.values for name, term in kernel.items()}
 
 
-def stored_terms(stored: StoredModel, descriptors: set[str]) -> tuple[Form, ...]:
+def from_stored(stored: StoredModel, descriptors: set[str]) -> Kernel:
     """The kernel of a model file. One that this code cannot build raises a `LookupError`."""
-    terms, values = stored.record["architecture"]["terms"], stored.params["kernel"]
-    forms = forms_of({x: _NAMED_ONLY[x] for x in terms} if isinstance(terms, list) else terms)
-    for form in forms:
-        keys = {re.sub("^(length|gain)_", "", key) for key in values[form.name]} - {"amplitude"}
-        is_sound = all(np.ndim(x) == 0 for x in values[form.name].values()) and (
-            "amplitude" in values[form.name] and form.smoothness in (0.5, 1.5, 2.5)
-        )
-        if not is_sound or {form.factor, *form.apart, *keys} - descriptors:
-            raise LookupError(form.name)
-    return forms
+    forms, kernel = stored.record["architecture"]["terms"], {}
+    for name in forms:
+        factor, smoothness, *apart = (_NAMED_ONLY if isinstance(forms, list) else forms)[name]
+        values = {key: np.asarray(x).item() for key, x in stored.params["kernel"][name].items()}
+        keys = {factor, *apart, *(re.sub("^(length|gain)_", "", key) for key in values)}
+        if keys - descriptors != {"amplitude"} or smoothness not in (0.5, 1.5, 2.5):
+            raise LookupError(name)
+        kernel[name] = Term(factor, smoothness, tuple(apart), values)
+    return kernel
 
 
-def starting_values(terms: Mapping[str, Term]) -> Hyperparameters:
-    return {
-        name: {"amplitude": np.log(term.amplitude)}
-        | {f"length_{key}": np.log(length) for key, length in term.lengths.items()}
-        | {f"gain_{key}": np.zeros(()) for key in term.gains}
-        for name, term in terms.items()
-    }
-
-
-def prior_widths(terms: Mapping[str, Term]) -> Hyperparameters:
-    """The standard deviation of each hyperparameter's normal prior around `starting_values`."""
-    return {
-        name: {key: np.array(0.5 if key.startswith("gain") else 1.5) for key in values}
-        for name, values in starting_values(terms).items()
-    }
-
-
-@partial(jax.jit, static_argnums=0)
-def covariance(
-    forms: tuple[Form, ...], hyperparameters: Hyperparameters, nuclei: Descriptors
-) -> jax.Array:
+def covariance(kernel: Kernel, nuclei: Descriptors) -> np.ndarray:
     """The prior covariance of every pair of nuclei, in fm^2."""
-    total = jnp.zeros(2 * nuclei["Z"].shape)
-    for form in forms:
-        values = hyperparameters[form.name]
-        gain = sum(x * nuclei[f"{key}_score"] for key, x in _named("gain_", values))
-        bounded = _LARGEST_GAIN * jnp.tanh(gain / _LARGEST_GAIN)
-        size = jnp.exp(values["amplitude"] + bounded) * nuclei[form.factor]
-        part = jnp.outer(size, size)
-        if scaled := [nuclei[key] * jnp.exp(-x) for key, x in _named("length_", values)]:
-            squared = sum((x[:, None] - x[None, :]) ** 2 for x in scaled)
-            part *= _matern(jnp.sqrt(squared + 1e-14), form.smoothness)
-        for key in form.apart:
-            part *= nuclei[key][:, None] == nuclei[key][None, :]
-        total += part
+    total = np.zeros(2 * nuclei["Z"].shape)
+    for term in kernel.values():
+        if "Z" not in term.apart:
+            total += Part(term, nuclei).covariance()
+            continue
+        for Z in np.unique(nuclei["Z"]):
+            chain = np.flatnonzero(nuclei["Z"] == Z)
+            own = {key: values[chain] for key, values in nuclei.items()}
+            total[np.ix_(chain, chain)] += Part(term, own).covariance()
     return total
 
 
-def _named(prefix: str, values: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    return [(key.removeprefix(prefix), x) for key, x in values.items() if key.startswith(prefix)]
+class Part:
+    """One term at some nuclei."""
 
+    def __init__(self, term: Term, nuclei: Descriptors) -> None:
+        self._term, self._nuclei = term, nuclei
+        gain = sum(x * nuclei[f"{key}_score"] for key, x in term.named("gain_").items())
+        self._bounded = np.tanh(gain / _LARGEST_GAIN)
+        amplitude = np.exp(term.values["amplitude"] + _LARGEST_GAIN * self._bounded)
+        self._size = amplitude * nuclei[term.factor]
+        lengths, root = term.named("length_"), np.sqrt(2 * term.smoothness)
+        self._scaled = {key: nuclei[key] * root / np.exp(x) for key, x in lengths.items()}
 
-def _matern(distance: jax.Array, smoothness: float) -> jax.Array:
-    r = distance * (2 * smoothness) ** 0.5
-    polynomial = {0.5: jnp.ones_like(r), 1.5: 1 + r, 2.5: 1 + r + r**2 / 3}[smoothness]
-    return polynomial * jnp.exp(-r)
+    @cached_property
+    def _distances(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each pair, the scaled distance r and exp(-r), which is 0 if the two are apart."""
+        r = pdist(np.column_stack([0 * self._size, *self._scaled.values()]))
+        if not self._term.apart:
+            return r, np.exp(-r)
+        labels = np.column_stack([self._nuclei[key] for key in self._term.apart])
+        return r, np.exp(-r) * (pdist(labels) == 0)
+
+    def covariance(self) -> np.ndarray:
+        if not (self._scaled or self._term.apart):
+            return np.outer(self._size, self._size)
+        r, order = self._distances[0], self._term.smoothness
+        return self._matrix(1 if order == 0.5 else 1 + r if order == 1.5 else 1 + r + r * r / 3, 1)
+
+    def derivatives(
+        self, weights: np.ndarray, vector: np.ndarray
+    ) -> list[tuple[float, np.ndarray]]:
+        """sum(weights * D) and D @ vector, for the derivative D by each of the term's values."""
+        found, matrix = {}, self.covariance()
+        sums, product = np.einsum("ij,ij->i", weights, matrix), matrix @ vector
+        growths = {"amplitude": np.ones(len(vector))}
+        for key in self._term.named("gain_"):
+            growths[f"gain_{key}"] = (1 - self._bounded**2) * self._nuclei[f"{key}_score"]
+        for key, growth in growths.items():
+            found[key] = 2 * growth @ sums, growth * product + matrix @ (growth * vector)
+        if self._scaled:
+            # By the logarithm of a length, D is this slope times the squared distance along it.
+            r, order = self._distances[0], self._term.smoothness
+            slope = 1 / np.maximum(r, 1e-6) if order == 0.5 else 1 if order == 1.5 else (1 + r) / 3
+            matrix, x = self._matrix(slope, 0), np.array(list(self._scaled.values()))
+            products = x**2 * (matrix @ vector) - 2 * x * ((x * vector) @ matrix)
+            products += (x**2 * vector) @ matrix
+            matrix *= weights
+            totals = 2 * (x**2 @ matrix.sum(axis=1) - np.sum(x @ matrix * x, axis=1))
+            for key, total, row in zip(self._scaled, totals, products, strict=True):
+                found[f"length_{key}"] = total, row
+        return [found[key] for key in self._term.values]
+
+    def _matrix(self, polynomial: Any, diagonal: float) -> np.ndarray:
+        matrix = squareform(polynomial * self._distances[1], checks=False)
+        np.fill_diagonal(matrix, diagonal)
+        matrix *= self._size
+        matrix *= self._size[:, None]
+        return matrix

@@ -49,6 +49,10 @@ class Measurements(NamedTuple):
         readings[self.is_shift] -= radii[len(self.nuclei) :]
         return readings
 
+    def spread_over_involved(self, readings: np.ndarray) -> np.ndarray:
+        """The transpose of `observe`."""
+        return np.concatenate([readings, -readings[self.is_shift]])
+
     @property
     def is_fresh(self) -> np.ndarray:
         """Whether a user has measured each row's nucleus."""
@@ -103,7 +107,9 @@ def as_measurements(
     shift = (rows["reference"] != data.NO_REFERENCE).to_numpy()
     references, zeros = np.zeros_like(nuclei), np.zeros(len(rows), int)
     references[shift] = bases
-    values, errors, systematics = rows[["value", "error", "systematic"]].to_numpy(float, True).T
+    values, errors, systematics = (
+        rows[["value", "error", "systematic"]].fillna(0).to_numpy(float, True).T
+    )
     base = radii[len(rows) :]
     measured = np.sqrt(np.maximum(base**2 + values[shift], 1e-6))
     values[shift] = measured - base

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import chdtri, stdtrit
@@ -45,8 +44,8 @@ class Tails(NamedTuple):
         return self.scale * stdtrit(self.degrees_of_freedom, LEVELS)
 
 
-# Chosen for coverage on held-out parts of the training split: experiments/radii_accuracy.py.
-TAILS = Tails(degrees_of_freedom=3.5, scale=0.79, beyond_chain=1.2)
+# Chosen on held-out nuclei of 2013, for radii and their differences: experiments/radii_accuracy.py.
+TAILS = Tails(degrees_of_freedom=3.5, scale=0.83, beyond_chain=1.2)
 
 
 class Posterior(NamedTuple):
@@ -71,7 +70,7 @@ class ProcessModel:
         self.name, self.stored, descriptors = name, stored, descriptor_names()
         with reading_entries(name):
             self._tails = Tails(**stored.record["tails"])
-            self._kernel = kernel.stored_terms(stored, descriptors), stored.params["kernel"]
+            self._kernel = kernel.from_stored(stored, descriptors)
             columns = stored.params["measurements"]
             self.known = Measurements(**{"surprises": 0.0 * columns["values"]} | columns)
             if len(set(map(len, self.known))) > 1:
@@ -126,8 +125,7 @@ class ProcessModel:
 
     def _prior(self, nuclei: np.ndarray) -> np.ndarray:
         distinct, rows = np.unique(nuclei, axis=0, return_inverse=True)
-        with jax.enable_x64(True):
-            prior = np.array(kernel.covariance(*self._kernel, describe(distinct)))
+        prior = kernel.covariance(self._kernel, describe(distinct))
         # An accepted surprise is a local change of structure, which must not bend its whole chain.
         for row in np.flatnonzero(self.known.surprises):
             Z, N = self.known.nuclei[row]
