@@ -21,13 +21,15 @@ from nucjax.errors import InputError
 Attempts = tuple[np.ndarray, np.ndarray]
 # The `plain_leaves` of a `MemberState`, with a leading member axis.
 Leaves = list[np.ndarray]
+# Where the data is small, this keeps a CPU's chunk, and so its copies, to tens of megabytes.
+_BYTES_AS_A_ROW = 64
 
 
 class Programs:
     """Arguments and results are NumPy arrays with a leading member axis.
 
     Attributes:
-        state: The shapes of one member's state.
+        state: The shapes of one member's state. `leaves` are its `plain_leaves`, of `bytes` in all.
         digest: Stands for the module, the optimizer and the loss as they compute now, with all
             that they close over. Calls with one digest share their compiled programs.
     """
@@ -39,6 +41,8 @@ class Programs:
         traced, (self.state, *_) = jax.make_jaxpr(partial(_outline, member), return_shape=True)(
             *shapes
         )
+        self.leaves = jax.eval_shape(plain_leaves, self.state)
+        self.bytes = sum(leaf.size * leaf.dtype.itemsize for leaf in self.leaves)
         settings = (member.batch_size, member.plateau, jax.tree.structure(self.state))
         self.digest = tracing.digest(traced, settings)
         gpu_kernel = (
@@ -102,6 +106,7 @@ class Programs:
         program = OverMembers(
             partial(function, self._member, self.state), (function, self._identity)
         )
+        rows = max(rows, self.bytes // _BYTES_AS_A_ROW)
         return on_all_hosts(program, each, shared, rows, self._chunk_size, advance)
 
 

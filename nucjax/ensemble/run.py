@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from nucjax.ensemble.fits import BareLeaves, Fit, fitting_leaves
 from nucjax.ensemble.programs import Leaves, Programs
-from nucjax.ensemble.trees import finite_rows, plain_leaves, put, take
+from nucjax.ensemble.trees import finite_rows, put, take
 from nucjax.errors import InputError
 from nucjax.memory import check_fits
 
@@ -35,11 +34,10 @@ class Run(NamedTuple):
     @classmethod
     def fresh(cls, programs: Programs, members: int, epochs: int, copies: int) -> "Run":
         """`copies` is how often the run stands in memory at its peak."""
-        leaves = jax.eval_shape(plain_leaves, programs.state)
-        each = sum(leaf.size * leaf.dtype.itemsize for leaf in leaves) + 8 * float(epochs)
+        each = programs.bytes + 8 * float(epochs)
         job = f"Training {members:,} members for {epochs:,} epochs"
         check_fits(copies * each * members, job, "Train fewer members at a time.")
-        state = [np.zeros((members, *leaf.shape), leaf.dtype) for leaf in leaves]
+        state = [np.zeros((members, *leaf.shape), leaf.dtype) for leaf in programs.leaves]
         counts = np.zeros((2, members), int)
         return cls(state, np.zeros((members, epochs)), np.zeros(members), *counts)
 
@@ -52,11 +50,8 @@ class Run(NamedTuple):
             )
         state = fitting_leaves(BareLeaves(fit.state), programs.state, kept, "The fit to resume")
         self.failures[fit.discarded] = MOST_RETRAININGS + 1
-        put(
-            self._to(done),
-            fit.kept,
-            (state, fit.history, fit.validation_loss, fit.retrainings, done),
-        )
+        members_so_far = (state, fit.history, fit.validation_loss, fit.retrainings, done)
+        put(self._to(done), fit.kept, members_so_far)
 
     def go_on_from(self, saved: "Run", folder: Path) -> None:
         """Take over a checkpoint's run, which may have been meant for fewer epochs."""

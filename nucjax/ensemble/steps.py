@@ -69,13 +69,14 @@ def trainer(
         key = threefry(key)
         params = network.init(key, as_arrays(x)) if params is None else params
 
-        def own_noise(leaf: jax.Array) -> jax.Array:
+        # An optimizer that draws noise would otherwise give all members the same.
+        def with_own_key(leaf: jax.Array) -> jax.Array:
+            if not is_key(leaf):
+                return leaf
             return jax.random.fold_in(leaf, jax.random.bits(key, (), jnp.uint32))
 
         opt_state = optimizer.init(network.weights(params))
-        return TrainState(
-            params, jax.tree.map(lambda a: own_noise(a) if is_key(a) else a, opt_state)
-        )
+        return TrainState(params, jax.tree.map(with_own_key, opt_state))
 
     def step(state: TrainState, key: jax.Array, batch: Batch) -> tuple[TrainState, jax.Array]:
         key, (x, *targets) = threefry(key), map(as_arrays, batch)

@@ -82,14 +82,10 @@ def train(
         raise InputError(f'keep is {keep!r}. Give "last", or "best" with development data.')
     training = data if weights is None else (*data, weights)
     sets = {TRAINING: training, DEVELOPMENT: development, VALIDATION: validation}
-    key, inputs = (
-        threefry(key),
-        arguments.checked_inputs(sets, hyperparams or {}, members, batch_size),
-    )
+    inputs = arguments.checked_inputs(sets, hyperparams or {}, members, batch_size)
+    key, optimizer = threefry(key), checked_optimizer(optimizer)
     batch_size = min(batch_size, inputs.rows[TRAINING])
-    member = Member(
-        module, checked_optimizer(optimizer), loss, batch_size, plateau, keep == "best", gpu_kernel
-    )
+    member = Member(module, optimizer, loss, batch_size, plateau, keep == "best", gpu_kernel)
     programs = Programs(member, key, inputs, chunk_size)
 
     run = Run.fresh(programs, members, epochs, copies=3 if checkpoint is None else 4)

@@ -63,6 +63,15 @@ def test_the_kernel_serves_only_what_it_computes():
     assert not fused.serves(ensemble.MLP((8, 2)), (X, X[:, :2]))
 
 
+def test_train_takes_its_gradients_from_the_kernel_where_that_serves(monkeypatch):
+    monkeypatch.setattr(fused, "on_hopper", lambda: True)
+    monkeypatch.setattr(fused, "_TESTED_JAX", jax.__version__)
+    monkeypatch.setattr(fused, "loss_and_gradient", lambda weights, x, y: (7 + 0 * y[0], weights))
+    options = {"members": 1, "epochs": 1, "batch_size": 64}
+    fit = ensemble.train(ensemble.MLP((2, 1)), optax.sgd(1.0), (X[:64], Y[:64]), KEY, **options)
+    assert fit.history == 7 and not any(leaf.any() for leaf in jax.tree.leaves(fit.params))
+
+
 def test_an_untested_jax_uses_the_kernel_only_where_it_agrees(monkeypatch):
     monkeypatch.setattr(fused, "_TESTED_JAX", None)
     if fused.on_hopper():

@@ -123,7 +123,8 @@ class _Signature(NamedTuple):
         return cls(jax.tree.structure((each, shared)), tuple(shapes), settings)
 
     def traced(self, program: OverMembers) -> Any:
-        leaves = [jax.ShapeDtypeStruct(*pair) for pair in self.shapes]
+        canonical = partial(jax.dtypes.canonicalize_dtype, allow_extended_dtype=True)
+        leaves = [jax.ShapeDtypeStruct(shape, canonical(dtype)) for shape, dtype in self.shapes]
         return program.jitted().trace(*self.structure.unflatten(leaves))
 
 
