@@ -43,7 +43,10 @@ def with_rows(table: Measured, rows: pd.DataFrame) -> Measured:
         awaited = {(row.Z, row.N) for row in pending}
         ready = [row for row in pending if (row.Z, row.reference) not in awaited] or pending[:1]
         for row in ready:
-            table[row.Z, row.N] = _placed(row, table)
+            value = _placed(row, table)
+            if value.origin == NO_REFERENCE:
+                table |= _anchored(table, (row.Z, row.N), value)
+            table[row.Z, row.N] = value
         done = set(map(id, ready))
         pending = [row for row in pending if id(row) not in done]
     return table
@@ -65,6 +68,21 @@ def _placed(row: Any, table: Measured) -> Value:
     radius = math.sqrt(square) if base.origin == NO_REFERENCE else np.nan
     error = math.hypot(base.radius * base.radius_error, own / 2) / radius
     return Value(*given, square, base.origin, radius, error, pull)
+
+
+def _anchored(table: Measured, nucleus: tuple[int, int], new: Value) -> Measured:
+    """The isotopes that had only shifts, now that one of them has the radius `new`."""
+    old = table.get(nucleus)
+    origin, start = (old.origin, old.square) if old else (nucleus[1], 0.0)
+    anchored = {}
+    for key, x in table.items() if origin != NO_REFERENCE else ():
+        if (key[0], x.origin) == (nucleus[0], origin):
+            radius = math.sqrt(square := x.square - start + new.square)
+            error = math.hypot(new.radius_error, math.hypot(x.error, x.systematic) / (2 * radius))
+            anchored[key] = x._replace(
+                square=square, origin=NO_REFERENCE, radius=radius, radius_error=error
+            )
+    return anchored
 
 
 def _value_from(table: Measured, nucleus: tuple[int, int], origin: int) -> Value | None:

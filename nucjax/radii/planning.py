@@ -38,9 +38,9 @@ def measure_next(
         `narrowing_together` the share by which it and those above it do.
     """
     quantity = parse_quantity("radius", reference)
-    if not 0 < error < np.inf:
+    if not 0 < error < 5:
         raise InputError(
-            f"The error is {error:g}. Give a standard error above 0, in {quantity.unit}."
+            f"The error is {error:g}. Give a standard error of 0 to 5 {quantity.unit}."
         )
     (informed, *others), notes = inform(model, data, accept_surprises)
     process, measured = informed

@@ -91,6 +91,7 @@ def test_a_common_systematic_error_does_not_average_away(refit):
         ("nucleus,reference,dr2,error\n212Pb,208Pb,-0.41,0.01", "line 2: 212Pb lies"),
         ("nucleus,reference,dr2,error\n136Sn,120Sn,-0.9,0.01", "line 2: 136Sn lies"),
         ("nucleus,radius,error\n98mRb,4.43,0.01", "98mRb is an isomer"),
+        ("nucleus,dr2,error\n54Ca,0.8,0.01", "line 2 has dr2 and no reference"),
         ("nucleus,action\n60Ca,exclude", "60Ca has no tabulated value"),
     ],
 )
@@ -125,7 +126,7 @@ def test_spellings_of_one_shift(file, text):
 def test_the_iaeas_header_is_read_and_its_known_rows_count_once(file):
     path = file(
         "z,symbol,n,a,radius_val,radius_unc,radius_preliminary_val,radius_preliminary_unc\n"
-        "0,n,1,1,-0.1149,0.0027,,\n20,Ca,28,48,3.4771,0.0020,,\n50,Sn,86,136,,,4.75,0.003\n"
+        "10,Ne,7,17,3.04,0.01,,\n20,Ca,28,48,3.4771,0.0020,,\n50,Sn,86,136,,,4.75,0.003\n"
     )
     result = nj.charge_radius(["48Ca", "136Sn"], data=path)
     assert result.table["measured"].tolist() == [3.4771, 4.75]
@@ -184,3 +185,8 @@ def test_the_promised_narrowing_is_what_the_measurement_brings():
     after = nj.charge_radius(region, data=own).table
     narrowing = 1 - np.linalg.norm(after["sigma"]) / np.linalg.norm(before["sigma"])
     assert narrowing == pytest.approx(ranked["narrowing_alone"][0], abs=0.05)
+
+
+def test_a_radius_anchors_a_chain_of_shifts(file):
+    table = nj.charge_radius(["219At", "205At"], data=file("nucleus,radius\n205At,5.53(1)")).table
+    assert table["measured"].tolist() == pytest.approx([(5.53**2 + 1.435) ** 0.5, 5.53])

@@ -12,7 +12,7 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.nuclide import Nuclide, parse_nuclide
-from nucjax.radii.data import NO_REFERENCE
+from nucjax.radii.data import NO_REFERENCE, masses
 from nucjax.radii.model import LOWEST_Z, check_range
 from nucjax.radii.own.columns import EXCITATIONS, HEADERS, IAEA, NAMES, Columns, sort_columns
 from nucjax.readers.cells.records import Record, read_records
@@ -108,6 +108,8 @@ def _parse(cells: Cells, columns: Columns, where: str) -> dict[str, Any]:
     value, error, systematic = _numbers(cells, column, columns, where)
     if column == "dr2":
         name = cells.get("reference") or cells.get("reference_a", "")
+        if not name:
+            raise InputError(f"{where} has dr2 and no reference. Name one in a column reference.")
         mass = as_number(name)
         reference = _nuclide((nucleus.Z, int(mass) - nucleus.Z) if mass else name, where)
         if reference.Z != nucleus.Z or (reference == nucleus and value != 0):
@@ -161,7 +163,7 @@ def _nuclide(name: str | tuple[int, int], where: str) -> Nuclide:
         check_range(nuclide, LOWEST_Z, where)
     except InputError as error:
         # A whole table starts at hydrogen, but a mass number that does not exist is a typo.
-        raise _SetAside(str(error)) if LOWEST_Z > nuclide.Z else error from None
+        raise _SetAside(str(error)) if nuclide in masses().index else error from None
     return nuclide
 
 

@@ -151,10 +151,13 @@ def _groups(rows: pd.DataFrame) -> np.ndarray:
 
 def _is_in_table(rows: pd.DataFrame, model: ProcessModel) -> np.ndarray:
     """Whether each row repeats a number that the model's table was built from."""
+    table, quoted = model.known.take(model.known.is_tabulated), data.quoted()
+    if not table.is_shift.any():
+        # This model was fitted before the table had later results.
+        quoted = quoted[quoted["source"] == data.COMPILED]
     columns = ["Z", "N", "reference", "value", "error"]
-    ours, quoted = (x[columns].round(7).to_numpy() for x in (rows, data.quoted()))
-    tabulated = model.known.nuclei[model.known.is_tabulated]
-    return data.is_among(ours, quoted) & data.is_among(_nuclei(rows), tabulated)
+    ours, theirs = (x[columns].round(7).to_numpy() for x in (rows, quoted))
+    return data.is_among(ours, theirs) & data.is_among(_nuclei(rows), table.nuclei)
 
 
 def _nuclei(rows: pd.DataFrame) -> np.ndarray:
