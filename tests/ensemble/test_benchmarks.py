@@ -54,6 +54,23 @@ def test_the_figure_is_drawn_from_the_committed_table(tmp_path, monkeypatch):
     assert (tmp_path / "speed.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_comparison_reports_the_fastest_settings(tmp_path, monkeypatch):
+    """With made-up timings, in which larger chunks are faster, it needs no PyTorch."""
+    compare, timing = import_module("compare"), import_module("workloads").Timing
+
+    def run(contender, jobs, processes=1, cores=()):
+        return [timing(1 / (1 + (setting.chunk if setting else 0)), 0, 1) for _, setting in jobs]
+
+    monkeypatch.setattr(compare, "run", run)
+    monkeypatch.setattr(compare, "ON_GPU", False)
+    monkeypatch.setattr(subprocess, "run", lambda *arguments, check: None)
+    compare.main(tmp_path, toy=True)
+    table = pd.read_csv(tmp_path / "speed-cpu.csv")
+    assert table["workload"].nunique() == 6
+    peers = table.query("workload == 'ABS training' and library == 'PyTorch'")
+    assert peers["chunk"].tolist() == [1, 16, 16, 32]
+
+
 @needs_torch
 def test_pytorch_is_timed_on_each_task():
     for job in toy_jobs("bmm", "dropout", "evaluate", "sample"):
