@@ -92,6 +92,7 @@ def test_a_common_systematic_error_does_not_average_away(refit):
         ("nucleus,reference,dr2,error\n136Sn,120Sn,-0.9,0.01", "line 2: 136Sn lies"),
         ("nucleus,radius,error\n98mRb,4.43,0.01", "98mRb is an isomer"),
         ("nucleus,dr2,error\n54Ca,0.8,0.01", "line 2 has dr2 and no reference"),
+        ("nucleus,radius,error,radius_unc\n52Ca,3.55,0.01,0.02", "line 2 has two errors"),
         ("nucleus,action\n60Ca,exclude", "60Ca has no tabulated value"),
     ],
 )
@@ -111,6 +112,7 @@ def test_a_row_of_units_is_no_measurement(refit):
         "nucleus,reference,dr2,error,systematic\n54Ca,40Ca,0.731,0.005,0.015",
         "nucleus,reference,dr2,stat,error_sys\n54Ca,40Ca,0.731,0.005,0.015",
         "nucleus,reference,dr2,error,sys_f,sys_k\n54Ca,40Ca,0.731,0.005,0.009,0.012",
+        "nucleus,reference,dr2,error,sys\n40Ca,40Ca,0,0,0.015\n54Ca,40Ca,0.731,0.005,",
         "isotope,reference,dr2\nCa-54,40,0.731(5)[15]",
         "nucleus,reference,dr2,syst\n54Ca,40Ca,0.731 ± 0.005,0.015",
         "Z,A,reference_A,dr2,dr2_error,dr2_systematic\n20,54,40,0.731,0.005,0.015",
