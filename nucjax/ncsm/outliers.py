@@ -9,8 +9,8 @@ from nucjax.ncsm.series import Series
 _NEIGHBOURS = 4
 # In units of the roughness around it. One sound training table in a few thousand has such a value.
 _FAR = 6
-# Up to Nmax 3 the steps follow no smooth curve.
-_ROUGH_NMAX, _ALLOWANCE = 3, 5
+# Up to this Nmax, and up to this frequency in MeV, the steps follow no smooth curve.
+_ROUGH_NMAX, _ROUGH_HW, _ALLOWANCE = 3, 4, 5
 # A step may leave the curve by this share of its size, for each unit of log hw to its neighbours.
 _SHARE_OF_STEP = 0.4
 
@@ -36,7 +36,9 @@ def find_outlier(series: Series) -> Outlier | None:
     # Every comparison that can be made must agree, and each neighbouring Nmax is a witness.
     score = np.nan_to_num(np.fmin.reduce(scores * np.sign(miss)))
     score *= np.isfinite(scores[1:]).sum(axis=0)
-    score[nmax <= _ROUGH_NMAX] /= _ALLOWANCE
+    score[np.logical_or.outer(nmax.to_numpy() <= _ROUGH_NMAX, hw.to_numpy() <= _ROUGH_HW)] /= (
+        _ALLOWANCE
+    )
     row, column = np.unravel_index(score.argmax(), grid.shape)
     if score[row, column] < _FAR:
         return None

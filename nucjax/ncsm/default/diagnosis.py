@@ -11,8 +11,8 @@ _SLOWEST_GROWTH = 0.02
 _LOWEST_HW, _LOW_HW = 7, 15
 # In fm^-1. A repulsive core can leave a false plateau just below this.
 _PLATEAU_CUTOFF = 3.0
-# A 95% interval of a radius that spans a larger factor says nothing.
-_WIDEST_RADII = 10
+# Between a computed radius and an end of its 95% interval. Training has nothing like it.
+_LARGEST_FACTOR = 4
 _NEXT_FREQUENCY = 1.25
 
 
@@ -35,9 +35,9 @@ def obstacle(kind: Kind, view: View, nmax: int, looks_settled: bool) -> str | No
     return None
 
 
-def too_wide(kind: Kind, draws: np.ndarray, nmax: int) -> str | None:
-    low, high = np.quantile(draws, [0.025, 0.975])
-    if kind is ENERGIES or 0 < high < _WIDEST_RADII * low:
+def too_wide(view: View, radii: np.ndarray, nmax: int) -> str | None:
+    low, high = np.quantile(radii, [0.025, 0.975]) / view.origin
+    if 1 / _LARGEST_FACTOR < low < high < _LARGEST_FACTOR:
         return None
     return f"the radius is too far from convergence; add lower frequencies or Nmax {nmax + 2}"
 

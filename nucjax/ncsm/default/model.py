@@ -1,12 +1,15 @@
 """Extrapolate with a trained default model."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel
-from nucjax.ncsm.default import calibration, correlation, diagnosis, network, windows
+from nucjax.ncsm.default import calibration, correlation, diagnosis, windows
+from nucjax.ncsm.default.network import Forecast
 from nucjax.ncsm.default.stored import design_of
 from nucjax.ncsm.default.views import ENERGIES, RADII, Kind, View, kind_of
 from nucjax.ncsm.method import Answer, usable_nmax
@@ -45,31 +48,33 @@ class DefaultModel:
     def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
         kind, sizes = kind_of(series.labels["observable"]), _sizes(series, self.name)
         answered, view = view_of(series, self.name)
-        params, (module, further, edges) = self._params[kind.name], self.design
-        centres, widths = network.forecast(module, params["network"], view.inputs(further))
-        settled = kind.looks_settled(view, centres)
-        strata = calibration.stratum_of(view, settled, edges)
-        quantiles = centres[:, None] + widths[:, None] * params["quantiles"][strata]
-        log_bars = correlation.log_bar(kind, view, centres, widths)
+        params = self._params[kind.name]
+        forecast = self.design.forecast(kind, params["network"], view)
+        settled = kind.looks_settled(view, forecast.centre)
+        quantiles = params["quantiles"][
+            calibration.stratum_of(view, settled, self.design.cutoff_edges)
+        ]
+        log_bars = correlation.log_bar(kind, view, forecast.centre, forecast.width)
         levels = correlation.levels_of(series.labels, log_bars, *params["correlation"])
 
-        def answer(nmax: int) -> Answer:
-            if nmax not in answered:
-                return Answer(
-                    nmax, None, doubts=(f"no frequency has all of Nmax {nmax - 4} to {nmax}",)
-                )
-            i = answered.index(nmax)
-            one = view.take([i])
-            draws = _draws(kind, one, quantiles[i], levels[i], series.bounds[nmax])
-            obstacle = diagnosis.obstacle(kind, one, nmax, settled[i])
-            if obstacle := obstacle or diagnosis.too_wide(kind, draws, nmax):
+        def answer(row: int, nmax: int) -> Answer:
+            one = view.take([row])
+            if obstacle := diagnosis.obstacle(kind, one, nmax, settled[row]):
+                return Answer(nmax, None, doubts=(obstacle,))
+            limit_at = partial(_limit_at, kind, one, forecast.take(row), quantiles[row])
+            if kind is ENERGIES:
+                draws = _below_bound(limit_at, levels[row], _ceiling(series, nmax))
+            elif obstacle := diagnosis.too_wide(one, draws := limit_at(levels[row]), nmax):
                 return Answer(nmax, None, doubts=(obstacle,))
             advice = diagnosis.advice(kind, one) if nmax == answered[-1] else ()
-            return Answer(
-                nmax, draws, tuple(one.hw[~np.isnan(one.hw)].tolist()), advice, skewed=True
-            )
+            return Answer(nmax, draws, tuple(one.hw[~np.isnan(one.hw)].tolist()), advice, True)
 
-        return [answer(nmax) for nmax in sizes]
+        return [
+            answer(answered.index(nmax), nmax)
+            if nmax in answered
+            else Answer(nmax, None, doubts=(f"no frequency has all of Nmax {nmax - 4} to {nmax}",))
+            for nmax in sizes
+        ]
 
 
 def view_of(series: Series, method: str) -> tuple[list[int], View]:
@@ -88,24 +93,30 @@ def _sizes(series: Series, method: str) -> list[int]:
     return usable_nmax(series, method, windows.SHORTEST, 0)
 
 
-def _draws(
-    kind: Kind, view: View, quantiles: np.ndarray, levels: np.ndarray, bound: float
+def _limit_at(
+    kind: Kind, view: View, forecast: Forecast, quantiles: np.ndarray, levels: np.ndarray
 ) -> np.ndarray:
     """The limit at each of `levels`. The table's own error widens every interval, on both sides."""
+    limits = kind.limit(view, forecast.target(calibration.residuals_at(levels, quantiles)))
     noise = (view.noise - FINEST) * (levels - 0.5)
-    if kind is ENERGIES:
-        return _below_bound(view, quantiles, levels, bound) - noise
-    return kind.limit(view, calibration.residuals_at(levels, quantiles)) + noise
+    return limits - noise if kind is ENERGIES else limits + noise
 
 
-def _below_bound(view: View, quantiles: np.ndarray, levels: np.ndarray, bound: float) -> np.ndarray:
-    """The draws, given that the limit is also below energies which the window leaves out."""
-    if bound >= view.origin[0]:
-        return ENERGIES.limit(view, calibration.residuals_at(levels, quantiles))
-    excluded = min(calibration.level_of(ENERGIES.target(view, np.array(bound))[0], quantiles), 0.9)
-    draws = ENERGIES.limit(
-        view, calibration.residuals_at(excluded + (1 - excluded) * levels, quantiles)
-    )
+def _ceiling(series: Series, nmax: int) -> float:
+    """The variational bound, which rounding may have lowered."""
+    rounding = np.nanmax(series.resolution[series.grid.index.get_loc(nmax)])
+    return series.bounds[nmax] + (rounding - FINEST) / 2
+
+
+def _below_bound(
+    limit_at: Callable[[np.ndarray], np.ndarray], levels: np.ndarray, bound: float
+) -> np.ndarray:
+    """The draws, given that the limit is also below energies which the window does not hold."""
+    draws = limit_at(levels)
+    excluded = min(float(np.mean(draws > bound)), 0.9)
+    if not excluded:
+        return draws
+    draws = limit_at(excluded + (1 - excluded) * levels)
     # Where the bound contradicts the forecast, move it down rather than squeeze it.
     gaps = max(draws.max(), bound) - draws
     # The energy that sets the bound may itself be all but converged.

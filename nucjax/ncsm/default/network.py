@@ -48,8 +48,33 @@ def negative_log_likelihood(output: jax.Array, target: jax.Array) -> jax.Array:
 
 
 class Forecast(NamedTuple):
+    """Of a target. A residual is an error in units of the width.
+
+    Attributes:
+        of_sinh: Whether errors are measured in the target's sinh, which is the change of a radius.
+            In the target itself, a few widths can mean any factor.
+    """
+
     centre: np.ndarray
     width: np.ndarray
+    of_sinh: bool = False
+
+    def take(self, row: int) -> "Forecast":
+        return Forecast(self.centre[row], self.width[row], self.of_sinh)
+
+    def residual(self, target: np.ndarray) -> np.ndarray:
+        if not self.of_sinh:
+            return (target - self.centre) / self.width
+        error = np.sinh(target) - np.sinh(self.centre)
+        return error / self._sinh_width(error)
+
+    def target(self, residual: np.ndarray) -> np.ndarray:
+        if not self.of_sinh:
+            return self.centre + residual * self.width
+        return np.arcsinh(np.sinh(self.centre) + residual * self._sinh_width(residual))
+
+    def _sinh_width(self, side: np.ndarray) -> np.ndarray:
+        return abs(np.sinh(self.centre + np.copysign(self.width, side)) - np.sinh(self.centre))
 
 
 def forecast(module: Network, params: PyTree, inputs: np.ndarray) -> Forecast:

@@ -8,9 +8,9 @@ import numpy as np
 
 from nucjax.modelfile import StoredModel, weights_fit
 from nucjax.models import unusable
-from nucjax.ncsm.default import calibration
+from nucjax.ncsm.default import calibration, network
 from nucjax.ncsm.default.network import Network
-from nucjax.ncsm.default.views import FURTHER_INPUTS, Kind
+from nucjax.ncsm.default.views import FURTHER_INPUTS, RADII, Kind, View
 
 _WIDEST_LAYER, _MOST_LAYERS = 2**16, 100
 
@@ -21,6 +21,11 @@ class Design(NamedTuple):
     module: Network
     further_inputs: tuple[str, ...]
     cutoff_edges: tuple[float, ...]
+    linear_tails: bool
+
+    def forecast(self, kind: Kind, params: Any, view: View) -> network.Forecast:
+        found = network.forecast(self.module, params, view.inputs(self.further_inputs))
+        return found._replace(of_sinh=self.linear_tails and kind is RADII)
 
     def as_record(self) -> dict[str, Any]:
         return {
@@ -29,10 +34,11 @@ class Design(NamedTuple):
             "activation": "silu",
             "further_inputs": self.further_inputs,
             "cutoff_edges": self.cutoff_edges,
+            "linear_tails": self.linear_tails,
         }
 
 
-DESIGN = Design(Network(), tuple(FURTHER_INPUTS), calibration.CUTOFF_EDGES)
+DESIGN = Design(Network(), tuple(FURTHER_INPUTS), calibration.CUTOFF_EDGES, linear_tails=True)
 
 
 def design_of(stored: StoredModel, kind: Kind, path: Path) -> Design:
@@ -71,6 +77,5 @@ def _design(architecture: Mapping[str, Any]) -> Design:
         and 0 < min(widths) <= max(widths) < _WIDEST_LAYER
     ):
         raise ValueError("an unknown architecture")
-    return Design(
-        Network(each, pooled), further, tuple(map(float, architecture.get("cutoff_edges", ())))
-    )
+    edges = tuple(map(float, architecture.get("cutoff_edges", ())))
+    return Design(Network(each, pooled), further, edges, bool(architecture.get("linear_tails")))

@@ -130,16 +130,17 @@ def _own_family(data: Sequence[Source]) -> list[pd.DataFrame]:
 
 def _held_out(kind: Kind, cases: Examples, folds: dict[str, PyTree]) -> pd.DataFrame:
     """Each case's error by the networks that never saw its family."""
-    centre, width = np.empty((2, len(cases.targets)))
-    inputs = cases.view.inputs(DESIGN.further_inputs)
+    centre, width, residual = np.empty((3, len(cases.targets)))
     for family, params in folds.items():
         rows = np.asarray(cases.labels["family"] == family)
         if rows.any():
-            centre[rows], width[rows] = network.forecast(DESIGN.module, params, inputs[rows])
+            found = DESIGN.forecast(kind, params, cases.view.take(rows))
+            centre[rows], width[rows] = found.centre, found.width
+            residual[rows] = found.residual(cases.targets[rows])
     settled = kind.looks_settled(cases.view, centre)
     return cases.labels.assign(
         stratum=calibration.stratum_of(cases.view, settled, DESIGN.cutoff_edges),
-        residual=(cases.targets - centre) / width,
+        residual=residual,
         log_bar=correlation.log_bar(kind, cases.view, centre, width),
         error=abs(kind.limit(cases.view, centre) - cases.labels["limit"]),
     )
