@@ -32,7 +32,7 @@ def parts() -> Parts:
 def _sequences(name: str) -> pd.DataFrame:
     interactions = [Interaction(find_force(name), alpha, True, "full") for alpha in ALPHAS]
     return pd.concat(
-        _with_limits(find_ground_state(nucleus), interactions, FREQUENCIES, nmax)
+        with_limits(find_ground_state(nucleus), interactions, FREQUENCIES, nmax)
         for nucleus, nmax in LARGEST_NMAX.items()
     )
 
@@ -40,10 +40,10 @@ def _sequences(name: str) -> pd.DataFrame:
 def example() -> pd.DataFrame:
     """4He up to Nmax 12, at a chiral order and a flow parameter that the grid lacks."""
     interaction = Interaction(find_force("emn-nlo-500"), 0.03, coulomb=True)
-    return _with_limits(find_ground_state("4He"), [interaction], FREQUENCIES, 12)
+    return with_limits(find_ground_state("4He"), [interaction], FREQUENCIES, 12)
 
 
-def _with_limits(
+def with_limits(
     nucleus: GroundState, interactions: Sequence[Interaction], hw: Sequence[float], nmax: int
 ) -> pd.DataFrame:
     """The tidy table of energies, with the columns `limit` and `limit_error` in MeV.

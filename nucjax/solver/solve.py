@@ -82,7 +82,8 @@ def solve(
         if nmax not in range(0, state.largest_nmax + 1, 2):
             raise InputError(
                 f"nmax={nmax} is not possible for the ground state of {nuclide}. "
-                f"Choose an even number from 0 to {state.largest_nmax}."
+                f"Choose an even number from 0 to {state.largest_nmax}, or name the spin of a "
+                "level of the other parity."
             )
         check_three_body(three_body, force, srg)
         runs = [(evolved, frequency) for frequency in frequencies]

@@ -1,6 +1,6 @@
 """The lowest states of one Hamiltonian."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from nucjax.solver.mscheme.vectors import Vectors
 
 # For each state: itself, its last step, the next direction to search, and H times each.
 VECTORS_PER_STATE = 6
-LARGEST_DENSE = 700
 _MOST_STEPS = 400
 _SMALLEST_OVERLAP = 1e-5
 
@@ -54,7 +53,7 @@ def all_states(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
 
 
 def lowest_states(
-    problem: Problem, count: int, starts: Sequence[np.ndarray], shift: float
+    problem: Problem, count: int, starts: np.ndarray, shift: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `count` lowest energies and states, by locally optimal block conjugate gradients.
 

@@ -10,15 +10,19 @@ from nucjax.solver.basis.channel import Channel
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.forces.pair import pair_potential
 from nucjax.solver.mscheme.basis.space import Space
-from nucjax.solver.mscheme.eigensolver import LARGEST_DENSE, Problem, all_states, lowest_states
+from nucjax.solver.mscheme.eigensolver import Problem, all_states, lowest_states
 from nucjax.solver.mscheme.levels import Level, name_levels
 from nucjax.solver.mscheme.product.pair_matrix import pair_operator
 from nucjax.solver.mscheme.spaces import Spaces
 
+_LARGEST_DENSE = 700
 # Each quantum of the centre of mass costs this many hw.
-_LAWSON = 1.0
+_LAWSON = 2.0
 # How many levels beyond those expected to search before one counts as absent.
 _MOST_EXTRA = 12
+# How many more than needed to solve for in the first space, where they cost little.
+_SPARE_LEVELS = 2
+_RIVAL_MEV = 0.5
 
 
 class State(NamedTuple):
@@ -31,6 +35,8 @@ class Hamiltonian:
     """The sum over pairs of (2 / A) T12 + V12, with Lawson's term for the centre of mass."""
 
     def __init__(self, spaces: Spaces, interaction: Interaction, hw: float) -> None:
+        if interaction.three_body != "none" or interaction.modification.repulsion:
+            raise NotImplementedError("The M-scheme solver has no three-body force.")
         self.spaces, self.hw = spaces, hw
         quanta = spaces.pairs.quanta
 
@@ -79,18 +85,14 @@ class Ladder:
         problem = self._hamiltonian.problem(nmax, self._signature, self._tolerance, report)
         spaces, space, most = self._hamiltonian.spaces, problem.space, count + _MOST_EXTRA
         starts_afresh = not self.levels or count > len(self.levels)
-        is_dense = (
-            space.length <= (LARGEST_DENSE if starts_afresh else 0) or space.length < 8 * most
-        )
+        is_dense = space.length <= max(_LARGEST_DENSE * starts_afresh, 8 * most)
         spectrum = all_states(problem) if is_dense else None
         while True:
             if spectrum:
                 self._energies, self._vectors = (each[:count].copy() for each in spectrum)
             else:
                 shift = self._energies[0] if self.levels else 0.0
-                self._energies, self._vectors = lowest_states(
-                    problem, count, [*self._vectors], shift
-                )
+                self._energies, self._vectors = lowest_states(problem, count, self._vectors, shift)
             self.levels = name_levels(spaces, self._signature, self._energies, self._vectors)
             states = zip(self.levels, self._energies.tolist(), self._vectors, strict=True)
             found = {level: State(energy, space, x) for level, energy, x in states if level}
@@ -102,9 +104,19 @@ class Ladder:
         self, nmax: int, wanted: set[Level], report: Callable[[float], None]
     ) -> dict[Level, State]:
         """Solve for the `wanted` levels, and for those that lay below them in the last step."""
-        return self.step(nmax, self.depth(wanted), lambda x: len(wanted.difference(x)), report)
+        count = self.depth(wanted) + (0 if self.levels else _SPARE_LEVELS)
+        return self.step(nmax, count, lambda found: len(wanted.difference(found)), report)
 
     def depth(self, wanted: Collection[Level]) -> int:
-        """How many states it took in the last step to reach the `wanted` levels."""
-        places = [place for place, level in enumerate(self.levels, 1) if level in wanted]
-        return max(places, default=0) + len(wanted) - len(places)
+        """How many states it took in the last step to reach the `wanted` levels and their rivals.
+
+        A rival lies just above one, with the same J and T, and may yet take its rank.
+        """
+        places = {level: place for place, level in enumerate(self.levels) if level}
+        needed = [places[level] for level in wanted if level in places]
+        absent = len(wanted) - len(needed)
+        for level in wanted:
+            if (rival := places.get(level._replace(rank=level.rank + 1))) is not None:
+                is_close = self._energies[rival] - self._energies[places[level]] < _RIVAL_MEV
+                needed += [rival] * int(is_close)
+        return max(needed, default=-1) + 1 + absent

@@ -53,11 +53,10 @@ def name_levels(
     for group in np.split(np.arange(len(states)), gaps + 1):
         if len(group) > 1:
             block = np.ix_(group, group)
-            # Where the quantum numbers tie, the energy decides.
-            ties = np.diag((energies[group] - energies[group[0]]) * np.diag(overlap)[group])
-            mixing = eigh((30 * centre_of_mass + 7.3 * T2 + J2)[block] + 30 * ties, overlap[block])[
-                1
-            ]
+            # The weights only keep different quantum numbers from adding up to the same value.
+            labels = (J2 + 7.3 * T2 + 101 * centre_of_mass)[block]
+            ties = np.diag(30 * (energies[group] - energies[group[0]]) * np.diag(overlap)[group])
+            _, mixing = eigh(labels + ties, overlap[block])
             rotation[block] = mixing = mixing / np.linalg.norm(mixing, axis=0)
             states[group] = mixing.T.astype(np.float32) @ states[group]
             energies[group] = energies[group] @ mixing**2

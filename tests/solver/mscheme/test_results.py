@@ -74,6 +74,26 @@ def test_gs_keeps_its_spin_where_levels_cross():
         np.testing.assert_allclose(found, energies[state], atol=2e-4)
 
 
+def test_a_rank_follows_the_energy_where_levels_cross_without_mixing():
+    def energies(**options):
+        table = nj.solve("8Li", "minnesota", hw=20, nmax=2, **options)
+        return table.query("observable == 'energy'").pivot(index="nmax", columns="state")["value"]
+
+    both = energies(spin=1, states=4)[["gs", "1+2"]]
+    np.testing.assert_allclose(energies(spin=1)["gs"], both.min(axis=1), atol=2e-4)
+
+
+def test_a_level_that_starts_far_up_is_found():
+    table = nj.solve("9Be", "daejeon16", hw=20, nmax=2, states=5)
+    assert set(table.query("observable == 'rp'")["state"]) == {
+        "gs",
+        "5/2-1",
+        "7/2-1",
+        "1/2-1",
+        "3/2-2",
+    }
+
+
 def test_unnatural_parity_matches_jacobi_coordinates():
     table = nj.solve("4He", "minnesota", hw=20, nmax=5, spin=0, coulomb=False)
     assert set(table["nmax"]) == {1, 3, 5}

@@ -1,0 +1,126 @@
+"""Time the M-scheme solver against BIGSTICK, in units of the machine's float32 GEMM rate.
+
+python benchmarks/mscheme.py solves    one frequency on one thread, in CPU time
+python benchmarks/mscheme.py cores     a whole command on one core and on two, in wall time
+"""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import time
+import timeit
+from concurrent.futures import ProcessPoolExecutor
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import typer
+from threadpoolctl import threadpool_limits
+
+import nucjax as nj
+from nucjax.nuclide import parse_nuclide
+from nucjax.solver.forces import find_force
+from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.mscheme.basis.sizes import dimension
+from nucjax.solver.mscheme.ladder import Hamiltonian
+from nucjax.solver.mscheme.spaces import Spaces
+
+FORCE, ALPHA, HW = "emn-n3lo-500", 0.04, 20.0
+# BIGSTICK's product and solve, as seconds times the GFLOP/s of the machine that it ran on.
+BIGSTICK = {("6Li", 8): (770, 31_000), ("12C", 4): (190, 5100), ("16O", 4): (52, 810)}
+BIGSTICK |= {("6Li", 6): (52, 1900)}
+OTHERS = [("7Li", 6), ("8He", 6), ("10B", 4), ("11B", 4), ("14N", 4), ("15O", 4)]
+TO_ONE_KEV, DEFAULT, REFERENCE = 2e-4, 1e-6, 1e-7
+
+app = typer.Typer()
+
+
+def best_seconds(work, repeats=5):
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeats))
+
+
+def gemm_rate():
+    matrix = np.ones((2000, 2000), np.float32)
+    other = matrix.copy()
+    return 2 * 2000**3 / best_seconds(lambda: matrix @ other, 3) / 1e9
+
+
+def one_product(nucleus, nmax):
+    spaces = Spaces(parse_nuclide(nucleus), nmax, threads=1)
+    hamiltonian = Hamiltonian(spaces, Interaction(find_force(FORCE), ALPHA, True), HW)
+    problem = hamiltonian.problem(nmax, spaces.signatures[0], DEFAULT, print)
+    vector, out = np.ones((2, problem.space.length), np.float32)
+    return best_seconds(lambda: problem.apply(vector, out, 0))
+
+
+def one_solve(nucleus, nmax, tolerance):
+    """Seconds and energy of `nj.solve`, after a tiny nucleus has loaded the compiled code."""
+    nj.solve("5He", "minnesota", hw=HW + os.getpid() / 1e9, nmax=2)  # never a stored result
+    started = time.process_time()
+    table = nj.solve(nucleus, FORCE, srg=ALPHA, hw=HW, nmax=nmax, tolerance=tolerance)
+    seconds = time.process_time() - started
+    return seconds, table.query("observable == 'energy'")["value"].min()
+
+
+def on_one_thread(work, *arguments):
+    with threadpool_limits(1):
+        return work(*arguments)
+
+
+@app.command()
+def solves():
+    """Each solve has a fresh process. The reference run has left the evolved force on disk."""
+    rows, context = [], multiprocessing.get_context("spawn")
+    with (
+        TemporaryDirectory() as cache,
+        ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool,
+    ):
+        os.environ.update(NUCJAX_CACHE=cache, NUMBA_NUM_THREADS="1")
+
+        def fresh(*job):
+            return pool.submit(on_one_thread, *job).result()
+
+        for case in [*BIGSTICK, *OTHERS]:
+            _, exact = fresh(one_solve, *case, REFERENCE)
+            (quick, energy), (full, _) = (fresh(one_solve, *case, x) for x in (TO_ONE_KEV, DEFAULT))
+            product, rate = fresh(one_product, *case), on_one_thread(gemm_rate)
+            theirs = np.array(BIGSTICK.get(case, [np.nan] * 2)) / rate
+            rows.append(
+                {
+                    "nucleus": case[0],
+                    "nmax": case[1],
+                    "states": dimension(parse_nuclide(case[0]), case[1]),
+                    "gflops": rate,
+                    "product_ms": 1000 * product,
+                    "product_ratio": theirs[0] / product,
+                    "solve_s": quick,
+                    "error_kev": 1000 * (energy - exact),
+                    "solve_ratio": theirs[1] / quick,
+                    "default_s": full,
+                    "default_ratio": theirs[1] / full,
+                }
+            )
+    print(pd.DataFrame(rows).round(2).to_string(index=False))
+
+
+@app.command()
+def cores():
+    """6Li with Daejeon16 to Nmax 10 at 11 frequencies, from an empty cache but compiled."""
+
+    def seconds(threads, nmax):
+        hw = ",".join(map(str, range(12, 33, 2)))
+        words = f"-m nucjax solve 6Li --interaction daejeon16 --hw {hw} --nmax {nmax}".split()
+        with TemporaryDirectory() as cache:
+            settings = os.environ | {"NUCJAX_CACHE": cache, "NUMBA_NUM_THREADS": str(threads)}
+            started = time.perf_counter()
+            subprocess.run([sys.executable, *words], env=settings, check=True, capture_output=True)
+            return time.perf_counter() - started
+
+    seconds(1, nmax=2)
+    one, two = seconds(1, nmax=10), seconds(2, nmax=10)
+    print(f"One core: {one:.1f} s. Two cores: {two:.1f} s. Ratio: {one / two:.2f}.")
+
+
+if __name__ == "__main__":
+    app()
