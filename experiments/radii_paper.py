@@ -10,10 +10,11 @@ from nucjax.studies import radii_paper as paper
 from nucjax.studies.figures import radii_paper
 
 
-def main(out: Path, seeds: int = 20):
-    """OUT receives the tables and figures."""
+def main(out: Path, seeds: int = 20, toy: bool = False):
+    """OUT receives the tables and figures. --toy trains two seeds of P and P* for one epoch."""
     out.mkdir(parents=True, exist_ok=True)
-    models = {kind: paper.train_seeds(kind, seeds) for kind in INPUT_SETS}
+    kinds, size = (("p", "pstar"), (2, 1)) if toy else (INPUT_SETS, (seeds,))
+    models = {kind: paper.train_seeds(kind, *size) for kind in kinds}
     errors = {kind: paper.errors_by_seed(model) for kind, model in models.items()}
     both, table1 = {kind: models[kind] for kind in ("pstar", "p")}, paper.table1(errors)
 

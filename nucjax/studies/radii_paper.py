@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from nucjax.radii import data
+from nucjax.radii import compilation, data
 from nucjax.radii.network.model import DropoutModel
 from nucjax.radii.network.training import PAPER, train_network
 
 _DRAWS = 200
 
 
-def train_seeds(kind: str, seeds: int) -> DropoutModel:
+def train_seeds(kind: str, seeds: int, epochs: int = PAPER.epochs) -> DropoutModel:
     """One ensemble for an input set. Each member is the paper's network from another seed."""
-    return DropoutModel(kind, train_network(kind, PAPER._replace(members=seeds)))
+    return DropoutModel(kind, train_network(kind, PAPER._replace(members=seeds, epochs=epochs)))
 
 
 def predict_by_seed(model: DropoutModel, nuclei: np.ndarray) -> pd.DataFrame:
@@ -24,7 +24,8 @@ def predict_by_seed(model: DropoutModel, nuclei: np.ndarray) -> pd.DataFrame:
 
 def errors_by_seed(model: DropoutModel) -> pd.DataFrame:
     """Prediction less measurement in fm: a row for each nucleus with Z >= 20, A >= 40, by seed."""
-    rows = data.measured().query("split != 'light'").set_index("split", append=True)
+    splits = {name: compilation.paper_split(name) for name in ("train", "validation")}
+    rows = pd.concat(splits, names=["split"])
     means = model.draw_by_member(data.nuclei_of(rows.droplevel("split")), _DRAWS).mean(axis=1)
     return pd.DataFrame(means.T, rows.index).sub(rows["radius"], axis=0)
 

@@ -12,7 +12,7 @@ import pandas as pd
 from nucjax import ensemble
 from nucjax.ensemble.batches import steps_per_epoch
 from nucjax.modelfile import StoredModel, provenance
-from nucjax.radii import data
+from nucjax.radii import compilation, data
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
 from nucjax.radii.network.model import DropoutModel, DropoutNetwork
 
@@ -85,7 +85,7 @@ def train_network(
     model = DropoutModel(kind, stored)
     record["validation"] = {
         "training_rmsd_fm": _rmsd(model, rows),
-        "validation_rmsd_fm": _rmsd(model, data.split("validation")),
+        "validation_rmsd_fm": _rmsd(model, compilation.paper_split("validation")),
     }
     return stored
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from nucjax.figures.radii import draw_chart, draw_magic_numbers, draw_measurements
 from nucjax.nuclide import SYMBOLS
-from nucjax.radii import data
+from nucjax.radii import compilation, data
 from nucjax.radii.features import formula_radius
 from nucjax.radii.network.model import DropoutModel
 from nucjax.studies.radii_paper import predict_by_seed
@@ -49,8 +49,8 @@ def magic_chains(models: dict[str, DropoutModel]) -> Figure:
     figure = Figure(figsize=(11, 8), layout="constrained")
     for axes, (Z, N) in zip(figure.subplots(2, 2).flat, _CHAINS.items(), strict=True):
         nuclei = np.array([(Z, n) for n in N])
-        known = data.rows_at(data.measured(), nuclei).droplevel("Z")
-        for n in known.index[known["split"] != "train"]:
+        known = data.rows_at(compilation.table(), nuclei).droplevel("Z")
+        for n in known.index[~data.is_among(nuclei, data.split("train").index)]:
             axes.axvspan(n - 0.5, n + 0.5, color="0.93", lw=0, zorder=-1)
         for colour, (kind, model) in zip(("C3", "C0"), models.items(), strict=False):
             radius, dropout, seeds = predict_by_seed(model, nuclei).to_numpy().T
@@ -58,7 +58,7 @@ def magic_chains(models: dict[str, DropoutModel]) -> Figure:
             axes.errorbar(N, radius, dropout, fmt=".-", color=colour, lw=1, label=_label(kind))
         axes.plot(N, formula_radius(nuclei), "--", color="0.4", lw=1, label="Eq. (10)")
         draw_measurements(
-            axes, known.rename(columns={"radius": "measured", "error": "measured_error"})
+            axes, known.rename(columns={"radius": "measured", "radius_error": "measured_error"})
         )
         draw_magic_numbers(axes)
         axes.set(title=SYMBOLS[Z - 1], ylabel="Charge radius (fm)")
