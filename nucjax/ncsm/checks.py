@@ -81,7 +81,8 @@ def _check_consecutive(series: Series) -> None:
             f"{series.name} mixes even and odd Nmax, which belong to states of opposite parity. "
             "Give each its own label in the column state."
         )
-    for low, high in pairwise(sizes[sizes > 0]):
+    # An earlier gap only shortens the windows.
+    for low, high in pairwise(sizes[sizes > 0][-3:]):
         if high - low > 2:
             raise InputError(
                 f"{series.name} has a gap: Nmax jumps from {low} to {high}. Supply the energies at "

@@ -20,11 +20,15 @@ def reserved_scores(every: int = 1) -> Iterator[tuple[str, pd.DataFrame]]:
         ("few-body", pretrained.RESERVED_SET, _METHODS),
         ("composite", pretrained.RESERVED_COMPOSITES, _METHODS[:-1]),
     ):
-        table = known.sample(pd.read_csv(path), every)
+        whole = pd.read_csv(path)
+        table = known.sample(whole, every)
+        spectra = known.sample(
+            whole[whole.groupby(HAMILTONIAN)["state"].transform("nunique") > 1], every
+        )
         is_energy = table["observable"] == "energy"
         sets = {
             "energies": known.extrapolated_cases(table[is_energy], methods),
-            "excitation energies": known.cases(extrapolate(table, observable="excitation")),
+            "excitation energies": known.cases(extrapolate(spectra, observable="excitation")),
             "radii": known.extrapolated_cases(table[~is_energy]),
         }
         for what, cases in sets.items():

@@ -39,7 +39,10 @@ def too_wide(view: View, radii: np.ndarray, nmax: int) -> str | None:
     low, high = np.quantile(radii, [0.025, 0.975]) / view.origin
     if 1 / _LARGEST_FACTOR < low < high < _LARGEST_FACTOR:
         return None
-    return f"the radius is too far from convergence; add lower frequencies or Nmax {nmax + 2}"
+    return (
+        "the radius is too far from convergence, and the state may be unbound in these spaces; "
+        f"add lower frequencies or Nmax {nmax + 2}"
+    )
 
 
 def advice(kind: Kind, view: View) -> tuple[str, ...]:
