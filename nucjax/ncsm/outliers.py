@@ -7,7 +7,7 @@ import numpy as np
 from nucjax.ncsm.series import Series
 
 _NEIGHBOURS = 4
-# In units of the roughness around it. One sound training table in a few thousand has such a value.
+# In units of the roughness around it. One sound training table in 2000 has such a value.
 _FAR = 6
 # Up to this Nmax, and up to this frequency in MeV, the steps follow no smooth curve.
 _ROUGH_NMAX, _ROUGH_HW, _ALLOWANCE = 3, 4, 5

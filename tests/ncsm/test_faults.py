@@ -136,7 +136,7 @@ def test_a_gap_below_three_consecutive_nmax_only_shortens_the_window(exponential
 
 def test_holes_do_not_hide_a_wrong_value(exponential_table):
     ragged = exponential_table(hw=FREQUENCIES).query("nmax > 2 or hw > 14")
-    assert last(ragged).low95 < -30 < last(ragged).high95
+    assert last(ragged).value == last(exponential_table(hw=FREQUENCIES)).value
     with pytest.raises(nj.InputError, match="Nmax 12 and hw 20 is far off"):
         nj.extrapolate(changed(ragged, 12, 20, -1))
 

@@ -86,7 +86,11 @@ def view_of(series: Series, method: str) -> tuple[list[int], View]:
             f"{series.name} has no frequency with three consecutive Nmax. "
             "Supply them at one frequency or more."
         )
-    return usable.nmax.tolist(), kind_of(series.labels["observable"]).view(usable)
+    view = kind_of(series.labels["observable"]).view(usable)
+    # The finest resolution keeps the scale above zero, but is no noise.
+    share = 1 - FINEST / view.noise
+    view = view._replace(noise=share * view.noise, noise_share=share * view.noise_share)
+    return usable.nmax.tolist(), view
 
 
 def _sizes(series: Series, method: str) -> list[int]:
@@ -98,7 +102,7 @@ def _limit_at(
 ) -> np.ndarray:
     """The limit at each of `levels`. The table's own error widens every interval, on both sides."""
     limits = kind.limit(view, forecast.target(calibration.residuals_at(levels, quantiles)))
-    noise = (view.noise - FINEST) * (levels - 0.5)
+    noise = view.noise * (levels - 0.5)
     return limits - noise if kind is ENERGIES else limits + noise
 
 
