@@ -19,11 +19,11 @@ def main(models: list[str], forward: bool = True, held_out: bool = True, toy: bo
         tests = [validation.forward_test(fit, rows)] if forward else []
         tests += [validation.held_out_tests(fit, rows[rows["in_2013"]])] if held_out else []
         predictions = pd.concat(tests, ignore_index=True)
-        scores = validation.scores(predictions).drop(columns=["best scale"] * (model != "default"))
-        print(f"\n{model}\n{scores.to_string()}")
-        print(
-            f"\nThe largest errors of radii\n{validation.largest_errors(predictions)}", flush=True
-        )
+        print(f"\n{model}\n{validation.scores(predictions).to_string()}")
+        print(f"\nThe largest errors of radii\n{validation.largest_errors(predictions)}")
+        if model == "default":
+            scales = predictions.groupby(["test", "quantity"]).apply(validation.best_scale)
+            print(f"\nThe best scale of the tails\n{scales.unstack().round(2)}")
 
 
 typer.run(main)

@@ -154,7 +154,7 @@ def score(predictions: pd.DataFrame) -> pd.Series:
     for level, sigmas in ((68, 1), (95, 1.96)):
         widened = np.hypot(predictions[f"half{level}"], sigmas * error)
         scores[f"in {level}% with error"] = np.mean(misses <= widened)
-    return pd.Series(scores | {"best scale": best_scale(predictions)})
+    return pd.Series(scores)
 
 
 def best_scale(predictions: pd.DataFrame) -> float:
