@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import config, extending, types
+from numba.core.codegen import get_host_cpu_features
 
-LANES = 32
+_FEATURES = vars(config)["CPU_FEATURES"]
+# Four sums must fit the registers: without AVX-512, rows of 32 take up to four times as long.
+LANES = 32 if "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES) else 16
 
 _ROW = ir.VectorType(ir.FloatType(), LANES)
 _CACHE_LINE = 64
