@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.interpolate import CubicSpline
 
 _FEWEST = 3
-# On thinned training tables, this many differences between two curves span nine errors in ten.
+# The error's full width, in differences between two curves. Set on thinned training tables.
 _WIDTH_PER_DIFFERENCE = 2.5
 # A straight line errs like the spline where the frequencies are this far apart in log hw.
 _COARSE_SPACING = 0.4
