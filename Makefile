@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/nucjax extrapolate $(TABLE)
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .
