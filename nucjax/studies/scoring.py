@@ -95,7 +95,7 @@ def table1(cases: pd.DataFrame) -> pd.DataFrame:
     for row in cases.itertuples():
         place = (row.nucleus, row.interaction, row.nmax)
         estimate = "none" if np.isnan(row.value) else with_uncertainty(row.value, row.sigma)
-        known = {"bound": f"{row.bound:.3f}", "limit": f"{row.limit:.3f}"}
+        known = {k: f"{x:.3f}" for k in ("bound", "limit") if not np.isnan(x := getattr(row, k))}
         rows += [(*place, *cell) for cell in (known | {row.method: estimate}).items()]
     cells = pd.DataFrame(rows, columns=["nucleus", "interaction", "nmax", "row", "cell"])
     index = ["nucleus", "interaction", "row"]

@@ -9,6 +9,7 @@ from nucjax.solver.mscheme.basis.orbitals import twice_m_of
 from nucjax.solver.mscheme.basis.sizes import count_space, dimension
 from nucjax.solver.mscheme.compiled import cores, threads_for
 from nucjax.solver.mscheme.eigensolver import VECTORS_PER_STATE
+from nucjax.solver.mscheme.guesses import FREQUENCIES_KEPT, LARGEST_KEPT_BYTES
 from nucjax.solver.mscheme.product.lanes import LANES
 from nucjax.solver.mscheme.product.product import most_pair_quanta
 
@@ -54,6 +55,9 @@ def _bytes(nuclide: Nuclide, nmax: int, levels: int, depth: int) -> tuple[float,
     tables = sum(count * (12.0 * comb(n + 1, 2) + 260) for n, count in species.items())
     pairs = 4.0 * comb(most_pair_quanta(nuclide, nmax) + 6, 6)
     panels = 1.5 * sizes.determinants.max() + pairs
+    kept = 1.2 * FREQUENCIES_KEPT * min(levels, 2) * depth * vector
+    if depth * vector > LARGEST_KEPT_BYTES:
+        kept = min(kept / 5, LARGEST_KEPT_BYTES)  # only those of smaller spaces
     # The first thread sums straight into one of the solver's vectors.
-    shared = max(solving, observing) - vector + tables + 1000 * pairs + _COMPILER_BYTES
+    shared = max(solving, observing) - vector + kept + tables + 1000 * pairs + _COMPILER_BYTES
     return float(shared), float(vector + 2 * 4 * LANES * panels)

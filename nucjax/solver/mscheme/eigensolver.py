@@ -53,11 +53,16 @@ def all_states(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
 
 
 def lowest_states(
-    problem: Problem, count: int, starts: np.ndarray, shift: float
+    problem: Problem,
+    count: int,
+    starts: np.ndarray,
+    improve: Callable[[int, np.ndarray], None],
+    shift: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `count` lowest energies and states, by locally optimal block conjugate gradients.
 
     It begins with the `starts`, padded with zeros, and with random vectors where they are too few.
+    `improve` may change each padded start in place, given its number.
     `shift` is a rough energy, whose removal keeps rounding small.
 
     A residual's shell of N excitation quanta is divided by D = (N + 3/2) hw. That commutes with J,
@@ -74,6 +79,7 @@ def lowest_states(
     for row, vector in enumerate(arrays[0]):
         if row < len(starts):
             vector[: len(starts[row])] = starts[row]
+            improve(row, vector)
         else:
             _randomise(space, vector, seed=row)
 

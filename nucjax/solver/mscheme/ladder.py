@@ -11,6 +11,7 @@ from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.forces.pair import pair_potential
 from nucjax.solver.mscheme.basis.space import Space
 from nucjax.solver.mscheme.eigensolver import Problem, all_states, lowest_states
+from nucjax.solver.mscheme.guesses import Guesses
 from nucjax.solver.mscheme.levels import Level, name_levels
 from nucjax.solver.mscheme.product.pair_matrix import pair_operator
 from nucjax.solver.mscheme.spaces import Spaces
@@ -69,7 +70,14 @@ class Ladder:
         levels: Those of the last step, from the lowest up. None stands for a spurious state.
     """
 
-    def __init__(self, hamiltonian: Hamiltonian, signature: int, tolerance: float) -> None:
+    def __init__(
+        self,
+        hamiltonian: Hamiltonian,
+        signature: int,
+        tolerance: float,
+        guesses: Guesses | None = None,
+    ) -> None:
+        self._guesses = guesses or Guesses()
         self._hamiltonian, self._signature, self._tolerance = hamiltonian, signature, tolerance
         self.levels: list[Level | None] = []
         self._energies, self._vectors = np.empty(0), np.empty((0, 0), np.float32)
@@ -87,16 +95,23 @@ class Ladder:
         starts_afresh = not self.levels or count > len(self.levels)
         is_dense = space.length <= max(_LARGEST_DENSE * starts_afresh, 8 * most)
         spectrum = all_states(problem) if is_dense else None
+
+        def improve(row: int, start: np.ndarray) -> None:
+            if len(self._vectors[row]) < len(start):
+                self._guesses.improve(problem.hw, nmax, self.levels[row], start)
+
         while True:
             if spectrum:
                 self._energies, self._vectors = (each[:count].copy() for each in spectrum)
             else:
                 shift = self._energies[0] if self.levels else 0.0
-                self._energies, self._vectors = lowest_states(problem, count, self._vectors, shift)
+                solved = lowest_states(problem, count, self._vectors, improve, shift)
+                self._energies, self._vectors = solved
             self.levels = name_levels(spaces, self._signature, self._energies, self._vectors)
             states = zip(self.levels, self._energies.tolist(), self._vectors, strict=True)
             found = {level: State(energy, space, x) for level, energy, x in states if level}
             if not missing(found) or count >= most or len(self.levels) < count:
+                self._guesses.keep(problem.hw, nmax, self.levels, self._vectors)
                 return found
             count += missing(found)
 

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from nucjax.nuclide import Nuclide
 from nucjax.solver.cache import on_disk
@@ -13,6 +14,7 @@ from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.mscheme.basis.sizes import dimension
 from nucjax.solver.mscheme.budget import plan_memory
 from nucjax.solver.mscheme.eigensolver import NotConverged
+from nucjax.solver.mscheme.guesses import Guesses
 from nucjax.solver.mscheme.ladder import Hamiltonian, Ladder, State
 from nucjax.solver.mscheme.levels import Level, signature_of
 from nucjax.solver.mscheme.observables import observe
@@ -24,6 +26,8 @@ _SURVEY_HW = 20
 _RECORD = np.dtype([("state", "U40"), ("observable", "U6"), ("nmax", int), ("value", float)])
 
 
+# The dense matrices are small, and waiting BLAS threads would take the solver's cores.
+@threadpool_limits.wrap(1, "blas")
 def compute_sequences(
     nuclide: Nuclide,
     interaction: Interaction,
@@ -58,6 +62,7 @@ def compute_sequences(
         names[levels[0]] = "gs"
 
     tables: list[pd.DataFrame] = []
+    guesses = Guesses()
     total = sum(dimension(nuclide, size) for size in spaces.sizes)
 
     def report(size: int, share: float) -> None:
@@ -71,12 +76,12 @@ def compute_sequences(
         length = interaction.length(hw) / np.sqrt(2)
         records = [
             (names[a] + (f"->{names[b]}" if a != b else ""), observable, size, value)
-            for size, found in follow(hamiltonian_at(hw), levels, tolerance, report)
+            for size, found in follow(hamiltonian_at(hw), levels, tolerance, guesses, report)
             for observable, a, b, value in observe(spaces, found, length)
         ]
         return np.array(records, _RECORD)
 
-    for hw in sorted(map(float, frequencies), key=lambda hw: hw != first):
+    for hw in sorted(map(float, frequencies)):
         records = mscheme_frequency(hw, nuclide, interaction, nmax, repr(levels), tolerance)
         report(nmax, 1)
         tables.append(pd.DataFrame(records).assign(hw=hw))
@@ -88,11 +93,12 @@ def follow(
     hamiltonian: Hamiltonian,
     levels: Sequence[Level],
     tolerance: float,
-    report: Callable[[int, float], None] = lambda nmax, share: None,
+    guesses: Guesses,
+    report: Callable[[int, float], None],
 ) -> Iterator[tuple[int, dict[Level, State]]]:
     """Each Nmax, with those of the `levels` that its space holds."""
     groups = {
-        signature: (Ladder(hamiltonian, signature, tolerance), wanted)
+        signature: (Ladder(hamiltonian, signature, tolerance, guesses), wanted)
         for signature in hamiltonian.spaces.signatures
         if (wanted := {level for level in levels if signature_of(level.J) == signature})
     }
