@@ -96,6 +96,10 @@ def _draw_panel(
     axes: Axes, rows: pd.DataFrame, draws: np.ndarray, methods: Sequence[str], bands: Sequence[str]
 ) -> None:
     own = rows[rows["method"].isin(methods)]
+    if own.empty:
+        axes.set_xticks([])
+        axes.text(0.5, 0.5, "no estimate", ha="center", transform=axes.transAxes)
+        return
     width = 1.7 / len(methods)
     for row in own.dropna(subset="value").itertuples():
         place = methods.index(row.method)

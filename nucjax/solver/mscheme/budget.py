@@ -35,7 +35,8 @@ def plan_memory(nuclide: Nuclide, nmax: int, levels: int, depth: int) -> Plan:
         job = f"With {dimension(nuclide, size):,} basis states at Nmax {size}, {nuclide}"
         fewer = ", or fewer states" * (levels > 1)
         check_fits(shared + each, job, f"Choose nmax={max(size - 2, 0)}{fewer}.")
-    most = min(cores(), int((usable_bytes() - shared) // each))
+    # Further threads leave a tenth of the memory to others.
+    most = min(cores(), int((0.9 * usable_bytes() - shared) // each))
     threads = threads_for(dimension(nuclide, nmax), most)
     return Plan(threads, round((shared + threads * each) / 1e9, 1))
 
