@@ -50,6 +50,7 @@ def test_a_false_plateau_at_low_frequencies_gets_no_estimate(observable):
     table = nj.solve("3H", "volkov", hw=[6, 8, 10], nmax=12)
     result = nj.extrapolate(table, observable=observable)
     assert result.table["value"].isna().all()
+    assert [text.get_text() for text in nj.plot(result).axes[1].texts] == ["no estimate"]
     assert "stop at 10 MeV" in result.warnings[-1] and "hw 20" in result.warnings[-1]
 
 
