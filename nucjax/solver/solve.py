@@ -94,7 +94,7 @@ def solve(
     if not find_spec("numba"):
         raise InputError(
             f"Solving {nuclide} in the M-scheme needs numba. "
-            "Install the extra nucjax[mscheme], or run: pip install numba"
+            "Install it with: pip install 'nucjax[mscheme]'"
         )
     from nucjax.solver.mscheme.sequences import compute_sequences
 
