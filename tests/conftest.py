@@ -10,7 +10,9 @@ from hypothesis import settings
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 # Subprocesses inherit both caches, and the user's own stay untouched.
 _CACHES = TemporaryDirectory()
-os.environ["NUCJAX_CACHE"] = os.path.join(_CACHES.name, "nucjax")
+if "PYTEST_XDIST_WORKER" not in os.environ:  # the workers share the solver's
+    os.environ["NUCJAX_CACHE"] = os.path.join(_CACHES.name, "nucjax")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # waiting threads would take another worker's core
 os.environ["JAX_COMPILATION_CACHE_DIR"] = os.path.join(_CACHES.name, "jax")
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
 

@@ -96,7 +96,7 @@ def _draw_panel(
     axes: Axes, rows: pd.DataFrame, draws: np.ndarray, methods: Sequence[str], bands: Sequence[str]
 ) -> None:
     own = rows[rows["method"].isin(methods)]
-    if own.empty:
+    if own["value"].isna().all():
         axes.set_xticks([])
         axes.text(0.5, 0.5, "no estimate", ha="center", transform=axes.transAxes)
         return

@@ -67,7 +67,9 @@ def two_slurm_tasks(folder):
 def test_the_first_tasks_refusal_reaches_the_other(tmp_path, capfd):
     with claimed(tmp_path / "run" / STATE):
         assert two_slurm_tasks(tmp_path) == [1, 1]
-    assert capfd.readouterr().err.count("InputError: Another run") == 2
+    # The two tasks' tracebacks can interleave between the error's name and its message.
+    printed = capfd.readouterr().err
+    assert printed.count("Another run is writing") == 2 and printed.count("InputError") >= 2
 
 
 def test_two_slurm_tasks_both_get_the_whole_ensemble(on_one_device, tmp_path):
