@@ -6,11 +6,11 @@ from functools import partial
 
 from nucjax.fewbody.tuning import deuteron_strength, fit_triton
 from nucjax.solver.forces import find_force, local
-from nucjax.solver.forces.chiral.emn import emn_forces
 from nucjax.solver.forces.chiral.leading_order import ContactForce
 from nucjax.solver.forces.finite_matrix import ProjectedForce
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.forces.local import LocalForce, Term
+from nucjax.solver.forces.momentum import MomentumForce
 
 # Some members take a computation to define, so each is a function.
 Family = list[Callable[[], Interaction]]
@@ -20,8 +20,9 @@ def _chiral(name: str, alpha: float = 0.0, three_body: str = "none") -> Interact
     return Interaction(find_force(f"emn-{name}"), alpha, True, three_body)
 
 
-def _projected(name: str, alpha: float, hw: float, quanta: int) -> Interaction:
-    (source,) = (force for force in emn_forces() if force.name == f"emn-{name}")
+def projected(name: str, alpha: float, hw: float, quanta: int) -> Interaction:
+    source = find_force(name)
+    assert isinstance(source, MomentumForce)
     label = f"{source.name}-srg{alpha:g}-hw{hw:g}-n{quanta}"
     return Interaction(ProjectedForce(label, source, alpha, hw, quanta), 0.0, True)
 
@@ -65,62 +66,63 @@ def _yukawa(name: str, alpha: float) -> Interaction:
     return Interaction(cut, alpha, True)
 
 
-def _members(make: Callable[..., Interaction], *arguments: tuple) -> Family:
+def members(make: Callable[..., Interaction], *arguments: tuple) -> Family:
     return [partial(make, *each) for each in arguments]
 
 
 TRAINING_FAMILIES = {
-    "chiral": _members(
+    "chiral": members(
         _chiral,
         *[("lo-450",), ("n3lo-500",), ("n2lo-450",), ("n4lo-500",), ("nlo-550",), ("n3lo-450",)],
         *[("nlo-450",), ("n2lo-500",)],
     ),
-    "chiral-srg": _members(
+    "chiral-srg": members(
         _chiral,
         *[("lo-500", 0.05), ("n3lo-500", 0.07), ("n2lo-500", 0.01), ("n4lo-550", 0.025)],
         *[("n3lo-450", 0.2), ("n4lo-450", 0.04)],
         *[("n3lo-550", 0.0625), ("n2lo-550", 0.1), ("n4lo-500", 0.15), ("nlo-450", 0.05)],
     ),
-    "chiral-3n": _members(
+    "chiral-3n": members(
         partial(_chiral, three_body="full"),
         *[("n2lo-450", 0.0), ("n2lo-500", 0.04), ("n3lo-550", 0.02), ("n4lo-450", 0.08)],
         *[("n3lo-500", 0.04), ("n4lo-500", 0.02)],
     ),
-    "projected": _members(
-        _projected,
-        *[("n2lo-450", 0.02, 40, 8), ("n3lo-500", 0.2, 25, 14), ("n4lo-500", 0.04, 30, 12)],
-        *[("n3lo-450", 0.06, 36, 10), ("n2lo-500", 0.12, 28, 8), ("n3lo-550", 0.1, 24, 20)],
-        *[("n4lo-450", 0.15, 20, 10), ("nlo-550", 0.03, 45, 8)],
+    "projected": members(
+        projected,
+        *[("emn-n2lo-450", 0.02, 40, 8), ("emn-n3lo-500", 0.2, 25, 14)],
+        *[("emn-n4lo-500", 0.04, 30, 12), ("emn-n3lo-450", 0.06, 36, 10)],
+        *[("emn-n2lo-500", 0.12, 28, 8), ("emn-n3lo-550", 0.1, 24, 20)],
+        *[("emn-n4lo-450", 0.15, 20, 10), ("emn-nlo-550", 0.03, 45, 8)],
     ),
     "gaussian": [
-        *_members(_local, ("minnesota", 0.0), ("volkov", 0.0)),
-        *_members(
+        *members(_local, ("minnesota", 0.0), ("volkov", 0.0)),
+        *members(
             partial(_well, "gaussian", alpha=0.0),
             *[(0, 1, 1.4), (300, 0.7, 1.7), (60, 1.0, 1.9), (150, 0.9, 1.5)],
         ),
     ],
-    "gaussian-srg": _members(
+    "gaussian-srg": members(
         partial(_well, "gaussian"),
         *[(900, 0.6, 1.3, 0.06), (500, 0.7, 1.5, 0.015), (250, 0.8, 1.6, 0.12)],
         *[(1500, 0.5, 1.2, 0.03), (100, 0.6, 1.8, 0.04)],
     ),
-    "wells": _members(
+    "wells": members(
         _well,
         *[("exponential", 0, 1, 0.8, 0), ("exponential", 700, 0.6, 0.6, 0.05)],
         *[("sech", 200, 0.7, 1.1, 0), ("sech", 600, 0.6, 0.9, 0.02)],
         *[("woods-saxon", 80, 0.8, 1.7, 0), ("woods-saxon", 400, 0.6, 1.5, 0.08)],
     ),
-    "contact": _members(
+    "contact": members(
         _contact, (300, 4), (500, 2), (400, 3), (350, 2), (400, 1), (450, 5), (280, 2)
     ),
 }
 
 RESERVED_FAMILIES = {
-    "semilocal": _members(
+    "semilocal": members(
         _semilocal,
         *[(450, 0.08, True), (500, 0.04, True), (400, 0.0), (500, 0.0), (550, 0.015), (650, 0.03)],
     ),
-    "yukawa": _members(
+    "yukawa": members(
         _yukawa,
         *[
             ("i-iii", 0.005),

@@ -20,9 +20,10 @@ def run_parts(
 ) -> pd.DataFrame:
     """Compute each named part that `folder` lacks, store it there, and return all as one table.
 
-    `progress` is called with the number of finished parts, and their total.
+    `progress` is called with the number of finished parts, and their total. Several machines can
+    fill one folder: each skips the parts that another has finished.
     """
-    paths = {name: folder / f"{name}.csv" for name in parts}
+    paths = {name: folder / f"{name}.csv.xz" for name in parts}
     missing = [name for name, path in paths.items() if not path.exists()]
     report = progress or (lambda done, total: None)
     report(len(parts) - len(missing), len(parts))
@@ -38,5 +39,7 @@ def run_parts(
 
 
 def _store(compute: Callable[[], pd.DataFrame], path: Path) -> None:
-    with written_whole(path) as draft:
-        compute().to_csv(draft, index=False)
+    if not path.exists():
+        table = compute()
+        with written_whole(path) as draft:
+            table.to_csv(draft, index=False)

@@ -1,0 +1,1 @@
+"""The training set of p-shell nuclei, from the M-scheme solver."""

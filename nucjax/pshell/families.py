@@ -1,0 +1,70 @@
+"""The families of force behind the p-shell set. One is reserved for testing."""
+
+from nucjax.fewbody.families import Family, members, projected
+from nucjax.pshell.forces import RotatedForce, weakly_bound
+from nucjax.solver.forces import find_force
+from nucjax.solver.forces.interaction import Interaction
+
+
+def _evolved(name: str, alpha: float = 0.0) -> Interaction:
+    return Interaction(find_force(name), alpha, True)
+
+
+def _weak(
+    name: str, alpha: float, factor_1s0: float, separation: float, *matrix: int
+) -> Interaction:
+    """`matrix` holds the oscillator energy and the quanta of a projected force."""
+    base = projected(name, alpha, *matrix) if matrix else _evolved(name, alpha)
+    return weakly_bound(base, factor_1s0, separation)
+
+
+def _rotated(name: str, alpha: float, hw: float, quanta: int, *angles: float) -> Interaction:
+    plain = vars(projected(name, alpha, hw, quanta).force)
+    label = "{}-rot{:+g}{:+g}".format(plain["name"], *angles)
+    return Interaction(RotatedForce(**plain | {"name": label, "angles": angles}), 0.0, True)
+
+
+# A family shares its name with that of the wide set which has the same kind of force.
+# sms-n2lo-450 stays out, as the extrapolation paper tests on it.
+TRAINING_FAMILIES: dict[str, Family] = {
+    "chiral": members(
+        _evolved,
+        *[("emn-n2lo-450",), ("sms-n4lo+-400",), ("emn-n2lo-500",), ("sms-nlo-400",)],
+        ("emn-n3lo-450",),
+    ),
+    "chiral-srg": members(
+        _evolved,
+        *[("emn-n3lo-500", 0.08), ("emn-n4lo-450", 0.03), ("emn-n2lo-550", 0.15)],
+        *[("emn-n4lo-500", 0.0625), ("emn-nlo-500", 0.1), ("emn-n3lo-450", 0.25)],
+        *[("emn-n2lo-500", 0.04), ("emn-n4lo-550", 0.12), ("emn-n2lo-450", 0.015)],
+    ),
+    "sms-srg": members(
+        _evolved,
+        *[("sms-n4lo+-450", 0.08), ("sms-n2lo-500", 0.04), ("sms-n3lo-400", 0.16)],
+        *[("sms-nlo-450", 0.06), ("sms-n4lo-550", 0.1), ("sms-n2lo-400", 0.02)],
+        *[("sms-n3lo-500", 0.3), ("sms-n4lo+-500", 0.05)],
+    ),
+    "projected": members(
+        projected,
+        *[("emn-n3lo-500", 0.2, 25, 14), ("emn-n2lo-450", 0.02, 40, 8)],
+        *[("emn-n4lo-500", 0.04, 30, 12), ("sms-n4lo-450", 0.05, 40, 9)],
+        *[("emn-n2lo-500", 0.12, 28, 8), ("emn-n3lo-450", 0.06, 36, 10)],
+        *[("sms-n3lo-450", 0.15, 22, 16), ("emn-n4lo-450", 0.025, 45, 9)],
+    ),
+    "weak": members(
+        _weak,
+        *[("emn-n3lo-500", 0.2, 1, 1.3), ("emn-n4lo-500", 0.1, 1.05, 1.2)],
+        *[("emn-n3lo-450", 0.06, 1, 1.3, 40, 9), ("sms-n4lo+-450", 0.25, 1.04, 1.4)],
+        *[("emn-n2lo-500", 0.15, 0.96, 0.9), ("emn-n4lo-450", 0.18, 1.08, 1.5, 25, 16)],
+        *[("sms-n2lo-500", 0.08, 1, 1.2), ("emn-n3lo-550", 0.3, 1.1, 1.1)],
+        *[("emn-n4lo-550", 0.05, 1.06, 1.4, 34, 10), ("emn-nlo-450", 0.2, 0.94, 1.6)],
+    ),
+}
+
+RESERVED_FAMILIES: dict[str, Family] = {
+    "rotated": members(
+        _rotated,
+        *[("emn-n4lo-500", 0.2, 25, 20, 1, 0.6), ("sms-n4lo-500", 0.04, 40, 9, -1, 0.4)],
+        *[("emn-n3lo-550", 0.1, 30, 14, -2, 0.3), ("sms-n3lo-550", 0.13, 24, 18, 2, -0.2)],
+    ),
+}
