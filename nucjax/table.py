@@ -9,6 +9,7 @@ SERIES = [*STATE, "observable"]
 COLUMNS = [*SERIES, "nmax", "hw", "value"]
 
 RADII = ("rp", "rn", "rm")
+MOMENTS = ("q", "mu", "be2")
 # Those that nucjax extrapolates. A table may hold others.
 OBSERVABLES = ("energy", *RADII)
 UNITS = {

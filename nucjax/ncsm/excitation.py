@@ -43,7 +43,7 @@ def of(
 class Excitation:
     """A method that gives another's answers for a state, less those for its ground state."""
 
-    takes_radii = False
+    observables: tuple[str, ...] = ("energy",)
 
     def __init__(self, method: Method, grounds: Grounds, prepared: Callable[[Series], Series]):
         self.name, self._method = method.name, method

@@ -7,7 +7,7 @@ from nucjax.errors import InputError
 from nucjax.estimates import Estimates
 from nucjax.ncsm import excitation, selection
 from nucjax.ncsm.jobs import Job, estimates_of, where_possible
-from nucjax.ncsm.method import Method
+from nucjax.ncsm.method import Method, check_observables
 from nucjax.ncsm.preparation import Preparation
 from nucjax.ncsm.registry import Model, find_method
 from nucjax.ncsm.series import split_series
@@ -57,7 +57,7 @@ def extrapolate(
 
         def job_for(name: str | None) -> Job:
             rows = selection.with_observable(chosen, name)
-            methods = _methods(model, has_radii=(rows["observable"] != "energy").any())
+            methods = _methods(model, rows["observable"].unique())
             usable = [x for _, x in where_possible(prepared, split_series(rows), warnings)]
             job = Job(name, usable, methods, rows)
             return excitation.of(job, data, prepared, warnings) if name == "excitation" else job
@@ -89,14 +89,11 @@ def _observables(observable: str | Sequence[str] | None) -> list[str]:
     return names
 
 
-def _methods(model: Model | Sequence[Model], has_radii: bool) -> list[Method]:
+def _methods(model: Model | Sequence[Model], observables: Iterable[str]) -> list[Method]:
     names = [model] if isinstance(model, Model) else model
     methods = list({method.name: method for method in map(find_method, names)}.values())
     if not methods:
         raise InputError("No model was given. Name default, another model or a model file.")
     for method in methods:
-        if has_radii and not method.takes_radii:
-            raise InputError(
-                f"{method.name} takes energies alone. Use the default model for radii."
-            )
+        check_observables(method, observables)
     return methods

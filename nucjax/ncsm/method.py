@@ -7,6 +7,9 @@ import numpy as np
 
 from nucjax.errors import InputError
 from nucjax.ncsm.series import Series
+from nucjax.table import RADII
+
+_KINDS: dict[tuple[str, ...], str] = {("energy",): "energies", RADII: "radii"}
 
 
 class Answer(NamedTuple):
@@ -20,14 +23,26 @@ class Answer(NamedTuple):
 
 
 class Method(Protocol):
+    """`observables` are those of the tidy table that it takes."""
+
     name: str
-    takes_radii: bool
+    observables: tuple[str, ...]
 
     def uncertainty(self, labels: dict[str, str]) -> str:
         """What the error bar means for a series with these labels, in a line."""
 
     def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
         """Answer for each usable Nmax. `keep_frequencies` says that the user chose them."""
+
+
+def check_observables(method: Method, observables: Iterable[str]) -> None:
+    """Refuse any that `method` does not take."""
+    if others := [name for name in observables if name not in method.observables]:
+        taken = _KINDS.get(method.observables, ", ".join(method.observables))
+        raise InputError(
+            f"{method.name} takes {taken} alone. Use the default model for {', '.join(others)}, "
+            f"or choose {' or '.join(method.observables)} with --observable."
+        )
 
 
 def usable_nmax(series: Series, method: str, length: int, lowest: int) -> list[int]:

@@ -15,7 +15,7 @@ _JUST_ABOVE = 1.3
 
 class Exponential:
     name = "exponential"
-    takes_radii = False
+    observables: tuple[str, ...] = ("energy",)
 
     def uncertainty(self, labels: dict[str, str]) -> str:
         return "the larger of the change from the previous Nmax and the spread over frequencies"

@@ -31,7 +31,7 @@ class _Fit(NamedTuple):
 
 class Infrared:
     name = "infrared"
-    takes_radii = False
+    observables: tuple[str, ...] = ("energy",)
 
     def uncertainty(self, labels: dict[str, str]) -> str:
         return "the larger of the change from the previous Nmax and the fit's standard error"

@@ -16,6 +16,7 @@ from nucjax.ncsm.method import Answer, usable_nmax
 from nucjax.ncsm.rounding import FINEST
 from nucjax.ncsm.series import Series
 from nucjax.nuclide import parse_nuclide
+from nucjax.table import OBSERVABLES
 
 _LARGEST_TESTED_A = 8
 
@@ -23,7 +24,7 @@ _LARGEST_TESTED_A = 8
 class DefaultModel:
     """The draws follow the errors that the networks made on families they had not seen."""
 
-    takes_radii = True
+    observables: tuple[str, ...] = OBSERVABLES
 
     def __init__(self, name: str, path: Path, stored: StoredModel) -> None:
         self.name, self._params = name, stored.params

@@ -27,7 +27,7 @@ DEEPEST_ABS_MEV = -160
 class PaperExtrapolator:
     """The draws are over all members, all triples of frequencies and their six orders."""
 
-    takes_radii = False
+    observables: tuple[str, ...] = ("energy",)
 
     def __init__(self, name: str, path: Path, stored: StoredModel) -> None:
         self.name, self.params, self._members = name, stored.params, stored.record.get("members")
