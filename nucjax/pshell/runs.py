@@ -48,31 +48,48 @@ class Run(NamedTuple):
         return f"{self.nucleus}-n{self.nmax}-s{self.states}"
 
 
-_WIDE, _NARROW = (-3, -2, -1, 0), (-2, -1)
-_FOR_EVERY_FORCE = (
-    Run("6Li", "1", 10),
-    Run("6He", "0", 10),
-    Run("6Li", "1", 8, 3),
-    Run("6He", "0", 8, 2),
-)
-_DEEP = (Run("6He", "0", 12, 1, _WIDE), Run("6Li", "1", 12, 1, _WIDE))
-_HEAVIER = (Run("7Li", "3/2", 8, 2), Run("8He", "0", 8), Run("7Be", "3/2", 8))
+_FOUR, _THREE = (-3, -2, -1, 0), (-3, -2, -1)
+# Each run, with the forces that get it, by their `_turns`.
+RUNS = {
+    Run("6Li", "1", 10): slice(None),
+    Run("6He", "0", 10): slice(None),
+    Run("6Li", "1", 8, 3): slice(None),
+    Run("6He", "0", 8, 2): slice(None),
+    Run("6He", "0", 12, 1, _FOUR): slice(0, None, 2),
+    Run("6Li", "1", 12, 1, _FOUR): slice(1, None, 2),
+    Run("6He", "0", 14, 1, (-2, -1)): slice(2, 11, 2),
+    Run("6Li", "1", 10, 3, _THREE): slice(0, None, 4),
+    Run("6He", "0", 10, 2, _THREE): slice(2, None, 4),
+    Run("6Li", "2", 9): slice(5, None, 12),
+    Run("7Li", "3/2", 8, 2): slice(0, None, 6),
+    Run("7Be", "3/2", 8): slice(2, None, 3),
+    Run("7Be", "3/2", 10, 1, _THREE): slice(2, None, 9),
+    Run("7Li", "3/2", 10, 1, _THREE): slice(6, None, 12),
+    Run("8He", "0", 8): slice(1, None, 3),
+    Run("8He", "0", 10, 1, (-1, 0)): slice(4, None, 12),
+    Run("9Be", "3/2", 6): slice(3, None, 18),
+    Run("10Be", "0", 6): slice(9, None, 18),
+    Run("12C", "0", 6, 1, (-1, 0)): slice(15, None, 18),
+}
+_MOST_TURNS = 100
 
 
 def parts() -> Parts:
     """Every part, in an order that leaves a balanced set wherever the work stops."""
-    forces = [
-        force
-        for row in zip_longest(*([(x, n) for n in range(len(FAMILIES[x]))] for x in FAMILIES))
-        for force in row
-        if force
-    ]
     found = {}
-    for turn, (family, member) in enumerate(forces):
+    for (family, member), turn in _turns().items():
         found[f"{family}-{member}-fragments"] = partial(_fragments, family, member)
-        for run in (*_FOR_EVERY_FORCE, _DEEP[(turn + member) % 2], _HEAVIER[(turn + member) % 3]):
-            found[f"{family}-{member}-{run.name}"] = partial(_solve, family, member, run)
+        for run, turns in RUNS.items():
+            if turn in range(_MOST_TURNS)[turns]:
+                found[f"{family}-{member}-{run.name}"] = partial(_solve, family, member, run)
     return found
+
+
+def _turns() -> dict[tuple[str, int], int]:
+    """A number for each force. The skips keep a run from always falling to the same family."""
+    rows = zip_longest(*([(x, n) for n in range(len(FAMILIES[x]))] for x in FAMILIES))
+    forces = [force for row in rows for force in row if force]
+    return {force: place + force[1] for place, force in enumerate(forces)}
 
 
 def _grid(family: str, member: int) -> np.ndarray:
