@@ -10,8 +10,10 @@ COLUMNS = [*SERIES, "nmax", "hw", "value"]
 
 RADII = ("rp", "rn", "rm")
 MOMENTS = ("q", "mu", "be2")
+# The state of a `be2` is the initial and the final one, with this between them.
+ARROW = "->"
 # Those that nucjax extrapolates. A table may hold others.
-OBSERVABLES = ("energy", *RADII)
+OBSERVABLES = ("energy", *RADII, *MOMENTS)
 UNITS = {
     "energy": "MeV",
     "excitation": "MeV",

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nucjax.ncsm.method import listed
 from nucjax.readers.reading import Reading
-from nucjax.table import title
+from nucjax.table import ARROW, title
 
 _MOST_LISTED = 12
 
@@ -28,10 +28,15 @@ def as_text(reading: Reading) -> str:
 
 
 def _describe(rows: pd.DataFrame) -> Iterator[str]:
-    states = rows.groupby("state")["value"].min().sort_values().index.tolist()
-    more = f" and {len(states) - _MOST_LISTED} more" if len(states) > _MOST_LISTED else ""
-    yield f"states: {', '.join(states[:_MOST_LISTED])}{more}"
+    energies = rows["value"].where(rows["observable"] == "energy")
+    labels = energies.groupby(rows["state"], sort=False).min().sort_values(kind="stable").index
+    if states := [label for label in labels if ARROW not in label]:
+        yield f"states: {_first(states, _MOST_LISTED)}"
+    if transitions := [label for label in labels if ARROW in label]:
+        yield f"transitions: {_first(transitions, _MOST_LISTED // 2)}"
     yield f"observables: {', '.join(rows['observable'].unique())}"
+    if "error" in rows and (count := rows["error"].count()):
+        yield f"errors: given for {count} of {len(rows)} values"
     spaces = rows[["nmax", "hw"]].drop_duplicates()
     nmax, hw = np.unique(spaces["nmax"]), np.unique(spaces["hw"])
     yield f"grid: Nmax {_span(nmax)} by hw {_span(hw)} MeV"
@@ -43,6 +48,11 @@ def _describe(rows: pd.DataFrame) -> Iterator[str]:
         yield "missing: " + "; ".join(
             f"Nmax {n} at hw {listed(x)}" for n, x in absent.items() if len(x)
         )
+
+
+def _first(labels: list[str], most: int) -> str:
+    more = f" and {len(labels) - most} more" if len(labels) > most else ""
+    return ", ".join(labels[:most]) + more
 
 
 def _span(numbers: np.ndarray) -> str:

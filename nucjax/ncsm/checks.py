@@ -41,7 +41,7 @@ def check_series(series: Series, whole: Series | None = None) -> None:
     _check_smooth(series, series.rows)
     if series.is_energy:
         _check_energies(series)
-    elif len(wrong := series.rows[series.rows["value"] <= 0]):
+    elif series.is_radius and len(wrong := series.rows[series.rows["value"] <= 0]):
         raise InputError(
             f"{wrong['place'].iloc[0]}: {wrong['value'].iloc[0]:g} cannot be a radius. Give radii "
             "in fm, or extrapolate these values as energies."

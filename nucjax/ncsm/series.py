@@ -1,4 +1,4 @@
-"""The energies or radii of one state on the grid of Nmax and frequency."""
+"""One observable of one state on the grid of Nmax and frequency."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from nucjax.errors import InputError
 from nucjax.ncsm import rounding
 from nucjax.ncsm.interpolation import Window, on_common_frequencies
 from nucjax.nuclide import Nuclide, parse_nuclide
-from nucjax.table import SERIES, STATE, title
+from nucjax.table import MOMENTS, RADII, SERIES, STATE, title
 
 MOST_FREQUENCIES, MOST_SERIES = 1000, 2000
 
@@ -24,7 +24,7 @@ class Series:
         labels: Its nucleus, interaction, state and observable.
         rows: Its part of a `Reading`'s table.
         grid: Nmax down and frequency across, both rising, with NaN for a missing point.
-        bounds: The lowest energy up to each Nmax, or NaN for a radius.
+        bounds: The lowest energy up to each Nmax, or NaN for another observable.
     """
 
     labels: dict[str, str]
@@ -40,6 +40,14 @@ class Series:
     @property
     def is_energy(self) -> bool:
         return self.labels["observable"] == "energy"
+
+    @property
+    def is_radius(self) -> bool:
+        return self.labels["observable"] in RADII
+
+    @property
+    def is_moment(self) -> bool:
+        return self.labels["observable"] in MOMENTS
 
     @property
     def hamiltonian(self) -> tuple[str, str]:
@@ -73,8 +81,17 @@ class Series:
     def _window(self, nmax: int, length: int) -> Window:
         if (nmax, length) not in self._windows:
             rows = self.grid.reindex(range(nmax - 2 * length + 2, nmax + 1, 2))
-            self._windows[nmax, length] = on_common_frequencies(rows, self.is_energy)
+            self._windows[nmax, length] = (
+                _of_moments(rows) if self.is_moment else on_common_frequencies(rows, self.is_energy)
+            )
         return self._windows[nmax, length]
+
+
+def _of_moments(rows: pd.DataFrame) -> Window:
+    """The interpolation takes logarithms, so it sees moments lifted well above zero."""
+    lift = 3 * np.fmax.reduce(abs(rows.to_numpy()), axis=None, initial=rounding.FINEST)
+    lifted, error = on_common_frequencies(rows + lift, are_energies=False)
+    return Window(rows[lifted.columns].fillna(lifted - lift), error)
 
 
 def name_of(rows: pd.DataFrame) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from nucjax.nuclide import Nuclide
 from nucjax.readers.spelling import HW, KNOWN_FORCE, NMAX, light_nucleus, plain
-from nucjax.readers.units import unit_name
+from nucjax.readers.units import OF_MOMENTS, unit_name
 from nucjax.table import title
 
 _LONGEST, _ROUNDED_IN_NAME = 300, 0.051
@@ -31,6 +31,9 @@ _HW_UNIT = re.compile(rf"(?:{HW}|freq\w*) ?{_IN_UNIT}\w+")
 _ENERGY_UNIT = re.compile(
     rf"(?:{_IN_UNIT}|(?=per ))([kg]?ev|hartree|rydberg|joule|per nucleon|mev/(?:a|u|nucleon))s?\b"
 )
+# A (b) is more often a panel than a barn.
+_MOMENT_UNIT = re.compile(rf"(?:\bin |[\[/] ?|\( ?(?!b\)))({OF_MOMENTS})(?![\w^])")
+_MOMENTS = {"q": "q|quadrupole", "mu": "mu|μ|magnetic", "be2": r"b\(?e2"}
 _ROLES = {
     "rp": "r_?p|proton",
     "rn": "r_?n|neutron",
@@ -45,6 +48,8 @@ class Hints(NamedTuple):
     Attributes:
         role: What the values are, as a heading would say.
         unit: That of the energies.
+        moment: The one that is named, which counts only for a user who asks for it.
+        moment_units: Any of moments or B(E2).
     """
 
     nucleus: Nuclide | None = None
@@ -53,6 +58,8 @@ class Hints(NamedTuple):
     nmax: float | None = None
     hw: float | None = None
     unit: str | None = None
+    moment: str | None = None
+    moment_units: tuple[str, ...] | None = None
 
     def before(self, other: "Hints") -> "Hints":
         """These hints, and the other's where these have none."""
@@ -74,16 +81,21 @@ class Hints(NamedTuple):
 def hints_in(*texts: str) -> Hints:
     original = " ; ".join(text[:_LONGEST] for text in texts)
     text = plain(original)
-    roles = [role for role, forms in _ROLES.items() if re.search(f"{_START}({forms}){_END}", text)]
     return Hints(
         _only(each for each in _by_nucleons(text) if each.N >= 0)
         or _only(filter(None, map(light_nucleus, _NUCLEUS.findall(text)))),
         _force(original),
-        _only(roles),
+        _named(_ROLES, text),
         _only(map(float, _NMAX.findall(text))),
         _only(float(re.sub("[,p]", ".", number)) for number in _HW.findall(text)),
         _only(map(unit_name, _ENERGY_UNIT.findall(_HW_UNIT.sub("", text)))),
+        _named(_MOMENTS, _MOMENT_UNIT.sub("", text)),
+        tuple(_MOMENT_UNIT.findall(text)) or None,
     )
+
+
+def _named(spellings: dict[str, str], text: str) -> str | None:
+    return _only(x for x, forms in spellings.items() if re.search(f"{_START}({forms}){_END}", text))
 
 
 def hints_in_name(path: str) -> Hints:

@@ -17,6 +17,7 @@ class Point(NamedTuple):
 
     Attributes:
         place: Its file and line.
+        error: The standard deviation of its value.
         fault: Why it has no value. That is a refusal only for those who ask for this point.
     """
 
@@ -30,6 +31,7 @@ class Point(NamedTuple):
     file: str
     place: str
     limit: float = math.nan
+    error: float = math.nan
     fault: str | None = None
     others: OtherCells = ()
 

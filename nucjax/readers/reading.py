@@ -24,7 +24,7 @@ from nucjax.readers.tables.frame import read_frame
 from nucjax.readers.tables.headings import given_headings
 from nucjax.readers.tables.sheet import read_sheet
 from nucjax.readers.tables.values import Context
-from nucjax.table import RADII
+from nucjax.table import MOMENTS, RADII
 
 Source: TypeAlias = str | os.PathLike | pd.DataFrame
 
@@ -37,7 +37,8 @@ class Reading:
     """The tidy table, with each row's `file` and `place` in it, and the readers' log.
 
     A point that cannot be used has no value, and the refusal in the column `fault`, so that a user
-    can still ask for the others. `limit` and `fault` are there only where some row has one.
+    can still ask for the others. `limit`, `error` and `fault` are there only where some row has
+    one.
     """
 
     table: pd.DataFrame
@@ -63,11 +64,13 @@ def read_ncsm(
         source: A file, a glob pattern, a folder, ``"-"`` for standard input or a DataFrame, or
             several of them.
         columns: The names of a table's columns in order, such as ``"hw,nmax,_,energy"``.
-        observable: Which radius, ``rp``, ``rn`` or ``rm``, a table without a name for it holds.
+        observable: Which of ``rp``, ``rn``, ``rm``, ``q``, ``mu`` and ``be2`` a table without a
+            name for its values holds.
 
     Returns:
-        The columns nucleus, interaction, state, observable, nmax, hw and value, and `limit` where
-        the source has it. A nucleus or interaction that is not given is an empty string.
+        The columns nucleus, interaction, state, observable, nmax, hw and value, and `limit` and
+        `error` where the source has them. A nucleus or interaction that is not given is an empty
+        string.
     """
     reading = read(source, columns, observable)
     table = reading.whole_table()
@@ -96,20 +99,20 @@ def read(
 ) -> Reading:
     """`read_ncsm`, with the place of each row and with what was left out."""
     items = list(_items(source))
-    radius = observable.lower() if observable and observable.lower() in RADII else None
-    # Among files named for several radii, the names decide.
-    if any(isinstance(item, str) and hints_in_name(item).role == radius for item in items):
-        radius = None
+    asked = observable.lower() if observable and observable.lower() in (*RADII, *MOMENTS) else None
+    named = (hints_in_name(item) for item in items if isinstance(item, str))
+    names_decide = bool(asked) and any(asked in (each.role, each.moment) for each in named)
     log = Log()
-    context = Context("", Hints(), given_headings(columns) if columns else None, radius, log)
+    headings = given_headings(columns) if columns else None
+    context = Context("", Hints(), headings, asked, log, names_decide)
     points = list(islice(_points(items, context), MOST_VALUES + 1))
     if len(points) > MOST_VALUES:
         raise InputError(f"There are more than {MOST_VALUES:,} values. Give one nucleus's.")
     if not points:
         reasons = list(dict.fromkeys(log.warnings or log.remarks))[:_MOST_QUOTED]
-        raise InputError("\n".join(["There are no energies or radii to use.", *reasons]))
+        raise InputError("\n".join(["There are no energies, radii or moments to use.", *reasons]))
     table = distinct(told_apart(pd.DataFrame(points), log), log)
-    table = table.drop(columns=[name for name in ("limit", "fault") if table[name].isna().all()])
+    table = table.drop(columns=[x for x in ("limit", "error", "fault") if table[x].isna().all()])
     return Reading(table, tuple(dict.fromkeys(log.warnings)), tuple(dict.fromkeys(log.remarks)))
 
 

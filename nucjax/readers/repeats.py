@@ -12,7 +12,7 @@ SAME = 1.1e-3
 
 
 def distinct(table: pd.DataFrame, log: Log) -> pd.DataFrame:
-    """One of each point. Of two that agree, the one with more digits stays."""
+    """One of each point. Of two that agree, the one with more digits and the larger error stay."""
     repeated = table[table.duplicated(POINT, keep=False)]
     kept: dict[tuple, tuple] = {}
     repeats: list[str] = []
@@ -29,7 +29,9 @@ def distinct(table: pd.DataFrame, log: Log) -> pd.DataFrame:
             point = point._replace(value=np.nan, fault=fault)
         if not isinstance(point.fault, str):
             repeats.append(f"{point.place} repeats {best.place}")
+            error = np.fmax(best.error, point.error)
             point = max(best, point, key=lambda each: (len(repr(each.value)), -each.value))
+            point = point._replace(error=error)
         kept[key] = row, point
     if repeats:
         log.remarks.append(f"{len(repeats)} values came twice and count once: {repeats[0]}.")

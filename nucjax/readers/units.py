@@ -1,7 +1,9 @@
 """The units that tables come in, and their conversion to those of the tidy table."""
 
+import re
 from decimal import Decimal
 
+from nucjax.readers.spelling import plain
 from nucjax.table import RADII, UNITS
 
 ENERGY, LENGTH = UNITS["energy"], UNITS[RADII[0]]
@@ -11,7 +13,21 @@ _POWERS = {
     LENGTH: {"am": -3, "fm": 0, "fermi": 0, "pm": 3, "nm": 6, "cm": 13, "m": 15},
 }
 _NAMES = {name.lower(): name for powers in _POWERS.values() for name in powers}
+# Without spaces and signs of powers or products. The charge e is often left out.
+_MOMENT_POWERS = {
+    UNITS["q"]: {"e?fm2": 0, "e?(?:b|barns?)": 2, "e?(?:mb|millibarns?)": -1},
+    UNITS["mu"]: {"(?:mu|μ)n|nm|nuclearmagnetons?": 0},
+    UNITS["be2"]: {"(?:e2)?fm4": 0, "(?:e2)?(?:b|barns?)2": 4},
+}
+_USUAL = re.compile(rf"({ENERGY}|{LENGTH}|or|[ ,/])*", re.IGNORECASE)
 
+# These meet lower-case text. Weisskopf units depend on the nucleus, and are not converted.
+WEISSKOPF = r"w\.? ?u\.?|weisskopf(?: units?)?"
+OF_MOMENTS = (
+    r"(?:e(?:(?:\^|\*\*)?2)?[ *·._]{0,3})?"
+    r"(?:fm(?:\^|\*\*)?[24]|(?:barns?|b)(?:(?:\^|\*\*)?2)?|mb|millibarns?)"
+    rf"|(?:mu|μ)[ _]?n|n\.m\.?|nuclear[ _]magnetons?|{WEISSKOPF}"
+)
 # Both meet lower-case text. The second are units beyond doubt, which nucjax does not convert.
 CONVERTIBLE = "|".join(_NAMES)
 FOREIGN = (
@@ -27,7 +43,17 @@ def unit_name(text: str) -> str:
 
 def power_of_ten(unit: str, tidy_unit: str) -> int | None:
     """None if `unit` cannot be converted. No unit at all is the tidy table's."""
-    return _POWERS[tidy_unit].get(unit or tidy_unit)
+    if tidy_unit in _POWERS:
+        return _POWERS[tidy_unit].get(unit or tidy_unit)
+    key = re.sub(r"[\s^*·._]", "", plain(unit or tidy_unit))
+    return next(
+        (x for form, x in _MOMENT_POWERS[tidy_unit].items() if re.fullmatch(form, key)), None
+    )
+
+
+def is_usual(unit: str) -> bool:
+    """Whether it speaks for a column of several observables, as "MeV or fm" does."""
+    return bool(_USUAL.fullmatch(unit))
 
 
 def scaled(value: float, power: int) -> float:

@@ -189,7 +189,7 @@ def test_gaps_in_aligned_columns_keep_their_place(saved):
         (long("Nmax,hw,E", "{n},{w},{e}e3"), "keV"),
         (long("Nmax,hw,E (keV)"), "says keV"),
         (long("Nmax,hw,value", "{n},{w},2.{n}"), "radii, say --observable"),
-        ("observable,nmax,hw,value\nQ,2,12,1\n", "does not extrapolate them: Q"),
+        ("observable,nmax,hw,value\nexcitation,2,12,1\n", "them: excitation"),
         ("hw 2 4 6\n12.5 -22.5 -23.5\n", "unclear which are missing"),
         (bytes(range(256)), "neither text nor"),
         (b"PK\x03\x04 not a workbook", "damaged"),
@@ -230,9 +230,12 @@ def test_a_limit_belongs_to_one_column(saved):
 
 
 def test_observables_that_are_not_extrapolated_are_passed_over(saved):
-    text = long("state,observable,nmax,hw,value", "gs,energy,{n},{w},{e}\n2+1->gs,be2,{n},{w},{b}")
+    text = long(
+        "state,observable,nmax,hw,value", "gs,energy,{n},{w},{e}\n2+1,excitation,{n},{w},{b}"
+    )
     reading = read(saved(text))
-    assert points(reading.table) == POINTS and not reading.warnings and "be2" in reading.remarks[0]
+    assert points(reading.table) == POINTS and not reading.warnings
+    assert "excitation" in reading.remarks[0]
     assert (
         "line 14: the observable 'enrgy'" in read(saved(text + "gs,enrgy,8,15,-24\n")).warnings[0]
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from nucjax.errors import UnknownFormat
 from nucjax.readers.cells.rows import Row, Sheet, as_number
+from nucjax.readers.units import OF_MOMENTS
 
 _SPACE = " "
 _DELIMITERS, _SAMPLE_LINES, _LONGEST_LINE = ("\t", ";", ",", "|", _SPACE), 300, 100_000
@@ -15,7 +16,8 @@ _COMMENT = re.compile(r'\s*"?(#(?!N/A|[A-Z/0]+[!?])|[%!]|//)[#%!\s]*')
 _UNCERTAINTIES = re.compile(r"(?<=\d) ?([(\[][\d.,]+[)\]])+$")
 _TRAILING_COMMENT = re.compile(r"\s[#!]\s")
 # A unit stays with its heading, and a value with its name: "E [MeV]", "hw = 20".
-_WORD = re.compile(r'"[^"]*"|\S+(?: = ?\S+|(?<==) \S+)?(?: (?:[(\[]\S+[)\]]|[kMG]?eV\b|fm\b))?')
+_UNIT = rf"[(\[]\S+[)\]]|[kMG]?eV\b|fm\b|(?:[(\[]|in )(?i:{OF_MOMENTS})[)\]]?(?!\S)"
+_WORD = re.compile(rf'"[^"]*"|\S+(?: = ?\S+|(?<==) \S+)?(?: (?:{_UNIT}))?')
 # Fixed-width numbers touch where one fills its field: 20.000-101.234 or 20.000*******.
 _TOUCHING = re.compile(r"(?<=\d)(?=-\d*\.\d|\*{3})|(?<=\*)(?=-?\d*\.\d)")
 

@@ -8,6 +8,7 @@ from nucjax.nuclide import parse_nuclide
 from nucjax.readers.cells.rows import Row, as_number
 from nucjax.readers.codes import runs
 from nucjax.readers.codes.listing import numbers_by_name, table_below
+from nucjax.readers.codes.mfdn_moments import with_moments
 from nucjax.readers.codes.runs import Level, Run
 from nucjax.readers.hints import Hints
 from nucjax.readers.points import Log
@@ -97,15 +98,15 @@ def _levels(
     radii = energies if any("r(p)" in x for _, x in energies.values()) else table("r(p)")
     if energies and not radii:
         log.warnings.append(f"{file} has no radii, so the run may be cut off.")
-    levels = []
+    levels = {}
     for number, (row, cells) in energies.items():
         sizes = radii[number][1] if number in radii else {}
         values = {"energy": cells["Eabs"]} | {_RADII[x]: sizes[x] for x in sizes if x in _RADII}
         J, error = cells.get("J-full", cells.get("J")), cells.get("Error", 0.0)
         if "NP" in cells:
             parity = None if cells["NP"] is None else -natural if cells["NP"] else natural
-        levels.append(Level(row.place, J, parity, cells.get("T"), values, error))
-    return levels
+        levels[number] = Level(row.place, J, parity, cells.get("T"), values, error)
+    return with_moments(file, lines, levels, log)
 
 
 def _operators(head: str) -> list[str]:

@@ -1,7 +1,7 @@
 """One diagonalisation, as a shell-model code reports it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -24,9 +24,11 @@ class Level(NamedTuple):
     """One eigenvalue. Whatever could not be read is None.
 
     Attributes:
-        values: By observable.
+        values: The energy and the radii, by observable.
         error: The eigensolver's, in MeV.
         centre_of_mass: The oscillator quanta in the motion of the centre of mass.
+        moments: `q` and `mu`, where they were computed.
+        strengths: B(E2) from this level to others of its run, by their `place`.
     """
 
     place: str
@@ -36,6 +38,8 @@ class Level(NamedTuple):
     values: dict[str, float | None]
     error: float | None = 0.0
     centre_of_mass: float | None = None
+    moments: Mapping[str, float] = {}
+    strengths: Mapping[str, float] = {}
 
     @property
     def energy(self) -> float | None:

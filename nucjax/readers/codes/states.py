@@ -9,7 +9,8 @@ from nucjax.readers.codes.levels import Spectrum, State, named_levels
 from nucjax.readers.codes.runs import Level, Run
 from nucjax.readers.codes.spurious import with_evident_lawson_terms
 from nucjax.readers.points import Log, Point
-from nucjax.table import RISE_TOLERANCE_MEV, title
+from nucjax.readers.repeats import SAME
+from nucjax.table import ARROW, RISE_TOLERANCE_MEV, title
 
 _RARE = 0.1
 
@@ -19,13 +20,33 @@ def follow_states(runs: Iterable[Run], log: Log) -> Iterator[Point]:
     for run in runs:
         hamiltonians[str(run.nuclide or ""), run.interaction].append(run)
     for names, own in hamiltonians.items():
-        for run, state, level in _labelled(with_evident_lawson_terms(own), title(names), log):
+        labelled = list(_labelled(with_evident_lawson_terms(own), title(names), log))
+        for run, state, level in labelled:
             for observable, value in level.values.items():
                 if value is None or (observable != "energy" and value <= 0):
                     log.leave_out(f"{observable} in {level.place}", "it is not a radius")
                 else:
                     space = (run.nmax, run.hw)
                     yield Point(*names, state, observable, *space, value, run.file, level.place)
+        yield from _moments(names, labelled)
+
+
+def _moments(names: tuple[str, str], labelled: list[tuple[Run, str, Level]]) -> Iterator[Point]:
+    """Where runs repeat a level, its moments come from the one that converged best.
+
+    They converge more slowly than the energy, so two sound runs can differ in their last digits.
+    """
+    states = {level.place: state for _, state, level in labelled}
+    energies: dict[tuple[str, str, int, float], float] = {}
+    for run, state, level in sorted(labelled, key=lambda each: each[2].error or 0):
+        values = {(state, name): value for name, value in level.moments.items()}
+        for final in filter(states.__contains__, level.strengths):
+            values[state + ARROW + states[final], "be2"] = level.strengths[final]
+        for labels, value in values.items():
+            point, energy = (*labels, run.nmax, run.hw), level.energy or 0
+            if point not in energies or abs(energies[point] - energy) > SAME:
+                energies[point] = energy
+                yield Point(*names, *point, value, run.file, level.place)
 
 
 def _labelled(runs: list[Run], name: str, log: Log) -> Iterator[tuple[Run, str, Level]]:

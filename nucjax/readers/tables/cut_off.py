@@ -4,7 +4,7 @@ import re
 
 from nucjax.readers.cells.rows import as_number
 from nucjax.readers.tables.blocks import Block
-from nucjax.readers.tables.headings import VALUES, heading
+from nucjax.readers.tables.headings import ERROR, VALUES, heading
 from nucjax.readers.tables.values import Context
 
 _FEWEST_ABOVE, _MOST_ABOVE = 3, 40
@@ -27,7 +27,7 @@ def drop_cut_off_end(block: Block, context: Context) -> None:
     above = list(filter(None, above))
     if not cell or len(above) < _FEWEST_ABOVE or (cell in above and role not in VALUES):
         return
-    is_label = role not in ("", *VALUES) or (not role and len(set(above)) < len(above) / 2)
+    is_label = role not in ("", ERROR, *VALUES) or (not role and len(set(above)) < len(above) / 2)
     if is_label:
         is_cut = is_short = any(each.startswith(cell) for each in above)
     else:

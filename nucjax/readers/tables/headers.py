@@ -6,6 +6,7 @@ from nucjax.readers.cells.rows import Row, as_number
 from nucjax.readers.points import LARGEST_HW_MEV
 from nucjax.readers.tables.headings import (
     AXES,
+    ERROR,
     LIKELY_ENERGY,
     VALUES,
     axes_named,
@@ -42,11 +43,17 @@ def _with_phrases(row: Row) -> Row:
     cells: list[str] = []
     spans: list[tuple[int, int]] = []
     for cell, (start, end) in zip(row.cells, row.spans or [], strict=True):
-        if cells and start == spans[-1][1] + 1 and heading(f"{cells[-1]} {cell}").role:
+        if cells and start == spans[-1][1] + 1 and _are_one_heading(cells[-1], cell):
             cell, start = f"{cells.pop()} {cell}", spans.pop()[0]
         cells.append(cell)
         spans.append((start, end))
     return row._replace(cells=cells, spans=spans)
+
+
+def _are_one_heading(first: str, second: str) -> bool:
+    is_open = any(first.count(left) > first.count(right) for left, right in ("()", "[]"))
+    # "E error" is more likely two columns.
+    return is_open or bool(heading(f"{first} {second}").role and heading(second).role != ERROR)
 
 
 def with_corner(row: Row, ahead: list[Row]) -> tuple[Row, bool]:

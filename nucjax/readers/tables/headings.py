@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 from nucjax.errors import InputError
 from nucjax.readers.cells.rows import as_number, is_placeholder
-from nucjax.readers.spelling import HW, KNOWN_FORCE, NMAX, light_nucleus, plain
-from nucjax.readers.units import CONVERTIBLE, FOREIGN, unit_name
-from nucjax.table import OBSERVABLES, STATE
+from nucjax.readers.spelling import ARROWS, HW, KNOWN_FORCE, NMAX, light_nucleus, plain, state_label
+from nucjax.readers.units import CONVERTIBLE, ENERGY, FOREIGN, OF_MOMENTS, power_of_ten, unit_name
+from nucjax.table import ARROW, MOMENTS, OBSERVABLES, STATE
 
 AXES = ("nmax", "hw")
 VALUES = ("value", "binding", "radius", *OBSERVABLES)
 # Such as E_calc, which is the energy only where no other column holds values.
 LIKELY_ENERGY = "likely energy"
+ERROR = "error"
+_ERROR_WORDS = "errors?|err|uncertainty|uncertainties|unc"
 
 
 def _radius(letter: str, word: str) -> str:
@@ -36,9 +38,13 @@ _SPELLINGS = {
     "rn": _radius("n", "neutron"),
     "rm": _radius("m", "matter|mass"),
     "radius": "r|rms|rrms|(rms)?radius",
+    "q": "q(p|s|spec|proton)?|(electric|spectroscopic)?(q|quad|quadrupole|e2)moments?|quadrupole",
+    "mu": "mu|μ|(mag|magnetic|magneticdipole|m1)moments?",
+    "be2": "be2p?",
+    ERROR: _ERROR_WORDS,
     "nucleus": "nucleus|nuclide|isotope",
     "interaction": "interaction|force|hamiltonian",
-    "state": "state|level|jp|jpi|jπ",
+    "state": "state|level|transition|jp|jpi|jπ",
     "observable": "observable|quantity",
     "unit": "units?",
     **{name: name for name in ("limit", "z", "n", "a")},
@@ -54,6 +60,13 @@ _UNIT_AT_END = [
         r"(.+)/ ?([^/]+)",
     )
 ]
+_MOMENT_UNIT_AT_END = re.compile(rf"(.+?)[ _,/(\[]+(?:in[ _])?({OF_MOMENTS}) *[)\]]?")
+_LEVEL = r"(?:\d+(?:/2)?\^?[+-](?:_?\d+)?|g\.?s\.?)"
+_OF_STATES = re.compile(rf"(.+?)[ _;:,(\[]+({_LEVEL})(?: *(?:{ARROWS}) *({_LEVEL}))? *[)\]]?")
+_ERROR_OF = [
+    re.compile(rf"(.+?)[ _.-]*(?:{_ERROR_WORDS}|sigma)"),
+    re.compile(rf"(?:{_ERROR_WORDS}|sigma)(?:\((.+)\)|[ _]*(?:(?:of|in) )?(.+))"),
+]
 _FUNCTION_OF_AXES = re.compile(rf"(?<=\w)\((?:{NMAX}|{HW}|[, ])+\)")
 _STATE = re.compile(r"(?:e|energy)?[_ (\[]*(\d+(?:/2)?)\^?([+-])_?(\d*)[)\]]?")
 _LABEL = re.compile(rf"(?:e[ _(]*)?(?:(?P<nmax>{NMAX}|n)|{HW})[ =:_(]*([\d.,]+) ?(?:mev)?\)?")
@@ -61,13 +74,18 @@ _LONGEST = 60
 
 
 class Heading(NamedTuple):
-    """`role` is empty for a column of no use. The labels are those of ``E(3+)`` or ``He4E``."""
+    """`role` is empty for a column of no use. The labels are those of ``E(3+)`` or ``He4E``.
+
+    Attributes:
+        error_of: For a column of errors, the role of the values that its heading names.
+    """
 
     role: str = ""
     unit: str = ""
     nucleus: str = ""
     interaction: str = ""
     state: str = ""
+    error_of: str = ""
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -87,19 +105,29 @@ def heading(cell: str) -> Heading:
         return Heading()
     if force := KNOWN_FORCE.search(cell):
         rest = heading(cell.replace(force[0], ""))
-        return rest._replace(interaction=force[0]) if rest.role in VALUES else Heading()
+        return rest._replace(interaction=force[0]) if rest.role in (*VALUES, ERROR) else Heading()
     text = _FUNCTION_OF_AXES.sub("", plain(cell))
     if (whole := _meaning(text)).role or len(axes_named(text)) > 1:
         return whole
+    if match := _MOMENT_UNIT_AT_END.fullmatch(text):
+        found = _meaning(match[1])
+        if found.role in (*MOMENTS, "value", ERROR):
+            return found._replace(unit=match[2])
     if not (match := next(filter(None, (each.fullmatch(text) for each in _UNIT_AT_END)), None)):
         return Heading()
-    return _meaning(match[1].strip(" _/,"))._replace(unit=unit_name(match[2]))
+    found = _meaning(match[1].strip(" _/,"))._replace(unit=unit_name(match[2]))
+    # A Q or a mu in MeV is a reaction's energy or a mass.
+    is_other = found.role in ("q", "mu") and power_of_ten(found.unit, ENERGY) is not None
+    return Heading() if is_other else found
 
 
 def _meaning(name: str) -> Heading:
     """Of a heading without its unit. A nucleus may stand at either end."""
     if (found := _quantity(name)).role or light_nucleus(name):
         return found
+    for match in filter(None, (each.fullmatch(name) for each in _ERROR_OF)):
+        if (found := _meaning(next(filter(None, match.groups())))).role in VALUES:
+            return found._replace(role=ERROR, error_of=found.role)
     for cut in range(1, len(name)):
         for word, rest in ((name[:cut], name[cut:]), (name[cut:], name[:cut])):
             nucleus = light_nucleus(word.strip(" _^()[]"))
@@ -111,6 +139,10 @@ def _meaning(name: str) -> Heading:
 def _quantity(name: str) -> Heading:
     if state := _STATE.fullmatch(name):
         return Heading("energy", state="".join(state.groups()))
+    if (match := _OF_STATES.fullmatch(name)) and (role := _quantity(match[1]).role) in MOMENTS:
+        ends = [re.sub("[_^]", "", end) for end in match.groups()[1:] if end]
+        if len(ends) == 1 or role == "be2":
+            return Heading(role, state=state_label(ARROW.join(ends)))
     key = re.sub(r"[\s_.,*·^()<>⟨⟩\[\]-]|[lr]angle", "", name)
     return Heading(next((r for r, forms in _SPELLINGS.items() if re.fullmatch(forms, key)), ""))
 
@@ -139,6 +171,6 @@ def given_headings(columns: str | Sequence[str]) -> list[Heading]:
         if not heading(name).role and name.strip().lower() not in ("", "_", "-", "skip"):
             raise InputError(
                 f"--columns has the unknown name {name!r}. Use nmax, hw, energy, binding, rp, rn, "
-                "rm, nucleus, interaction or state, and _ to skip a column."
+                "rm, q, mu, be2, error, nucleus, interaction or state, and _ to skip a column."
             )
     return [heading(name) for name in names]

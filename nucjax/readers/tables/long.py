@@ -1,7 +1,6 @@
 """A table with a row for each model space."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -10,17 +9,17 @@ from nucjax.errors import InputError
 from nucjax.nuclide import parse_nuclide
 from nucjax.readers.cells.rows import is_placeholder, read_number
 from nucjax.readers.points import Point, checked_space
-from nucjax.readers.spelling import as_label, plain
+from nucjax.readers.spelling import as_label, state_label
 from nucjax.readers.tables.blocks import Block
 from nucjax.readers.tables.headings import VALUES, Heading, axis_label, heading
 from nucjax.readers.tables.long_columns import column_headings
 from nucjax.readers.tables.long_rows import Record, records
+from nucjax.readers.tables.uncertainties import error_columns, with_error
 from nucjax.readers.tables.values import Context, interpreted, with_value
-from nucjax.readers.units import ENERGY, LENGTH, power_of_ten, scaled, unit_name
-from nucjax.table import LARGEST_RADIUS_FM, OBSERVABLES, RADII, UNITS
+from nucjax.readers.units import ENERGY, LENGTH, is_usual, power_of_ten, scaled, unit_name
+from nucjax.table import LARGEST_RADIUS_FM, MOMENTS, OBSERVABLES, RADII, UNITS
 
-_GROUND_STATE = ("", "gs", "ground", "groundstate")
-_USUAL_UNITS = re.compile(rf"({ENERGY}|{LENGTH}|or|[ ,/])*", re.IGNORECASE)
+_state = lru_cache(maxsize=4096)(state_label)
 
 
 def read_long(block: Block, context: Context) -> Iterator[Point]:
@@ -32,6 +31,7 @@ def read_long(block: Block, context: Context) -> Iterator[Point]:
             f"{context.file}: nucjax cannot convert hw from {units['hw']!r}. Give it in {ENERGY}."
         )
     columns: dict[tuple[int, Heading], list[Point]] = defaultdict(list)
+    errors = error_columns(headings, context.file, context.log)
     unknown: dict[str, str] = {}
     for record in records(block, headings, context):
         where, cells, named, _ = record
@@ -45,12 +45,14 @@ def read_long(block: Block, context: Context) -> Iterator[Point]:
             limits = _limits(record, kinds, units.get("limit", ""), context)
             for i, kind in kinds.items():
                 if point := with_value(space, cells[i], context.log):
+                    point = with_error(point, cells[errors[i]]) if i in errors else point
                     columns[i, kind].append(
                         point._replace(limit=limits[i]) if i in limits else point
                     )
     _report(unknown, context)
-    for (_, kind), points in columns.items():
-        yield from interpreted(points, kind, context)
+    for (i, kind), points in columns.items():
+        error_unit = headings[errors[i]].unit if i in errors else ""
+        yield from interpreted(points, kind, context, error_unit)
 
 
 @lru_cache(maxsize=4096)
@@ -59,14 +61,13 @@ def _kind(column: Heading, observable: str, unit: str) -> Heading:
     unit = "" if is_placeholder(unit) else unit_name(unit.strip("[]() "))
     if not observable or column.role != "value":
         # Beside an energy and a radius, one column of units is the energy's.
-        is_of_energy = column.role in RADII and power_of_ten(unit, ENERGY) is not None
+        is_of_energy = column.role in (*RADII, *MOMENTS) and power_of_ten(unit, ENERGY) is not None
         return column._replace(unit=column.unit or ("" if is_of_energy else unit))
     named = heading(observable)
     if named.role not in VALUES[1:]:
         return Heading()
     # A heading such as "value [MeV or fm]" speaks for several observables.
-    is_usual = _USUAL_UNITS.fullmatch(column.unit)
-    return named._replace(unit=unit or named.unit or ("" if is_usual else column.unit))
+    return named._replace(unit=unit or named.unit or ("" if is_usual(column.unit) else column.unit))
 
 
 def _report(unknown: dict[str, str], context: Context) -> None:
@@ -112,6 +113,7 @@ def _limits(
     if is_placeholder(cell):
         return {}
     limit, owners = read_number(cell, "limit", record.where), list(kinds)
+    owners = [i for i in owners if kinds[i].role not in MOMENTS] or owners
     if len(owners) > 1 and not any(kind.role == "binding" for kind in kinds.values()):
         is_radius = 0 < limit < LARGEST_RADIUS_FM
         owners = [i for i in owners if (kinds[i].role in (*RADII, "radius")) == is_radius]
@@ -122,16 +124,11 @@ def _limits(
         )
         return {}
     (owner,) = owners
-    for tidy_unit in (ENERGY, LENGTH) if unit else ():
+    for tidy_unit in (ENERGY, LENGTH, *map(UNITS.__getitem__, MOMENTS)) if unit else ():
         own, wanted = (power_of_ten(x, tidy_unit) for x in (unit, kinds[owner].unit))
         if own is not None and wanted is not None:
             return {owner: scaled(limit, own - wanted)}
     return {owner: limit}
-
-
-@lru_cache(maxsize=4096)
-def _state(cell: str) -> str:
-    return "gs" if re.sub(r"[ ._]", "", plain(cell)) in _GROUND_STATE else as_label(cell)
 
 
 def _nucleus(named: dict[str, str], where: str) -> str:

@@ -6,13 +6,23 @@ import numpy as np
 
 from nucjax.errors import InputError, UnknownFormat
 from nucjax.readers.cells.rows import Row, as_number, is_placeholder
+from nucjax.readers.spelling import plain
 from nucjax.readers.tables.axes import nmax_axis
 from nucjax.readers.tables.blocks import Block
-from nucjax.readers.tables.headings import AXES, LIKELY_ENERGY, VALUES, Heading, heading
-from nucjax.readers.tables.values import Context
-from nucjax.readers.units import CONVERTIBLE, ENERGY, FOREIGN, LENGTH, power_of_ten, unit_name
+from nucjax.readers.tables.headings import AXES, ERROR, LIKELY_ENERGY, VALUES, Heading, heading
+from nucjax.readers.tables.values import Context, telling_of_axes
+from nucjax.readers.units import (
+    CONVERTIBLE,
+    ENERGY,
+    FOREIGN,
+    LENGTH,
+    OF_MOMENTS,
+    power_of_ten,
+    unit_name,
+)
+from nucjax.table import MOMENTS, UNITS
 
-_UNIT = re.compile(f"{CONVERTIBLE}|{FOREIGN}")
+_UNIT = re.compile(f"{CONVERTIBLE}|{FOREIGN}|{OF_MOMENTS}")
 
 
 def column_headings(block: Block, context: Context) -> list[Heading]:
@@ -27,7 +37,12 @@ def column_headings(block: Block, context: Context) -> list[Heading]:
     headings = _without_spare(headings)
     place = f"{context.file}, {(block.header or block.data[0]).place}"
     # Several columns can make up one label.
-    single = [h._replace(unit="") for h in headings if h.role not in ("", "interaction", "state")]
+    single = [
+        each._replace(unit="")
+        for each in headings
+        if each.role not in ("", "interaction", "state", ERROR)
+        and (each.role not in MOMENTS or _is_convertible(each))
+    ]
     if repeated := [each.role for each in single if single.count(each) > 1]:
         raise InputError(
             f"{place}: two columns hold {repeated[0]}. Rename one, or name the columns in order, "
@@ -36,7 +51,9 @@ def column_headings(block: Block, context: Context) -> list[Heading]:
     if not any(each.role in VALUES for each in headings):
         unknown = [x for x in block.header.cells if not heading(x).role] if block.header else []
         found = f" (nucjax does not know {', '.join(unknown[:5])})" if unknown else ""
-        raise needs_names(place, f"no column is headed as an energy in MeV or a radius{found}")
+        raise needs_names(
+            place, f"no column is headed as an energy in MeV, a radius or a moment{found}"
+        )
     return headings
 
 
@@ -54,7 +71,7 @@ def _with_units_below(block: Block, context: Context) -> list[Heading]:
     for row in block.above.get(0, [])[:1]:
         words = [word for cell in row.cells for word in cell.split()] if row.spans else row.cells
         units = ["" if is_placeholder(word) else word.strip("[]() ") for word in words]
-        known = [unit for unit in units if _UNIT.fullmatch(unit.lower())]
+        known = [unit for unit in units if _UNIT.fullmatch(plain(unit))]
         if not known or (row.is_comment and len(known) < sum(map(bool, units))):
             continue
         if row.spans and len(units) != len(headings):
@@ -71,7 +88,7 @@ def _with_units_below(block: Block, context: Context) -> list[Heading]:
 
 def _with_likely_energy(headings: list[Heading], block: Block, context: Context) -> list[Heading]:
     likely = [i for i, each in enumerate(headings) if each.role == LIKELY_ENERGY]
-    if len(likely) != 1 or any(each.role in VALUES for each in headings):
+    if len(likely) != 1 or any(h.role in VALUES and h.role not in MOMENTS for h in headings):
         return headings
     assert block.header
     name = block.header.cells[likely[0]]
@@ -100,7 +117,8 @@ def _without_spare(headings: list[Heading]) -> list[Heading]:
 
 
 def _is_convertible(column: Heading) -> bool:
-    return any(power_of_ten(column.unit, unit) is not None for unit in (ENERGY, LENGTH))
+    units = [UNITS[column.role]] if column.role in MOMENTS else [ENERGY, LENGTH]
+    return column.role == ERROR or any(power_of_ten(column.unit, x) is not None for x in units)
 
 
 def _inferred(block: Block, context: Context) -> list[Heading]:
@@ -126,7 +144,8 @@ def _inferred(block: Block, context: Context) -> list[Heading]:
         raise doubt
     axes = [i for i in range(width) if i != value]
     if width == 3:
-        order = nmax_axis(numbers[:, axes[0]], numbers[:, axes[1]], numbers[:, value])
+        values = telling_of_axes(numbers[:, value], context)
+        order = nmax_axis(numbers[:, axes[0]], numbers[:, axes[1]], values)
     else:
         # The hint for the other axis may stand in a comment further down.
         order = 0 if context.hints.nmax is None else 1 if context.hints.hw is None else None

@@ -20,7 +20,7 @@ from nucjax.readers.tables.headings import (
     axis_label,
     heading,
 )
-from nucjax.readers.tables.values import Context, interpreted, with_value
+from nucjax.readers.tables.values import Context, interpreted, telling_of_axes, with_value
 
 
 class _Cell(NamedTuple):
@@ -110,6 +110,7 @@ def _side(block: Block, header: Row, cells: list[_Cell], context: Context) -> st
     hint = _labelled_side(block, header)
     numbers = [(c.side.number, c.top.number, as_number(c.text)) for c in cells]
     side, top, values = np.array([each for each in numbers if None not in each]).T
+    values = telling_of_axes(values, context, _kind(block, header, context))
     order = nmax_axis(side, top, values, AXES.index(hint) if hint else None)
     if order is None:
         raise UnknownFormat(

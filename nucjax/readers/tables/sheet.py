@@ -34,7 +34,7 @@ def read_sheet(sheet: Sheet, context: Context) -> Iterator[Point]:
         _compare(titles, named, block, context)
         # A title's labels hold for the tables below, until another title replaces them.
         local = titles.before(hints)
-        hints = local._replace(role=hints.role)
+        hints = local._replace(role=hints.role, moment=hints.moment)
         reader = read_pivoted if block.is_pivoted else read_long
         yield from reader(block, context._replace(hints=local))
 

@@ -1,5 +1,6 @@
-"""Make a column of numbers into energies in MeV or radii in fm, or find fault with it."""
+"""Make a column of numbers into an observable in the tidy table's unit, or find fault with it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,12 +12,17 @@ from nucjax.readers.cells.rows import is_placeholder, read_number
 from nucjax.readers.hints import Hints
 from nucjax.readers.points import Log, Point
 from nucjax.readers.tables.headings import Heading
-from nucjax.readers.units import ENERGY, LENGTH, power_of_ten, scaled
-from nucjax.table import LARGEST_RADIUS_FM, RADII, RISE_TOLERANCE_MEV, STATE
+from nucjax.readers.tables.uncertainties import in_tidy_unit
+from nucjax.readers.units import ENERGY, LENGTH, WEISSKOPF, power_of_ten, scaled
+from nucjax.table import LARGEST_RADIUS_FM, MOMENTS, RADII, RISE_TOLERANCE_MEV, STATE, UNITS
 
 # No nucleus is bound by more than the first, and even the deuteron is by that many keV.
 _DEEPEST_ENERGY_MEV, _LEAST_BINDING_MEV = -2000, 0.5
 _SMALLEST_RADIUS_FM = 0.1
+# Values without a name or unit whose median is lower are total energies, whatever was asked for.
+_LOWEST_MEDIAN = {"q": -15, "mu": -5, "be2": 0}
+_IF_RADII = "If they are radii, say --observable rp, rn or rm, and if moments q, mu or be2. "
+_UNNAMED = Heading("value")
 
 
 class Context(NamedTuple):
@@ -24,14 +30,16 @@ class Context(NamedTuple):
 
     Attributes:
         columns: The headings that the user gave.
-        radius: The radius that the user asked for, which values without a name may be.
+        asked: The radius or moment that the user asked for, which values without a name may be.
+        names_decide: Whether some file is named for it, so that the others hold something else.
     """
 
     file: str
     hints: Hints
     columns: list[Heading] | None
-    radius: str | None
+    asked: str | None
     log: Log
+    names_decide: bool = False
 
 
 def with_value(point: Point, cell: str, log: Log) -> Point | None:
@@ -46,7 +54,9 @@ def with_value(point: Point, cell: str, log: Log) -> Point | None:
         return point.refused(str(error))
 
 
-def interpreted(points: list[Point], heading: Heading, context: Context) -> list[Point]:
+def interpreted(
+    points: list[Point], heading: Heading, context: Context, error_unit: str = ""
+) -> list[Point]:
     """Give the points of one column their labels, observable, sign and unit."""
     if not points:
         return []
@@ -54,13 +64,15 @@ def interpreted(points: list[Point], heading: Heading, context: Context) -> list
     role = _role(heading, values, context)
     if role == "radius":
         return _left_out(context, "the radius", "which one is it? Say --observable rp, rn or rm")
-    observable, tidy_unit = (role, LENGTH) if role in RADII else ("energy", ENERGY)
-    unit = heading.unit or (_titled_unit(values, context.hints) if tidy_unit == ENERGY else "")
+    observable = role if role in (*RADII, *MOMENTS) else "energy"
+    tidy_unit = UNITS[observable]
+    unit = heading.unit or _titled_unit(observable, values, context.hints)
     if (power := power_of_ten(unit, tidy_unit)) is None:
         reason = f"nucjax cannot convert the unit {unit!r}. Give it in {tidy_unit}"
         return _left_out(context, observable, reason)
 
     points = [point._replace(observable=observable, **heading.labels) for point in points]
+    points = [in_tidy_unit(point, error_unit, power) for point in points]
     if power:
         context.log.warnings.append(
             f"{context.file}: {observable} is converted from {unit} to {tidy_unit}."
@@ -70,6 +82,8 @@ def interpreted(points: list[Point], heading: Heading, context: Context) -> list
         ]
     if role in RADII:
         return [_checked_radius(point) for point in points]
+    if role in MOMENTS:
+        return [_checked_strength(point) for point in points] if role == "be2" else points
     if power < 0 and abs(values).max() * 10.0**power < _LEAST_BINDING_MEV:
         fault = (
             f"{points[0].place}: the heading says {unit}, but no energy then reaches "
@@ -78,6 +92,13 @@ def interpreted(points: list[Point], heading: Heading, context: Context) -> list
         )
         return [point.refused(fault) for point in points]
     return [_checked_energy(point, unit) for point in _signed(points, role, values, context)]
+
+
+def telling_of_axes(
+    values: np.ndarray, context: Context, heading: Heading = _UNNAMED
+) -> np.ndarray:
+    """The values for `nmax_axis`, which must not take a negative moment for a falling energy."""
+    return abs(values) if heading.role in MOMENTS or _moment(heading, values, context) else values
 
 
 def _left_out(context: Context, what: str, reason: str) -> list[Point]:
@@ -89,24 +110,56 @@ def _are_small(values: np.ndarray) -> bool:
     return bool(values.min() > 0 and np.median(values) < LARGEST_RADIUS_FM)
 
 
+def _moment(heading: Heading, values: np.ndarray, context: Context) -> str | None:
+    """The moment that values without a name are, by their unit or by the user's word."""
+    if heading.role != "value":
+        return None
+    asked, hints = context.asked, context.hints
+    if heading.unit:
+        fitting = [x for x in MOMENTS if power_of_ten(heading.unit, UNITS[x]) is not None]
+        # fm^2 can be a squared radius, and nm a length.
+        is_clear = not re.fullmatch(r"fm.*|nm", heading.unit)
+        return next((name for name in fitting if is_clear or name == asked), None)
+    if asked not in MOMENTS or hints.moment == asked:
+        return asked if asked in MOMENTS else None
+    if context.names_decide or hints.moment or hints.role:
+        return None
+    return asked if np.median(values) >= _LOWEST_MEDIAN[asked] else None
+
+
 def _role(heading: Heading, values: np.ndarray, context: Context) -> str:
     """Settle a heading that does not say what it holds."""
     role, hint = heading.role, context.hints.role
+    if moment := _moment(heading, values, context):
+        context.log.remarks.append(f"{context.file}: values without a name are taken as {moment}.")
+        return moment
     if role == "value" and heading.unit and power_of_ten(heading.unit, LENGTH) is not None:
         role = "radius"
     if role == "radius" or (role == "value" and not heading.unit and _are_small(values)):
-        if context.radius:
-            return context.radius
+        if context.asked in RADII and not context.names_decide:
+            return context.asked
         if hint in RADII:
             context.log.warnings.append(
                 f"{context.file}: the values are taken as {hint}, from its name or title."
             )
             return hint
+    if role == "value" and not heading.unit and (named := context.hints.moment):
+        context.log.warnings.append(
+            f"{context.file}: the values are taken as energies, though its name or title says "
+            f"{named}. Head them energy or {named}, or say --observable {named}."
+        )
     return "binding" if role == "value" and hint == "binding" else role
 
 
-def _titled_unit(values: np.ndarray, hints: Hints) -> str:
+def _titled_unit(observable: str, values: np.ndarray, hints: Hints) -> str:
     """A title's unit can be that of something else, so it counts where the values agree."""
+    if observable in MOMENTS:
+        for unit in hints.moment_units or ():
+            is_weisskopf = observable == "be2" and re.fullmatch(WEISSKOPF, unit)
+            if is_weisskopf or power_of_ten(unit, UNITS[observable]) is not None:
+                return unit
+    if observable != "energy":
+        return ""
     power = power_of_ten(hints.unit or "", ENERGY)
     size = abs(values).max() * 10.0 ** (power or 0)
     is_possible = power is None or _LEAST_BINDING_MEV <= size <= -_DEEPEST_ENERGY_MEV
@@ -132,7 +185,7 @@ def _signed(
     for own in states.values():
         is_positive = np.median([x.value for x in own if not x.fault] or [0]) > 0
         if is_positive and (may_be_radii or _rising_share(own) >= 0.5):
-            radii = "If they are radii, say --observable rp, rn or rm. " if may_be_radii else ""
+            radii = _IF_RADII if may_be_radii else ""
             fault = (
                 f"{own[0].place}: the values are positive, unlike total energies. {radii}If they "
                 "are binding energies, head the column binding, or name it so with --columns."
@@ -156,6 +209,15 @@ def _checked_radius(point: Point) -> Point:
         return point
     return point.refused(
         f"{point.place}: no nucleus has a radius of {point.value:g} fm. Correct it, or its unit."
+    )
+
+
+def _checked_strength(point: Point) -> Point:
+    if not point.value < 0:
+        return point
+    return point.refused(
+        f"{point.place}: B(E2) is {point.value:g}, but cannot be negative. If it is a reduced "
+        "matrix element, give its square over 2J + 1 of the initial state."
     )
 
 
