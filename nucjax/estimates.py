@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from nucjax import notation
+from nucjax.errors import InputError
 
 STATISTICS = ["value", "sigma", "low68", "high68", "low95", "high95"]
 
@@ -55,8 +56,18 @@ class Estimates:
     def _repr_html_(self) -> str:
         return notation.as_html(self.table, self.warnings)
 
-    def to_latex(self) -> str:
-        """A ``tabular`` in the field's notation, with the 95% intervals. It needs no package."""
+    def to_latex(self, *, compact: bool = False, interval: int | None = None) -> str:
+        """A ``tabular`` in the field's notation, with the 95% intervals. It needs no package.
+
+        Args:
+            compact: Give a row for each state, at its largest Nmax, and a column for each
+                observable and method, with asymmetric errors.
+            interval: The interval that those errors span, 68 (the default) or 95.
+        """
+        if compact:
+            return notation.as_compact_latex(self.table, 68 if interval is None else interval)
+        if interval is not None:
+            raise InputError("interval sets the errors of the compact table. Add compact=True.")
         return notation.as_latex(self.table)
 
 

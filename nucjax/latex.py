@@ -1,9 +1,30 @@
-"""Any label as ASCII that LaTeX sets without a package."""
+"""Labels and tables as ASCII that LaTeX sets without a package."""
 # ruff: noqa: RUF001  (the characters that look like others are the subject)
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
+
+NMAX, FREQUENCY, SHIFT = r"$N_\mathrm{max}$", r"$\hbar\Omega$ (MeV)", r"$\delta\langle r^2\rangle$"
+
+_SYMBOLS = {
+    "energy": "$E$",
+    "excitation": "$E_x$",
+    **{f"r{x}": f"$r_{x}$" for x in "pnm"},
+    "skin": "$r_n - r_p$",
+    **dict.fromkeys(["rch", "radius"], r"$r_\mathrm{ch}$"),
+    "q": "$Q$",
+    "mu": r"$\mu$",
+    "be2": "$B(E2)$",
+}
+_UNITS = {
+    "fm^2": "fm$^2$",
+    "e fm^2": r"$e\,$fm$^2$",
+    "e^2 fm^4": r"$e^2\,$fm$^4$",
+    "nuclear magnetons": r"$\mu_N$",
+}
+_STATE = re.compile(r"([\d/]+)([+-])(\d*)( T=[\d/]+)?", re.ASCII)
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
@@ -51,6 +72,62 @@ def latex_text(text: str) -> str:
         else:
             parts += map(_character, run)
     return "".join(parts)
+
+
+# Matplotlib sets what these give too. `plain` escapes a label that has no symbol.
+Escape = Callable[[str], str]
+
+
+def symbol(observable: str, plain: Escape = latex_text) -> str:
+    return _SYMBOLS.get(observable) or plain(observable)
+
+
+def change_in(symbol: str) -> str:
+    return rf"$\Delta$({symbol})" if " " in symbol else rf"$\Delta {symbol[1:]}"
+
+
+def unit(name: str, plain: Escape = latex_text) -> str:
+    return _UNITS.get(name) or plain(name)
+
+
+def nuclei(names: str, plain: Escape = latex_text) -> str:
+    """A nucleus, or several as in ``4He+2H``."""
+    return "+".join(
+        f"$^{{{match[1]}}}${match[2]}"
+        if (match := re.fullmatch(r"([0-9]+)([A-Z][a-z]*)", name))
+        else plain(name)
+        for name in names.split("+")
+    )
+
+
+def state(label: str, plain: Escape = latex_text) -> str:
+    """A state such as ``3/2-1 T=3/2``, or a transition such as ``2+1->gs``."""
+    if "->" in label:
+        return r" $\rightarrow$ ".join(state(end.strip(), plain) for end in label.split("->"))
+    if not (match := _STATE.fullmatch(label)):
+        return plain(label)
+    rank = f"_{{{match[3]}}}" if match[3] else ""
+    return f"${match[1]}^{match[2]}{rank}$" + (f" ${match[4][1:]}$" if match[4] else "")
+
+
+def spanning(headings: Iterable[str]) -> list[str]:
+    """Equal neighbours become one heading over their columns."""
+    runs = [(heading, len(list(run))) for heading, run in groupby(headings)]
+    return [rf"\multicolumn{{{count}}}{{c}}{{{x}}}" if count > 1 else x for x, count in runs]
+
+
+def tabular(
+    sides: str,
+    header: Iterable[Sequence[str]],
+    rows: Iterable[Sequence[str]],
+    comment: str = "",
+    is_tall: bool = False,
+) -> str:
+    """`is_tall` leaves room for errors above and below the line."""
+    rule, end = (r"\hline\noalign{\smallskip}", r" \\[3pt]") if is_tall else (r"\hline", r" \\")
+    head, body = ([" & ".join(row) + end for row in part] for part in (header, rows))
+    opening = rf"\begin{{tabular}}{{{sides}}}" + f" % {comment}" * bool(comment)
+    return "\n".join([opening, rule, *head, rule, *body, r"\hline", r"\end{tabular}"])
 
 
 def _script_of(character: str) -> str:

@@ -3,24 +3,28 @@
 import html
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from nucjax import latex
+from nucjax.errors import InputError
 from nucjax.latex import latex_text
-from nucjax.table import SERIES
+from nucjax.nuclide import Nuclide, parse_nuclide
+from nucjax.table import SERIES, title
 
-# What tells rows apart, for extrapolations and for charge radii.
-_LABELS = [*SERIES, "quantity", "reference", "method", "nmax"]
-_NUMBERS = ("estimate", "95% interval")
-_IN_LATEX = {
-    "nmax": r"$N_\mathrm{max}$",
-    "fm^2": "fm$^2$",
-    "energy": "$E$",
-    "excitation": "$E_x$",
-    **{f"r{x}": f"$r_{x}$" for x in "pnm"},
+INTERVALS = (68, 95)
+
+# What tells rows apart, for extrapolations, forecasts and charge radii.
+_LABELS = [*SERIES, "quantity", "reference", "method", "nmax", "target_nmax", "hw"]
+_NUMBERS = ("estimate", "95% interval", "computed", "measured")
+_FLUSH_RIGHT = (*_NUMBERS, "nmax", "target_nmax", "hw", "P(bound)")
+_HEADINGS = {
+    "nmax": latex.NMAX,
+    "target_nmax": f"Target {latex.NMAX}",
+    "hw": latex.FREQUENCY,
+    "P(bound)": "$P$(bound)",
 }
-_STATE = re.compile(r"([\d/]+)([+-])(\d*)( T=[\d/]+)?", re.ASCII)
 _MOST_ROWS, _MOST_WARNINGS = 60, 20
 
 
@@ -29,9 +33,26 @@ def with_uncertainty(value: float, sigma: float) -> str:
     if sigma == 0:
         return f"{value:.6f}(0)"
     sigma = max(sigma, math.ulp(value))
-    decimals = max(0, -math.floor(math.log10(sigma / 2.95)))
-    digits = round(sigma * 10**decimals)
-    spread = f"{sigma:.{decimals}f}" if digits >= 10**decimals else digits
+    return _in_brackets(value, sigma, _decimals(sigma))
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    """Write ``-32.02^{+0.03}_{-0.05}``, with enough decimals for the shorter side."""
+    shorter, longer = sorted([abs(high - value), abs(value - low)])
+    # A side that ends at the variational bound can be as short as it likes.
+    decimals = _decimals(max(shorter, longer / 10, math.ulp(value))) if longer else 6
+    above, below = f"{high - value:+z.{decimals}f}", f"{value - low:+z.{decimals}f}"
+    below = below.translate(str.maketrans("+-", "-+"))
+    return f"{value:z.{decimals}f}^{{{above}}}_{{{below}}}"
+
+
+def _decimals(error: float) -> int:
+    return max(0, -math.floor(math.log10(error / 2.95)))
+
+
+def _in_brackets(value: float, error: float, decimals: int) -> str:
+    digits = round(error * 10**decimals)
+    spread = f"{error:.{decimals}f}" if digits >= 10**decimals else digits
     return f"{value:.{decimals}f}({spread})"
 
 
@@ -42,6 +63,53 @@ def written(row: pd.Series) -> tuple[str, str]:
     text = with_uncertainty(row.value, row.sigma)
     decimals = len(text.partition("(")[0].partition(".")[2])
     return text, f"{row.low95:.{decimals}f} to {row.high95:.{decimals}f}"
+
+
+def as_measured(value: float, error: float, unit: str) -> str:
+    """A measured value with two digits of its error, or without an error to a keV or 0.0001."""
+    if pd.isna(value):
+        return ""
+    if error > 0:
+        return _in_brackets(value, error, max(0, 1 - math.floor(math.log10(error))))
+    return f"{value:.{3 if unit == 'MeV' else 4}f}"
+
+
+def as_percentage(share: float) -> str:
+    """No number of draws shows certainty, so it is never 0% or 100%."""
+    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
+
+
+def fragments(reference: str) -> list[Nuclide]:
+    """The nuclei of a reference such as ``4He+2H``, and the free nucleons of ``4He+2n``."""
+    parts = []
+    for name in reference.split("+"):
+        if free := re.fullmatch(r"([1-9]?)([np])", name.strip()):
+            parts += [Nuclide(1, 0) if free[2] == "p" else Nuclide(0, 1)] * int(free[1] or 1)
+        else:
+            parts.append(parse_nuclide(name))
+    return parts
+
+
+def chance_of_binding(row: pd.Series) -> float:
+    """`probability_bound` if the nucleus can break up into its reference, as a mirror cannot."""
+    share = getattr(row, "probability_bound", math.nan)
+    if pd.isna(share) or not isinstance(row.nucleus, str):
+        return math.nan
+    whole, parts = parse_nuclide(row.nucleus), fragments(row.reference)
+    left = whole.Z - sum(x.Z for x in parts), whole.N - sum(x.N for x in parts)
+    return share if min(left) >= 0 and parts != [whole] else math.nan
+
+
+def at_largest_nmax(table: pd.DataFrame) -> pd.DataFrame:
+    """Each series and method at its largest Nmax with an estimate, or else at its largest."""
+    if "nmax" not in table:
+        return table
+    keys = [table[name] for name in _LABELS if name in table and name not in ("nmax", "hw")]
+    answered, every = (
+        sizes.groupby(keys, dropna=False).transform("max")
+        for sizes in (table["nmax"].where(table["value"].notna()), table["nmax"])
+    )
+    return table[table["nmax"] == answered.fillna(every)]
 
 
 def as_html(table: pd.DataFrame, warnings: Sequence[str]) -> str:
@@ -56,30 +124,95 @@ def as_html(table: pd.DataFrame, warnings: Sequence[str]) -> str:
 
 def as_latex(table: pd.DataFrame) -> str:
     cells = _for_reading(table)
-    header = [_IN_LATEX.get(name) or latex_text(name.capitalize()) for name in cells]
     rows = [[_latex_cell(*each) for each in row.items()] for _, row in cells.iterrows()]
-    first, *others = (" & ".join(line) + r" \\" for line in (header, *rows))
-    sides = "".join("r" if name in (*_NUMBERS, "nmax") else "l" for name in cells)
-    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\hline", first, r"\hline", *others, r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}"])
+    sides = "".join("r" if name in _FLUSH_RIGHT else "l" for name in cells)
+    return latex.tabular(sides, [list(map(_heading, cells))], rows)
+
+
+def as_compact_latex(table: pd.DataFrame, interval: int) -> str:
+    """A row for each state at its largest Nmax, and a column for each observable and method."""
+    if interval not in INTERVALS:
+        raise InputError(f"There is no {interval}% interval. Choose 68 or 95.")
+    table = at_largest_nmax(table).reset_index(drop=True)
+    cells = _for_reading(table)
+    # What all rows share belongs in the caption.
+    shared = [x for x in ("interaction", "method") if x in cells and cells[x].nunique() == 1]
+    across = ("observable", "quantity", "method", "nmax", *shared)
+    labels = [name for name in _LABELS if name in cells and name not in across]
+    cells["row"] = cells.groupby(labels, sort=False).ngroup()
+    cells["heading"] = list(map(_quantity, table.itertuples()))
+    cells["estimate"] = [
+        "" if pd.isna(value) else with_interval(value, low, high)
+        for value, low, high in table[["value", f"low{interval}", f"high{interval}"]].to_numpy()
+    ]
+    by_row = cells.groupby("row")
+    columns = [
+        (_heading(name), "", [_latex_cell(name, cell) for cell in by_row[name].first()])
+        for name in labels
+    ]
+    in_order = []
+    for heading, quantity in cells.groupby("heading", sort=False):
+        parts = []
+        for method, own in quantity.groupby("method", sort=False):
+            parts.append(("" if "method" in shared else latex_text(method), "estimate", own))
+            parts.append((_heading("P(bound)"), "P(bound)", own))
+            in_order.append(own)
+        parts += [(name, name, quantity) for name in ("computed", "measured")]
+        parts = [(x, y, own) for x, y, own in parts if y == "estimate" or any(own.get(y, ()))]
+        for subheading, name, rows in parts:
+            values = rows.groupby("row")[name].first().reindex(by_row.groups, fill_value="")
+            cells_below = [_latex_cell(name, x) for x in values]
+            columns.append((heading, subheading or name * (len(parts) > 1), cells_below))
+    if "nmax" in cells:
+        sizes = pd.concat(in_order).groupby("row")["nmax"].agg(_one_or_each)
+        columns.insert(len(labels), (latex.NMAX, "", list(sizes)))
+    headings, subheadings, body = zip(*columns, strict=True)
+    header = [latex.spanning(headings), *[subheadings] * any(subheadings)]
+    sides = "l" * len(labels) + "c" * (len(columns) - len(labels))
+    note = "".join(f" The {x} is {latex_text(title([cells[x].iloc[0]]))}." for x in shared)
+    note = f"The errors span the {interval}% interval.{note}"
+    return latex.tabular(sides, header, zip(*body, strict=True), note, is_tall=True)
+
+
+def _one_or_each(sizes: Iterable[str]) -> str:
+    return "/".join(sizes) if len(set(sizes)) > 1 else next(iter(sizes))
+
+
+def _quantity(row: pd.Series) -> str:
+    symbol = latex.symbol(row.observable if hasattr(row, "observable") else row.quantity)
+    if isinstance(getattr(row, "reference", None), str):
+        is_shift = row.unit == "fm^2" and hasattr(row, "quantity")
+        symbol = latex.SHIFT if is_shift else latex.change_in(symbol)
+    return f"{symbol} ({latex.unit(row.unit)})"
 
 
 def _for_reading(table: pd.DataFrame) -> pd.DataFrame:
     labels = table.filter(_LABELS).replace({"quantity": {"radius": None}})  # it goes unsaid
-    labels = labels.dropna(axis=1, how="all").fillna("").astype(str)
-    numbers = pd.DataFrame(map(written, table.itertuples()), table.index, list(_NUMBERS))
+    labels = labels.dropna(axis=1, how="all").map(_label)
+    rows = list(table.itertuples())
+    numbers = pd.DataFrame(map(written, rows), table.index, list(_NUMBERS[:2]))
+    beside = {"P(bound)": [_label(chance_of_binding(row), is_share=True) for row in rows]}
+    if "computed" in table:
+        beside["computed"] = ["" if pd.isna(x) else f"{x:.4f}" for x in table["computed"]]
+    if "measured" in table:
+        beside["measured"] = [as_measured(x.measured, x.measured_error, x.unit) for x in rows]
+    numbers = numbers.assign(**{name: cells for name, cells in beside.items() if any(cells)})
     return pd.concat([labels, numbers, table["unit"]], axis=1)
+
+
+def _label(cell: str | float, is_share: bool = False) -> str:
+    if isinstance(cell, str):
+        return cell
+    return "" if pd.isna(cell) else as_percentage(cell) if is_share else f"{cell:g}"
+
+
+def _heading(column: str) -> str:
+    return _HEADINGS.get(column) or latex_text(column.capitalize())
 
 
 def _latex_cell(column: str, cell: str) -> str:
     if column in _NUMBERS:
         return "--" if cell in ("none", "") else "$" + cell.replace(" to ", "$ to $") + "$"
-    if column in ("observable", "unit") and cell in _IN_LATEX:
-        return _IN_LATEX[cell]
-    if column in ("nucleus", "reference") and (name := re.fullmatch(r"([0-9]+)([A-Za-z]+)", cell)):
-        return f"$^{{{name[1]}}}${name[2]}"
-    if column == "state" and (state := _STATE.fullmatch(cell)):
-        return f"${state[1]}^{state[2]}_{{{state[3]}}}$" + (
-            f" ${state[4][1:]}$" if state[4] else ""
-        )
-    return latex_text(" ".join(cell.split()))
+    typeset = {"observable": latex.symbol, "unit": latex.unit, "state": latex.state}
+    typeset |= dict.fromkeys(["nucleus", "reference"], latex.nuclei)
+    return typeset[column](title([cell])) if column in typeset else latex_text(title([cell]))

@@ -1,6 +1,6 @@
 """nucjax extrapolate"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -35,7 +35,17 @@ def extrapolate(
     ] = None,
     observable: Annotated[
         list[str] | None,
-        Option(help="energy (the default), excitation, rp, rn or rm. Repeat it for more."),
+        Option(
+            help="energy (the default), excitation, the radii rp, rn, rm and rch, skin, the "
+            "moments q and mu, or be2. Repeat it for more."
+        ),
+    ] = None,
+    minus: Annotated[
+        str | None,
+        Option(
+            metavar="NUCLEUS",
+            help="Subtract this nucleus's value, such as 4He, or a threshold such as 4He+2H.",
+        ),
     ] = None,
     nmax: Annotated[int | None, Option(help="Use the data up to this Nmax.")] = None,
     hw: Annotated[list[str] | None, Option(help="Use these frequencies, such as 16,20,24.")] = None,
@@ -52,17 +62,43 @@ def extrapolate(
     example: Annotated[
         bool, Option("--example", help="Use a shipped 4He table whose limit is known.")
     ] = False,
+    experiment: Annotated[
+        bool,
+        Option("--experiment", help="Show the measured energy or rch of each ground state."),
+    ] = False,
     plot: Plot = None,
+    kind: Annotated[
+        str | None,
+        Option(
+            help="The figure: overview (the default), nmax, hw, nuclei, or levels (the default "
+            "for excitation)."
+        ),
+    ] = None,
     json: Json = False,
     csv: Csv = False,
     latex: Latex = False,
+    compact: Annotated[
+        bool,
+        Option("--compact", help="Print a LaTeX table with a row a state and asymmetric errors."),
+    ] = False,
+    interval: Annotated[
+        int | None, Option(help="What the errors of --compact span: 68 (the default) or 95.")
+    ] = None,
 ) -> None:
-    """Estimate a converged energy or radius from results at several Nmax and frequencies."""
+    """Estimate converged energies, radii or moments from results at several Nmax and hw."""
     if bool(files) == example:
         raise nj.InputError("Give either a FILE or --example.")
-    form = chosen_format(json=json, csv=csv, latex=latex)
+    form = chosen_format(json=json, csv=csv, latex=latex and not compact, compact=compact)
+    if interval is not None and not (compact and interval in (68, 95)):
+        raise nj.InputError("--interval is 68 or 95, and sets the errors of --compact. Give both.")
     if plot:
         check_writable(plot, FIGURE_SUFFIXES)
+    if kind is not None:
+        if not plot:
+            raise nj.InputError("--kind chooses a figure. Name its file too, as in --plot 6Li.pdf.")
+        from nucjax.figures.plot import checked_kind
+
+        checked_kind(kind)
     frequencies = parse_frequencies(" ".join(hw)) if hw else None
     from nucjax.cli import extrapolation_text, output, reading_text
     from nucjax.readers.reading import read
@@ -70,6 +106,7 @@ def extrapolate(
     # Only a single observable can say what a column without a heading holds.
     hint = observable[0] if observable and len(set(observable)) == 1 else None
     reading = read(files or pretrained.EXAMPLE, columns, hint)
+    difference: dict[str, Any] = {} if minus is None else {"minus": minus}
     try:
         result = nj.extrapolate(
             reading,
@@ -79,12 +116,17 @@ def extrapolate(
             nmax=nmax,
             nucleus=nucleus,
             state=state,
+            **difference,
         )
         if files:
             note(reading_text.as_text(reading))
     finally:
         output.warn(reading.warnings)  # they can explain a refusal
-    output.show(result, form, extrapolation_text.as_text)
+    if experiment:
+        from nucjax.measured import with_experiment
+
+        result = with_experiment(result)
+    output.show(result, form, extrapolation_text.as_text, interval)
     if form != "text":
         note("\n".join(extrapolation_text.frequencies_used(result)))
     if example:
@@ -92,4 +134,4 @@ def extrapolate(
         (emit if form == "text" else note)(f"\nThe true converged value is {limit:.4f} MeV.")
     output.warn(result.warnings[len(reading.warnings) :])
     if plot:
-        output.draw(result, plot)
+        output.draw(result, plot, kind)

@@ -6,8 +6,11 @@ import pandas as pd
 
 from nucjax.estimates import Estimates
 from nucjax.ncsm.method import is_impossible, listed
-from nucjax.notation import with_uncertainty, written
+from nucjax.notation import as_measured, as_percentage, chance_of_binding, with_uncertainty, written
 from nucjax.table import SERIES, title
+
+# Below this probability for either answer, the text leaves open whether a state is bound.
+_CONVINCING = 0.95
 
 
 def as_text(result: Estimates) -> str:
@@ -27,10 +30,13 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     if answered.empty:
         last = rows.iloc[-1]
         yield f"{_title(last)}: no estimate ({last.method})"
+        yield from _measured(last)
         return
     last = answered.iloc[-1]
     answer = with_uncertainty(last.value, last.sigma)
     yield f"{_title(last)}: {answer} {last.unit} ({last.method}, Nmax {last.nmax}){_mark(last)}"
+    yield from _binding(last)
+    yield from _measured(last)
     yield ""
     has_bound = bool(rows["bound"].notna().any())
     titles = ["estimate", "95% interval", *["lowest computed"] * has_bound, "hw used (MeV)"]
@@ -45,9 +51,37 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     yield f"  The error bar is {result.basis[rows.index[0]].uncertainty}."
 
 
+def _binding(row: pd.Series) -> Iterator[str]:
+    if pd.isna(share := chance_of_binding(row)):
+        return
+    if max(share, 1 - share) < _CONVINCING:
+        verdict = f"may or may not be bound relative to {row.reference}. It is bound"
+    elif share > 0.5:
+        verdict = f"is bound relative to {row.reference},"
+    else:
+        verdict, share = f"is unbound relative to {row.reference},", 1 - share
+    yield f"  The state {verdict} with a probability of {as_percentage(share)}."
+    separation = row.copy()
+    separation[["value", "low95", "high95"]] = [-row.value, -row.high95, -row.low95]
+    estimate, interval = written(separation)
+    yield f"  The separation energy is {estimate} {row.unit} (95% interval {interval})."
+
+
+def _measured(row: pd.Series) -> Iterator[str]:
+    if pd.notna(row.get("measured")):
+        value, opposite = (
+            f"{as_measured(sign * row.measured, row.measured_error, row.unit)} {row.unit}"
+            for sign in (1, -1)
+        )
+        separation = f", a separation energy of {opposite}" * pd.notna(chance_of_binding(row))
+        yield f"  The measured value is {value}{separation} ({row.measured_source})."
+
+
 def _mark(row: pd.Series) -> str:
     return "  IMPOSSIBLE: above the lowest computed" if is_impossible(row.value, row.bound) else ""
 
 
 def _title(row: pd.Series) -> str:
-    return title((row.nucleus, row.interaction, row.state, row.observable))
+    reference = getattr(row, "reference", None)
+    less = f"minus {reference}" if isinstance(reference, str) else None
+    return title((row.nucleus, row.interaction, row.state, row.observable, less))

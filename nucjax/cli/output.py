@@ -11,9 +11,13 @@ from nucjax.table import SERIES, title
 _MOST_NAMED = 6
 
 
-def show(result: Estimates, form: str, as_text: Callable[[Estimates], str]) -> None:
-    render = {"text": as_text, "json": _as_json, "csv": _as_csv, "latex": Estimates.to_latex}[form]
-    emit(render(result))
+def show(
+    result: Estimates, form: str, as_text: Callable[[Estimates], str], interval: int | None = None
+) -> None:
+    """`interval` is that of the form ``compact``."""
+    render = {"text": as_text, "json": _as_json, "csv": _as_csv, "latex": Estimates.to_latex}
+    render["compact"] = lambda result: result.to_latex(compact=True, interval=interval)
+    emit(render[form](result))
     if form != "text":
         note("\n".join(_caveats(result)))
 
@@ -23,10 +27,10 @@ def warn(warnings: Sequence[str]) -> None:
         note("\n".join(f"Warning: {warning}" for warning in warnings))
 
 
-def draw(result: Estimates, path: Path) -> None:
+def draw(result: Estimates, path: Path, kind: str | None = None) -> None:
     from nucjax.figures.plot import plot, save_figure  # Matplotlib is slow to import
 
-    save_figure(plot(result), path)
+    save_figure(plot(result, kind), path)
     note(f"Wrote {path}.")
 
 

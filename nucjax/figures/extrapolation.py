@@ -6,30 +6,29 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from nucjax.estimates import Estimates
-from nucjax.table import SERIES, title
+from nucjax.figures.convergence import draw_bands, draw_sequences, frame, tick_nmax
+from nucjax.figures.panels import (
+    LEGEND,
+    LIMIT,
+    MEASURED,
+    MOST_PANELS,
+    Part,
+    draw_known_values,
+    known,
+    parts_of,
+)
+from nucjax.latex import FREQUENCY
+from nucjax.notation import at_largest_nmax
+from nucjax.table import STATE, title
 
-MOST_STATES = 12
-
-_QUANTITIES = {
-    "energy": "$E$ (MeV)",
-    "excitation": "$E_x$ (MeV)",
-    **{f"r{x}": f"$r_{x}$ (fm)" for x in "pnm"},
-}
-_MOST_NAMED_FREQUENCIES = 10
-_FREQUENCY_COLOURS = ListedColormap(colormaps["viridis"](np.linspace(0, 0.9, 256)))
 _GROUP_COLOURS, _BAND_COLOURS = ("C0", "C1", "C4"), ("C3", "C7")
 _BOUND: dict[str, Any] = {"color": "black", "ls": "--", "lw": 1}
-_LIMIT: dict[str, Any] = {"color": "C2", "lw": 1.2}
 
 
 def extrapolation_figure(
@@ -45,51 +44,40 @@ def extrapolation_figure(
         groups: The legend's names for the first, second and third method of a panel.
         bands: Up to two methods that every panel shows as bands of one sigma.
     """
-    assert result.data is not None
-    table = result.table.fillna(dict.fromkeys(SERIES, ""))
-    every_state = list(table.groupby(SERIES, sort=False))
-    states = every_state[:MOST_STATES]
-    panels = panels or {method: [method] for method in table["method"].unique()}
+    every_state = parts_of(result)
+    states = every_state[:MOST_PANELS]
+    panels = panels or {method: [method] for method in result.table["method"].unique()}
     size = (4.2 + (2.2 + 0.4 * len(groups)) * len(panels), 0.5 + 3.3 * len(states))
     figure = Figure(figsize=size, layout="constrained")
-    if len(every_state) > MOST_STATES:
-        figure.suptitle(f"The first {MOST_STATES} of {len(every_state)} states")
-    grid = figure.subplots(len(states), 1 + len(panels), sharey="row", squeeze=False)
-    for (first, *others), (labels, rows) in zip(grid, states, strict=True):
-        data = result.data[(result.data[SERIES] == list(labels)).all(axis=1)]
-        draw_sequences(first, data)
-        first.set_title(title(labels[:3]).removesuffix(" gs"), parse_math=False)
+    if len(every_state) > MOST_PANELS:
+        figure.suptitle(f"The first {MOST_PANELS} of {len(every_state)} states")
+    grid = figure.subplots(len(states), 1 + len(panels), squeeze=False)
+    for (first, *others), part in zip(grid, states, strict=True):
+        rows, is_bounded = part.rows, part.rows["bound"].notna().any()
+        if curves := draw_sequences(first, part):
+            names = [f"{hw:g}" for hw in np.unique(part.data["hw"])]
+            place = "lower left" if is_bounded else "best"
+            first.legend(curves, names, title=FREQUENCY, loc=place, framealpha=1, **LEGEND)
+        first.set_title(title(rows[STATE].iloc[0]).removesuffix(" gs"), parse_math=False)
         for axes, (name, methods) in zip(others, panels.items(), strict=True):
             _draw_panel(axes, rows, result.draws, methods, bands)
             axes.set_title(PurePath(name).name, parse_math=False)
         for axes in (first, *others):
-            for limit in _limits(data):
-                axes.axhline(limit, zorder=1, **_LIMIT)
-        first.set_ylim(_value_range(rows[~rows["method"].isin(bands)], data))
-    handles = _legend(groups, bands, table["bound"].notna().any(), len(_limits(result.data)) > 0)
+            draw_known_values(axes, part)
+        # Only an energy approaches its limit from one side, so that its curves can be cut short.
+        zoomed, *sharing = [first, *others] if is_bounded else others
+        for axes in sharing:
+            axes.sharey(zoomed)
+            axes.tick_params(labelleft=False)
+        zoomed.set_ylim(_value_range(rows[~rows["method"].isin(bands)], part.data))
+        zoomed.ticklabel_format(axis="y", useOffset=False)
+        if not is_bounded:
+            first.set_ylim(frame(part))
+            draw_bands(first, at_largest_nmax(rows)[:1], _GROUP_COLOURS)
+    handles = _legend(groups, bands, states)
     columns = min(len(handles), int(size[0] / 1.7))
     figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False)
     return figure
-
-
-def draw_sequences(axes: Axes, data: pd.DataFrame) -> None:
-    """One state's energies against Nmax, coloured by frequency."""
-    scale = ScalarMappable(LogNorm(data["hw"].min(), data["hw"].max()), _FREQUENCY_COLOURS)
-    for hw, rows in data.sort_values("nmax").groupby("hw"):
-        colour = scale.to_rgba(np.array([hw]))[0]
-        axes.plot(rows["nmax"], rows["value"], "o-", ms=3.5, lw=1, color=colour, label=f"{hw:g}")
-    unit = r"$\hbar\Omega$ (MeV)"
-    if data["hw"].nunique() <= _MOST_NAMED_FREQUENCIES:
-        style = {"edgecolor": "white", "framealpha": 1, "fontsize": 8, "title_fontsize": 8}
-        axes.legend(title=unit, loc="lower left", **style)
-    else:
-        ticks = LogLocator(subs=(1, 1.5, 2, 3, 4, 6))
-        bar = axes.figure.colorbar(scale, ax=axes, ticks=ticks, format="%g", pad=0.02)
-        bar.ax.set_xlabel(unit.replace(" ", "\n"), fontsize=8)
-        bar.ax.yaxis.set_minor_formatter(NullFormatter())
-    axes.set(xlabel=r"$N_\mathrm{max}$", ylabel=_QUANTITIES[data["observable"].iloc[0]])
-    axes.ticklabel_format(axis="y", useOffset=False)
-    _tick_nmax(axes, data["nmax"])
 
 
 def _draw_panel(
@@ -120,7 +108,7 @@ def _draw_panel(
     axes.set(
         xlabel=r"Largest $N_\mathrm{max}$", xlim=(own["nmax"].min() - 1, own["nmax"].max() + 1)
     )
-    _tick_nmax(axes, own["nmax"])
+    tick_nmax(axes, own["nmax"])
 
 
 def _value_range(rows: pd.DataFrame, data: pd.DataFrame) -> tuple[float, float]:
@@ -128,9 +116,11 @@ def _value_range(rows: pd.DataFrame, data: pd.DataFrame) -> tuple[float, float]:
     computed = data[data["nmax"] == data["nmax"].max()]["value"]
     # Without a bound, the computed values nearest to the estimate show where it comes from.
     nearest = computed.iloc[np.argsort(abs(computed - rows["value"].median()))[:3]]
-    known = np.r_[rows["bound"].dropna() if rows["bound"].notna().any() else nearest, _limits(data)]
+    bounds = rows["bound"].dropna() if rows["bound"].notna().any() else nearest
     last = rows[rows["nmax"] == rows["nmax"].max()]
-    centre = np.r_[known, _two_sigma(last)]
+    centre = np.r_[bounds, known(data, "limit"), known(rows, "measured"), _two_sigma(last)]
+    if not len(centre):
+        return 0, 1
     everything = np.r_[centre, _two_sigma(rows)]
     span = max(np.ptp(centre), 1e-3)
     low, high = (
@@ -145,22 +135,19 @@ def _two_sigma(rows: pd.DataFrame) -> np.ndarray:
     return np.r_[rows["value"] - 2 * rows["sigma"], rows["value"] + 2 * rows["sigma"]]
 
 
-def _limits(data: pd.DataFrame) -> np.ndarray:
-    return data["limit"].dropna().unique() if "limit" in data else np.array([])
-
-
-def _tick_nmax(axes: Axes, sizes: pd.Series) -> None:
-    if sizes.nunique() <= 10:
-        axes.set_xticks(sizes.unique())
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-
-
-def _legend(groups: Sequence[str], bands: Sequence[str], has_bound: bool, has_limit: bool) -> list:
+def _legend(groups: Sequence[str], bands: Sequence[str], states: Sequence[Part]) -> list:
+    lines = {
+        "variational bound": (_BOUND, [known(x.rows, "bound") for x in states]),
+        "converged": (LIMIT, [known(x.data, "limit") for x in states]),
+        "measured": (MEASURED, [known(x.rows, "measured") for x in states]),
+    }
     colours = zip((*groups, *bands), (*_GROUP_COLOURS[: len(groups)], *_BAND_COLOURS), strict=False)
     return [
         *(Patch(color=c, alpha=0.3 if name in bands else 0.6, label=name) for name, c in colours),
         Line2D([], [], color="black", marker="o", ms=3, ls="", label=r"estimate $\pm\,\sigma$"),
-        *[Line2D([], [], label="variational bound", **_BOUND)] * int(has_bound),
-        *[Line2D([], [], label="converged", **_LIMIT)] * has_limit,
+        *(
+            Line2D([], [], label=x, **style)
+            for x, (style, at) in lines.items()
+            if any(map(len, at))
+        ),
     ]

@@ -1,18 +1,71 @@
 """The figure that suits a result."""
 
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from nucjax.errors import InputError
 from nucjax.estimates import Estimates
+from nucjax.figures.convergence import hw_figure, nmax_figure
 from nucjax.figures.extrapolation import extrapolation_figure
-from nucjax.figures.radii import radii_figure
+from nucjax.figures.levels import levels_figure
+from nucjax.figures.nuclei import nuclei_figure
+from nucjax.figures.panels import Target
+from nucjax.figures.radii import chain_figure, chart_figure, radii_figure
 from nucjax.files import written_whole
 
+Drawing = Callable[[Estimates, Target], Figure]
+Kinds = dict[str, Drawing]
 
-def plot(result: Estimates) -> Figure:
-    """Draw the result of `extrapolate` beside its data, or that of `charge_radius`."""
-    return radii_figure(result) if result.data is None else extrapolation_figure(result)
+
+def _overview(result: Estimates, ax: Target) -> Figure:
+    if ax is not None:
+        raise InputError("The overview takes a whole figure. Omit ax, or choose the kind nmax.")
+    return extrapolation_figure(result)
+
+
+KINDS: Kinds = {
+    "overview": _overview,
+    "nmax": nmax_figure,
+    "hw": hw_figure,
+    "levels": levels_figure,
+    "nuclei": nuclei_figure,
+}
+_FORECAST_KINDS: Kinds = {"hw": hw_figure}
+_RADIUS_KINDS: Kinds = {"chain": chain_figure, "chart": chart_figure}
+
+
+def plot(result: Estimates, kind: str | None = None, *, ax: Target = None) -> Figure:
+    """Draw an extrapolation, a forecast or charge radii. Measured values show where it has them.
+
+    Args:
+        kind: For an extrapolation, ``overview``, ``nmax``, ``hw``, ``levels`` or ``nuclei``. The
+            default is ``levels`` for excitation energies, and otherwise ``overview``, or ``nmax``
+            with `ax`. A forecast has ``hw``. Charge radii have ``chain``, and ``chart``, the
+            default for more than six chains.
+        ax: Your own axes to draw into, one for each panel.
+
+    Returns:
+        The new figure, or the one that holds `ax`.
+    """
+    table = result.table
+    default: Drawing
+    if "observable" not in table:
+        kinds, default = _RADIUS_KINDS, radii_figure
+    elif "target_nmax" in table:
+        kinds, default = _FORECAST_KINDS, hw_figure
+    elif (table["observable"] == "excitation").all():
+        kinds, default = KINDS, levels_figure
+    else:
+        kinds, default = KINDS, nmax_figure if ax is not None else _overview
+    return (default if kind is None else kinds[checked_kind(kind, kinds)])(result, ax)
+
+
+def checked_kind(kind: str, kinds: Collection[str] = KINDS) -> str:
+    if (name := str(kind).lower()) not in kinds:
+        raise InputError(f"This result has no figure of kind {kind!r}. Choose {', '.join(kinds)}.")
+    return name
 
 
 def save_figure(figure: Figure, path: Path, dpi: int = 200) -> None:

@@ -7,7 +7,9 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from nucjax.errors import InputError
 from nucjax.estimates import Estimates
+from nucjax.figures.panels import Target, axes_for, figure_of
 from nucjax.nuclide import SYMBOLS
 from nucjax.radii.process.descriptors import NEUTRON_SHELLS, PROTON_SHELLS
 from nucjax.radii.quantities import TITLES
@@ -16,17 +18,22 @@ _MOST_PANELS = 6
 _AXES = {"N": ("Neutron number $N$", NEUTRON_SHELLS), "Z": ("Proton number $Z$", PROTON_SHELLS)}
 
 
-def radii_figure(result: Estimates) -> Figure:
-    """Draw radii or their differences: a panel for each chain or isotone, or the chart for many."""
+def radii_figure(result: Estimates, ax: Target = None) -> Figure:
+    """Draw radii or their differences as chains, or as the chart for many."""
+    return (chart_figure if len(_lines(result.table)) > _MOST_PANELS else chain_figure)(result, ax)
+
+
+def chain_figure(result: Estimates, ax: Target = None) -> Figure:
+    """A panel for each chain or isotone."""
     table = result.table.drop_duplicates(["method", "nucleus"])
     label, methods, lines = _quantity(table), list(table["method"].unique()), _lines(table)
     if len(lines) > _MOST_PANELS:
-        return _chart(table, label)
-    columns = min(len(lines), 2)
-    rows = -(-len(lines) // columns)
-    figure = Figure(figsize=(6.4 * columns, 4.4 * rows), layout="constrained")
-    for place, (fixed, number) in enumerate(lines, start=1):
-        axes, along = figure.add_subplot(rows, columns, place), "N" if fixed == "Z" else "Z"
+        raise InputError(
+            f"These nuclei need more than {_MOST_PANELS} chains. Name fewer, or draw the chart."
+        )
+    every = axes_for(len(lines), ax, "chain", (6.4, 4.4), columns=2)
+    for axes, (fixed, number) in zip(every, lines, strict=True):
+        along = "N" if fixed == "Z" else "Z"
         line = table[table[fixed] == number].set_index(along).sort_index(kind="stable")
         for method, own in line.groupby("method", sort=False):
             _draw_predictions(axes, own, f"C{methods.index(method)}", len(methods) == 1)
@@ -41,7 +48,7 @@ def radii_figure(result: Estimates) -> Figure:
         models = f"model: {methods[0]}" if len(methods) == 1 else "with 68% and 95% intervals"
         axes.set_title(f"{name}, {models}", parse_math=False)
         axes.set_ylabel(label)
-    return figure
+    return figure_of(every[0])
 
 
 def _lines(table: pd.DataFrame) -> list[tuple[str, int]]:
@@ -109,22 +116,27 @@ def draw_chart(axes: Axes, table: pd.DataFrame, column: str, label: str, norm: N
     axes.set(ylim=(Z[0] - 1, Z[-1] + 1), ylabel="Proton number $Z$")
 
 
-def _chart(table: pd.DataFrame, label: str) -> Figure:
-    """A column for each model, on common colour scales."""
+def chart_figure(result: Estimates, ax: Target = None) -> Figure:
+    """A column for each model, on common colour scales. A user's axes get the values alone."""
+    table = result.table.drop_duplicates(["method", "nucleus"])
     methods, sigma = table.groupby("method", sort=False), table["sigma"][table["sigma"] > 0]
-    figure = Figure(figsize=(9 * len(methods), 10), layout="constrained")
     values = Normalize(table["value"].min(), table["value"].max())
     sigmas = LogNorm(sigma.min(), sigma.max()) if len(sigma) else Normalize()
-    grid = figure.subplots(2, len(methods), squeeze=False)
-    for (top, bottom), (method, own) in zip(grid.T, methods, strict=True):
-        draw_chart(top, own, "value", label, values)
-        draw_chart(bottom, own, "sigma", f"Standard error ({table['unit'].iloc[0]})", sigmas)
+    if ax is None:
+        figure = Figure(figsize=(9 * len(methods), 10), layout="constrained")
+        tops, bottoms = figure.subplots(2, len(methods), squeeze=False)
+    else:
+        tops, bottoms = axes_for(len(methods), ax, "model"), [None] * len(methods)
+    for top, bottom, (method, own) in zip(tops, bottoms, methods, strict=True):
+        draw_chart(top, own, "value", _quantity(table), values)
+        if bottom:
+            draw_chart(bottom, own, "sigma", f"Standard error ({table['unit'].iloc[0]})", sigmas)
         for column, style, name in (("measured", "k.", "measured"), ("pull", "r.", "yours")):
             if len(known := own.dropna(subset=column)):
                 top.plot(known["N"], known["Z"], style, ms=1.5, label=name)
                 top.legend(frameon=False, loc="upper left", markerscale=4)
         top.set_title(f"Model: {method}", parse_math=False)
-    return figure
+    return figure_of(tops[0])
 
 
 def _quantity(table: pd.DataFrame) -> str:
