@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
+from nucjax.table import ARROW
+
 NMAX, FREQUENCY, SHIFT = r"$N_\mathrm{max}$", r"$\hbar\Omega$ (MeV)", r"$\delta\langle r^2\rangle$"
 
 _SYMBOLS = {
@@ -102,8 +104,8 @@ def nuclei(names: str, plain: Escape = latex_text) -> str:
 
 def state(label: str, plain: Escape = latex_text) -> str:
     """A state such as ``3/2-1 T=3/2``, or a transition such as ``2+1->gs``."""
-    if "->" in label:
-        return r" $\rightarrow$ ".join(state(end.strip(), plain) for end in label.split("->"))
+    if ARROW in label:
+        return r" $\rightarrow$ ".join(state(end.strip(), plain) for end in label.split(ARROW))
     if not (match := _STATE.fullmatch(label)):
         return plain(label)
     rank = f"_{{{match[3]}}}" if match[3] else ""
