@@ -111,6 +111,12 @@ MODELS = {
             method="ncsm.classical.infrared:Infrared",
         ),
         Model(
+            "crossover",
+            "extrapolation",
+            "The radius where the curves of the two largest Nmax cross",
+            method="ncsm.classical.crossover:Crossover",
+        ),
+        Model(
             "radii-default",
             "radius",
             "A Gaussian process over the chart of nuclei, with calibrated intervals",

@@ -13,14 +13,16 @@ from nucjax.table import HAMILTONIAN, LARGEST_RADIUS_FM, RISE_TOLERANCE_MEV, SER
 
 # A share of rising steps that is no accident.
 _SYSTEMATIC = 0.1
+# A rise of this many times its own error is no chance.
+_SIGNIFICANT = 4
 
 
 def not_variational(table: pd.DataFrame) -> dict[tuple[str, str], InputError]:
-    """The refusal of each Hamiltonian whose energies often rise. It holds for its radii too."""
+    """The refusal of each Hamiltonian whose energies often rise. It holds for all observables."""
     energies = _with_steps(table[table["observable"] == "energy"]).dropna(subset="step")
     refusals = {}
     for names, rows in energies.groupby(HAMILTONIAN):
-        rises = rows[rows["step"] > RISE_TOLERANCE_MEV]
+        rises = rows[rows["rise"] > RISE_TOLERANCE_MEV]
         if len(rises) >= max(2, _SYSTEMATIC * len(rows)):
             refusals[names] = InputError(
                 f"{name_of(rows.assign(state='gs'))} is not variational: the energy rises in "
@@ -68,10 +70,13 @@ def missing_points(series: Series) -> list[str]:
 
 
 def _with_steps(energies: pd.DataFrame) -> pd.DataFrame:
+    """`rise` is the part of the `step` from the Nmax below that the errors do not explain."""
     rows = energies.sort_values(["hw", "nmax"])
+    rows = rows.assign(error=rows["error"].fillna(0) if "error" in rows else 0.0)
     # Even and odd Nmax are different states, even under one label.
     groups = rows.assign(parity=rows["nmax"] % 2).groupby([*SERIES, "hw", "parity"])
-    return rows.assign(step=groups["value"].diff())
+    step, error = groups["value"].diff(), np.hypot(rows["error"], groups["error"].shift())
+    return rows.assign(step=step, rise=step - _SIGNIFICANT * error)
 
 
 def _check_consecutive(series: Series) -> None:
@@ -85,7 +90,7 @@ def _check_consecutive(series: Series) -> None:
     for low, high in pairwise(sizes[sizes > 0][-3:]):
         if high - low > 2:
             raise InputError(
-                f"{series.name} has a gap: Nmax jumps from {low} to {high}. Supply the energies at "
+                f"{series.name} has a gap: Nmax jumps from {low} to {high}. Supply the results at "
                 f"Nmax {low + 2}, or keep only the rows on one side of the gap."
             )
 
@@ -97,7 +102,7 @@ def _check_smooth(series: Series, rows: pd.DataFrame) -> None:
     is_there = (rows["nmax"] == outlier.nmax) & (rows["hw"] == outlier.hw)
     # An energy that rises has a more telling refusal.
     for row in rows[
-        is_there & ~(series.is_energy & (rows["step"] > _tolerance(series)))
+        is_there & ~(series.is_energy & (rows["rise"] > _tolerance(series)))
     ].itertuples():
         raise InputError(
             f"{row.place}: the value {row.value:g} at Nmax {row.nmax} and hw {row.hw:g} is far off "
@@ -109,7 +114,7 @@ def _check_smooth(series: Series, rows: pd.DataFrame) -> None:
 
 def _tolerance(series: Series) -> float:
     """The largest rise that is no fault. Two Nmax can be rounded differently."""
-    return max(RISE_TOLERANCE_MEV, 0.51 * np.nanmax(series.resolution))
+    return max(RISE_TOLERANCE_MEV, 0.51 * np.nanmax(series.last_digit))
 
 
 def _check_energies(series: Series) -> None:
@@ -120,9 +125,11 @@ def _check_energies(series: Series) -> None:
             "energies of both states."
         )
     tolerance = _tolerance(series)
-    if np.any(np.diff(series.grid.ffill(), axis=0) > tolerance):
-        rows = _with_steps(series.rows)
-        row = rows[rows["step"] > tolerance].iloc[0]
+    if not np.any(np.diff(series.grid.ffill(), axis=0) > tolerance):
+        return
+    rows = _with_steps(series.rows)
+    if len(rises := rows[rows["rise"] > tolerance]):
+        row = rises.iloc[0]
         raise InputError(
             f"{row['place']}: at hw {row['hw']:g} the energy rises from "
             f"{row['value'] - row['step']:g} to {row['value']:g} at Nmax {row['nmax']}, but a "

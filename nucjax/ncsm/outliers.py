@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from nucjax.ncsm.series import Series
 
@@ -13,6 +14,10 @@ _FAR = 6
 _ROUGH_NMAX, _ROUGH_HW, _ALLOWANCE = 3, 4, 5
 # A step may leave the curve by this share of its size, for each unit of log hw to its neighbours.
 _SHARE_OF_STEP = 0.4
+# The neighbours' errors move the curve too: those at the next Nmax, and the next two frequencies.
+_ERRORS, _NEIGHBOURHOOD = 4, (3, 5)
+# Where two levels mix, their moments bend more sharply than their energies do.
+_SHARE_OF_MOMENT = 0.01
 
 
 class Outlier(NamedTuple):
@@ -30,7 +35,10 @@ def find_outlier(series: Series) -> Outlier | None:
     miss, doubt = np.stack([_miss(x, row, 0) for row in grid], axis=1)
     step_miss, step_doubt = np.stack([_miss(x, row, _SHARE_OF_STEP) for row in steps], axis=1)
     misses = np.array([miss, step_miss[:-1], -step_miss[1:]])
-    scores = misses / (np.array([doubt, step_doubt[:-1], step_doubt[1:]]) + series.resolution[used])
+    allowed = series.last_digit + _ERRORS * maximum_filter(series.errors, _NEIGHBOURHOOD)
+    if series.is_moment:
+        allowed = allowed + _SHARE_OF_MOMENT * np.nanmedian(abs(grid))
+    scores = misses / (np.array([doubt, step_doubt[:-1], step_doubt[1:]]) + allowed[used])
     # The values curve more than their steps, and need only confirm them.
     scores[0] *= 3
     # Every comparison that can be made must agree, and each neighbouring Nmax is a witness.

@@ -14,6 +14,9 @@ from nucjax.nuclide import Nuclide, parse_nuclide
 from nucjax.table import MOMENTS, RADII, SERIES, STATE, title
 
 MOST_FREQUENCIES, MOST_SERIES = 1000, 2000
+# How far off a value can be, in its errors. A uniform error's sqrt(3) would be too little: the
+# methods start from the lowest of many noisy energies, which is often two errors too low.
+_MOST_ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -67,14 +70,45 @@ class Series:
         return self._window(nmax, length).values
 
     def noise(self, nmax: int, length: int) -> np.ndarray:
-        """The full width of the rounding and interpolation errors, at that window's frequencies."""
+        """The full width of the values' own and interpolation errors, at a window's frequencies."""
         values, error = self._window(nmax, length)
-        in_window = self.resolution[self.grid.index.isin(values.index)]
+        in_window = self.last_digit[self.grid.index.isin(values.index)]
         own = np.fmax.reduce(in_window[:, self.grid.columns.isin(values.columns)], initial=0)
-        return own + error
+        return (
+            np.hypot(own, 2 * _MOST_ERRORS * self.window_errors(nmax, length).max(axis=0)) + error
+        )
+
+    def window_errors(self, nmax: int, length: int) -> np.ndarray:
+        """`errors` in the shape of that window. An interpolated value has its Nmax's largest."""
+        window = self.window(nmax, length)
+        if window.empty or not self.errors.any():
+            return np.zeros(window.shape)
+        largest = self.errors.max(axis=1, keepdims=True)
+        filled = np.where(self.grid.isna(), largest, self.errors)
+        return filled[self.grid.index.isin(window.index)][:, self.grid.columns.isin(window.columns)]
+
+    def ceiling(self, nmax: int) -> float:
+        """The variational bound, with what rounding and the given errors may have taken off it."""
+        count = self.grid.index.get_loc(nmax) + 1
+        energies, errors = self.grid.to_numpy()[:count], self.errors[:count]
+        lowered = np.nanmin(energies + _MOST_ERRORS * errors) - np.nanmin(energies)
+        rounded = (np.nanmax(self.last_digit[count - 1]) - rounding.FINEST) / 2
+        return self.bounds[nmax] + lowered + rounded
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """The standard deviation that the table gives for each value in `grid`, or else 0."""
+        if "error" not in self.rows:
+            return np.zeros(self.grid.shape)
+        return self.rows.pivot(index="nmax", columns="hw", values="error").fillna(0).to_numpy()
 
     @cached_property
     def resolution(self) -> np.ndarray:
+        """The width of the range in which each value of `grid` may truly lie."""
+        return np.hypot(self.last_digit, 2 * _MOST_ERRORS * self.errors)
+
+    @cached_property
+    def last_digit(self) -> np.ndarray:
         """The unit of the last digit of each value in `grid`."""
         return rounding.resolution(self.grid.to_numpy())
 

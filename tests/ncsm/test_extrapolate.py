@@ -70,7 +70,8 @@ def test_exponential_picks_its_frequency_and_error_as_defined():
     rows = [(n, hw, e) for hw, es in sequences.items() for n, e in zip((2, 4, 6), es, strict=True)]
     result = nj.extrapolate(pd.DataFrame(rows, columns=["nmax", "hw", "value"]), "exponential")
     assert result.basis[0].frequencies == (20,)
-    assert result.table.loc[0, ["value", "sigma"]].tolist() == pytest.approx([-11.4, 0.6])
+    assert result.table.loc[0, "value"] == pytest.approx(-11.4)
+    assert result.table.loc[0, "sigma"] == pytest.approx(0.6, rel=1e-3)
 
 
 def test_exponential_has_no_estimate_where_steps_do_not_shrink():
@@ -109,7 +110,9 @@ def test_a_ragged_grid_gives_a_null_row_and_says_why(exponential_table):
         "exponential": 5,
     }
     assert any("Nmax 14: no estimate" in text and "at 2 more" in text for text in result.warnings)
-    np.testing.assert_allclose(result.draws.mean(axis=1), result.table["value"])
+    is_diff = result.table["method"] == "diff"
+    centres = np.where(is_diff, result.draws.mean(axis=1), np.median(result.draws, axis=1))
+    np.testing.assert_allclose(centres, result.table["value"])
 
 
 def test_a_hole_and_a_minimum_at_the_edge_are_named(exponential_table):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.estimates import normal_draws
+from nucjax.ncsm.classical.bars import below_bound, propagated
 from nucjax.ncsm.method import Answer, usable_nmax
 from nucjax.ncsm.series import Series, variational_minimum
 
@@ -37,6 +37,7 @@ class Exponential:
             corrections = (energies - limits)[_candidates(energies)].dropna()
             if corrections.empty:
                 doubt = "near the best frequency the steps between Nmax do not shrink"
+                doubt += ", or their errors hide it" if series.errors.any() else ""
                 answers.append(Answer(nmax, None, doubts=(doubt,)))
                 continue
             hw = corrections.idxmin()
@@ -46,17 +47,24 @@ class Exponential:
             changes = [abs(other - value) for other in others if pd.notna(other)]
             # With nothing to compare, the whole correction is in doubt.
             sigma = max(changes, default=corrections[hw])
+            errors = series.window_errors(nmax, _LENGTH)[:, place]
+            sigma = np.hypot(sigma, propagated(_limits, window[hw].to_numpy(), errors))
             sigma = max(sigma, series.noise(nmax, _LENGTH)[place] / 2)
-            answers.append(Answer(nmax, normal_draws(value, sigma), (hw,)))
+            answers.append(below_bound(series, nmax, value, sigma, (hw,)))
         return answers
 
 
 def three_point_limits(window: pd.DataFrame) -> pd.Series:
     """E_inf of ``E = E_inf + a exp(-c Nmax)`` at each frequency, or NaN where c is not positive."""
+    return pd.Series(_limits(window.to_numpy().T), window.columns)
+
+
+def _limits(energies: np.ndarray) -> np.ndarray:
+    """For each row of three energies."""
     # Rounding keeps equal steps from looking like shrinking ones, which would give a vast tail.
-    earlier, later = np.maximum(-np.diff(window, axis=0), 0).round(10)
+    earlier, later = np.maximum(-np.diff(energies).T, 0).round(10)
     shrinkage = np.where(earlier > later, earlier - later, np.nan)
-    return window.iloc[-1] - np.where(later == 0, 0, later**2 / shrinkage)
+    return energies[:, -1] - np.where(later == 0, 0, later**2 / shrinkage)
 
 
 def _candidates(energies: pd.Series) -> pd.Index:

@@ -11,7 +11,7 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import jv
 
 from nucjax.errors import InputError
-from nucjax.estimates import normal_draws
+from nucjax.ncsm.classical.bars import below_bound
 from nucjax.ncsm.method import Answer, usable_nmax
 from nucjax.ncsm.series import Series, variational_minimum
 from nucjax.nuclide import FILLING, Nuclide
@@ -25,8 +25,11 @@ _MOMENTA_PER_FM = np.geomspace(0.02, 5, 200)
 
 
 class _Fit(NamedTuple):
+    """`error` is the standard error, and `propagated` what the energies' own errors add."""
+
     limit: float
     error: float
+    propagated: float
 
 
 class Infrared:
@@ -43,8 +46,8 @@ class Infrared:
                 f"{series.name}: infrared needs two nucleons or more, and at most {len(FILLING)} "
                 "protons or neutrons. Use another model."
             )
-        points, answers, limits = _above_the_minimum(series.grid, nuclide), [], {}
-        rounding = np.nanmax(series.resolution) / 2
+        points, answers, limits = _above_the_minimum(series, nuclide), [], {}
+        rounding = np.nanmax(series.last_digit) / 2
         for nmax in usable_nmax(series, self.name, _LENGTH, 0):
             used = points[points["nmax"].between(nmax - 2 * _LENGTH + 2, nmax)]
             if len(used) < _FEWEST_POINTS or nmax not in used["nmax"].to_numpy():
@@ -57,8 +60,9 @@ class Infrared:
                 limits[nmax] = fit.limit
                 # With nothing to compare, the whole correction is in doubt.
                 change = abs(limits.get(nmax - 2, used["energy"].min()) - fit.limit)
-                draws = normal_draws(fit.limit, max(change, fit.error, rounding))
-                answers.append(Answer(nmax, draws, tuple(np.unique(used["hw"]))))
+                bar = np.hypot(max(change, fit.error, rounding), fit.propagated)
+                frequencies = tuple(np.unique(used["hw"]))
+                answers.append(below_bound(series, nmax, fit.limit, bar, frequencies))
             else:
                 doubt = "the energies do not fall exponentially with the infrared length"
                 answers.append(Answer(nmax, None, doubts=(doubt,)))
@@ -85,23 +89,25 @@ def _box_size(order: float, nodes: int) -> float:
     return float(brentq(lambda x: jv(order - 1, x), above - 1, above) / np.sqrt(kinetic))
 
 
-def _above_the_minimum(energies: pd.DataFrame, nuclide: Nuclide) -> pd.DataFrame:
+def _above_the_minimum(series: Series, nuclide: Nuclide) -> pd.DataFrame:
     """The points that are converged in the ultraviolet."""
+    errors = pd.DataFrame(series.errors, series.grid.index, series.grid.columns)
     points = [
-        (nmax, hw, infrared_length(nuclide, nmax, hw), energy)
-        for nmax, row in energies.iterrows()
+        (nmax, hw, infrared_length(nuclide, nmax, hw), energy, errors.at[nmax, hw])
+        for nmax, row in series.grid.iterrows()
         for hw, energy in row[row.index > variational_minimum(row)].dropna().items()
     ]
-    return pd.DataFrame(points, columns=["nmax", "hw", "length", "energy"])
+    return pd.DataFrame(points, columns=["nmax", "hw", "length", "energy", "error"])
 
 
 def _fit(points: pd.DataFrame) -> _Fit | None:
     """Least squares for ``E = E_inf + a exp(-2 k L)``, which is linear at each k."""
     energies, beyond = (points[x].to_numpy() - points[x].min() for x in ("energy", "length"))
+    errors = points["error"].to_numpy()
     if not energies.any():
-        return _Fit(points["energy"].min(), 0)
+        return _Fit(points["energy"].min(), 0, errors.max())
     # The formula's own error grows with a point's distance from the limit.
-    weights = 1 / (energies + energies[energies > 0].min())
+    weights = 1 / (energies + energies[energies > 0].min() + errors)
     energies = weights * energies
 
     def basis(k: float) -> np.ndarray:
@@ -119,5 +125,7 @@ def _fit(points: pd.DataFrame) -> _Fit | None:
     if amplitude <= 0:
         return None
     slopes = np.column_stack([basis(k), beyond * basis(k)[:, 1]])
-    variance = misfit(k) / (len(energies) - 3) * np.sum(np.linalg.pinv(slopes)[0] ** 2)
-    return _Fit(points["energy"].min() + limit, np.sqrt(variance))
+    influence = np.linalg.pinv(slopes)[0]
+    variance = misfit(k) / (len(energies) - 3) * np.sum(influence**2)
+    propagated = float(np.linalg.norm(influence * weights * errors))
+    return _Fit(points["energy"].min() + limit, np.sqrt(variance), propagated)

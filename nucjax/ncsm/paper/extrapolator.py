@@ -2,7 +2,9 @@
 
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
+import numpy as np
 import pandas as pd
 
 from nucjax import ensemble
@@ -50,7 +52,7 @@ class PaperExtrapolator:
 
     def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
         windows = self.windows(series, keep_frequencies)
-        return [self._answer(window, self.mode.divisor(series)) for window in windows.values()]
+        return [self._answer(series, window) for window in windows.values()]
 
     def windows(self, series: Series, keep_frequencies: bool) -> dict[int, pd.DataFrame]:
         """The windows at the frequencies that the networks see. Some may have too few."""
@@ -79,11 +81,11 @@ class PaperExtrapolator:
         inputs, origin = self.mode.encode(window, divisor)
         return origin[None] + divisor * ensemble.predict(self.module, self.params, inputs)[..., 0]
 
-    def _answer(self, window: pd.DataFrame, divisor: int) -> Answer:
+    def _answer(self, series: Series, window: pd.DataFrame) -> Answer:
         nmax = int(window.index[-1])
         if window.shape[1] < samples.FREQUENCIES:
             return Answer(nmax, None, doubts=(_too_few(window),))
-        draws = self.predictions(window.to_numpy().T, divisor).ravel()
+        draws = self.predictions(window.to_numpy().T, self.mode.divisor(series)).ravel()
 
         doubts = []
         last = window.iloc[-1]
@@ -97,7 +99,20 @@ class PaperExtrapolator:
                 "the predictions have several peaks, so their mean and spread describe them "
                 "poorly; try frequencies closer to the lowest energy"
             )
+        draws = _with_errors(draws, series, window)
         return Answer(nmax, draws, tuple(window.columns), tuple(doubts))
+
+
+def _with_errors(draws: np.ndarray, series: Series, window: pd.DataFrame) -> np.ndarray:
+    """Add a normal error: the root mean square of the largest errors at each frequency used."""
+    nmax = int(window.index[-1])
+    is_used = series.window(nmax, samples.LENGTH).columns.isin(window.columns)
+    errors = series.window_errors(nmax, samples.LENGTH)[:, is_used].max(axis=0)
+    if not errors.any():
+        return draws
+    # Each state's errors are its own.
+    normal = np.random.default_rng(crc32(repr(series.labels).encode())).normal(size=len(draws))
+    return draws + np.sqrt(np.mean(errors**2)) * (normal - normal.mean())
 
 
 def _too_few(window: pd.DataFrame) -> str:
