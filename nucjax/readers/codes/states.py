@@ -46,7 +46,7 @@ def _moments(names: tuple[str, str], labelled: list[tuple[Run, str, Level]]) -> 
             point, energy = (*labels, run.nmax, run.hw), level.energy or 0
             if point not in energies or abs(energies[point] - energy) > SAME:
                 energies[point] = energy
-                yield Point(*names, *point, value, run.file, level.place)
+                yield Point(names[0], names[1], *point, value, run.file, level.place)
 
 
 def _labelled(runs: list[Run], name: str, log: Log) -> Iterator[tuple[Run, str, Level]]:
