@@ -67,3 +67,14 @@ def test_it_asks_for_the_nucleus_and_for_higher_frequencies():
     result = nj.extrapolate(ideal_table((12, 14, 16)), "infrared", nucleus="6Li")
     assert result.table["value"].isna().all()
     assert "add higher frequencies" in result.warnings[0]
+
+
+def test_errors_of_the_inputs_widen_the_bar_to_the_scatter_that_they_cause():
+    rng, table = np.random.default_rng(0), ideal_table().query("nmax >= 6")
+    copies = [
+        table.assign(value=table["value"] + rng.normal(0, 0.02, len(table)), error=0.02, state=i)
+        for i in range(30)
+    ]
+    rows = nj.extrapolate(copies, "infrared", nucleus="6Li").table.query("nmax == 12")
+    assert ((rows["low95"] < -32) & (rows["high95"] > -32)).mean() >= 0.9
+    assert 0.8 < rows["sigma"].median() / rows["value"].std() < 3
