@@ -2,8 +2,8 @@
 
 Usage: python experiments/generate_sequences.py FOLDER [TABLE]...
 
-FOLDER keeps each finished part, so the same command resumes. The tables are paper, reserved, wide,
-composites and reserved-composites. Without names, it makes them all.
+FOLDER keeps each finished part, so the same command resumes. The tables are paper, reserved and
+wide. Without names, it makes them all.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from nucjax import pretrained
 from nucjax.cli.terminal import progress_bar
-from nucjax.fewbody import composites, paper_grid, wide_set
+from nucjax.fewbody import paper_grid, wide_set
 from nucjax.files import written_whole
 from nucjax.solver.parts import run_parts
 
@@ -20,8 +20,6 @@ TABLES = {
     "paper": (paper_grid.parts(), pretrained.SEQUENCES),
     "reserved": (wide_set.parts(reserved=True), pretrained.RESERVED_SET),
     "wide": (wide_set.parts(reserved=False), pretrained.WIDE_SET),
-    "composites": (composites.parts(reserved=False), pretrained.COMPOSITES),
-    "reserved-composites": (composites.parts(reserved=True), pretrained.RESERVED_COMPOSITES),
 }
 
 

@@ -3,6 +3,7 @@
 from nucjax.fewbody.families import Family, members, projected
 from nucjax.pshell.forces import RotatedForce, weakly_bound
 from nucjax.solver.forces import find_force
+from nucjax.solver.forces.finite_matrix import ProjectedForce
 from nucjax.solver.forces.interaction import Interaction
 
 
@@ -18,10 +19,14 @@ def _weak(
     return weakly_bound(base, factor_1s0, separation)
 
 
-def _rotated(name: str, alpha: float, hw: float, quanta: int, *angles: float) -> Interaction:
-    plain = vars(projected(name, alpha, hw, quanta).force)
-    label = "{}-rot{:+g}{:+g}".format(plain["name"], *angles)
-    return Interaction(RotatedForce(**plain | {"name": label, "angles": angles}), 0.0, True)
+def _rotated(
+    name: str, alpha: float, hw: float, quanta: int, s_wave: float, p_wave: float
+) -> Interaction:
+    plain = projected(name, alpha, hw, quanta).force
+    assert isinstance(plain, ProjectedForce)
+    label = f"{plain.name}-rot{s_wave:+g}{p_wave:+g}"
+    force = RotatedForce(label, plain.source, alpha, hw, quanta, (s_wave, p_wave))
+    return Interaction(force, 0.0, True)
 
 
 # A family shares its name with that of the wide set which has the same kind of force.

@@ -48,30 +48,34 @@ class Run(NamedTuple):
         return f"{self.nucleus}-n{self.nmax}-s{self.states}"
 
 
-_FOUR, _THREE = (-3, -2, -1, 0), (-3, -2, -1)
+def _every(step: int, first: int = 0) -> list[int]:
+    return list(range(first, 100, step))
+
+
+_FOUR, _THREE = (-3, -2, -1, 0), (-2, -1, 0)
 # Each run, with the forces that get it, by their `_turns`.
 RUNS = {
-    Run("6Li", "1", 10): slice(None),
-    Run("6He", "0", 10): slice(None),
-    Run("6Li", "1", 8, 3): slice(None),
-    Run("6He", "0", 8, 2): slice(None),
-    Run("6He", "0", 12, 1, _FOUR): slice(0, None, 2),
-    Run("6Li", "1", 12, 1, _FOUR): slice(1, None, 2),
-    Run("6He", "0", 14, 1, (-2, -1)): slice(2, 11, 2),
-    Run("6Li", "1", 10, 3, _THREE): slice(0, None, 4),
-    Run("6He", "0", 10, 2, _THREE): slice(2, None, 4),
-    Run("6Li", "2", 9): slice(5, None, 12),
-    Run("7Li", "3/2", 8, 2): slice(0, None, 6),
-    Run("7Be", "3/2", 8): slice(2, None, 3),
-    Run("7Be", "3/2", 10, 1, _THREE): slice(2, None, 9),
-    Run("7Li", "3/2", 10, 1, _THREE): slice(6, None, 12),
-    Run("8He", "0", 8): slice(1, None, 3),
-    Run("8He", "0", 10, 1, (-1, 0)): slice(4, None, 12),
-    Run("9Be", "3/2", 6): slice(3, None, 18),
-    Run("10Be", "0", 6): slice(9, None, 18),
-    Run("12C", "0", 6, 1, (-1, 0)): slice(15, None, 18),
+    Run("6Li", "1", 10): _every(1),
+    Run("6He", "0", 10): _every(1),
+    Run("6Li", "1", 8, 3): _every(1),
+    Run("6He", "0", 8, 2): _every(1),
+    Run("6Be", "0", 8): _every(1),
+    Run("6He", "0", 12, 1, _FOUR): _every(2),
+    Run("6Li", "1", 12, 1, _FOUR): _every(2, 1),
+    Run("6He", "0", 14, 1, (-2, -1)): [2, 4, 8, 10],
+    Run("6Li", "1", 10, 3, _FOUR): _every(4),
+    Run("6He", "0", 10, 2, _FOUR): _every(4, 2),
+    Run("6Li", "2", 9): _every(12, 5),
+    Run("7Li", "3/2", 8, 2): [3, *_every(6)],
+    Run("7Be", "3/2", 8): _every(3, 2),
+    Run("7Be", "3/2", 10, 1, _THREE): [11, *_every(6, 2)],
+    Run("7Li", "3/2", 10, 1, _THREE): _every(12, 6),
+    Run("8He", "0", 8): _every(3, 1),
+    Run("8He", "0", 10, 1, (-1, 0)): _every(6, 4),
+    Run("9Be", "3/2", 6): _every(18, 3),
+    Run("10Be", "0", 6): _every(18, 9),
+    Run("12C", "0", 6, 1, (-1, 0)): _every(18, 15),
 }
-_MOST_TURNS = 100
 
 
 def parts() -> Parts:
@@ -80,7 +84,7 @@ def parts() -> Parts:
     for (family, member), turn in _turns().items():
         found[f"{family}-{member}-fragments"] = partial(_fragments, family, member)
         for run, turns in RUNS.items():
-            if turn in range(_MOST_TURNS)[turns]:
+            if turn in turns:
                 found[f"{family}-{member}-{run.name}"] = partial(_solve, family, member, run)
     return found
 
