@@ -19,7 +19,7 @@ def main(real_tables: Path, every: int = 1, store: bool = True):
     for name, scores in chain(
         default_report.real_scores(real_tables), default_report.reserved_scores(every)
     ):
-        print(f"\n{name}", scores.round(1).to_string(), sep="\n", flush=True)
+        print(f"\n{name}", scores.round(3).to_string(), sep="\n", flush=True)
 
 
 typer.run(main)

@@ -7,15 +7,17 @@ import typer
 
 from nucjax import pretrained
 from nucjax.figures.plot import save_figure
+from nucjax.pshell import dataset
 from nucjax.studies import known
 from nucjax.studies.figures.training_set import convergence_shapes
 
 
 def main(real_tables: Path, figure: Path):
     """REAL_TABLES holds limits.csv and NUCLEUS_INTERACTION.csv."""
-    sets = map(pd.read_csv, (pretrained.WIDE_SET, pretrained.COMPOSITES, pretrained.SEQUENCES))
+    wide, paper = map(pd.read_csv, (pretrained.WIDE_SET, pretrained.SEQUENCES))
+    heavier = dataset.read_training().query("nucleus in @known.P_SHELL")
     real = known.real_tables(real_tables).query("nucleus in @known.P_SHELL")
-    save_figure(convergence_shapes(*sets, real), figure, dpi=120)
+    save_figure(convergence_shapes(wide, heavier, paper, real), figure, dpi=120)
 
 
 typer.run(main)

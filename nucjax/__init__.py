@@ -9,7 +9,10 @@ if TYPE_CHECKING:
     from nucjax import ensemble
     from nucjax.estimates import Estimates
     from nucjax.figures.plot import plot
+    from nucjax.measured import with_experiment
     from nucjax.ncsm.extrapolate import extrapolate
+    from nucjax.ncsm.forecast import backtest, forecast
+    from nucjax.ncsm.plan import plan
     from nucjax.networks import load_model
     from nucjax.radii.derived import kink, mirror_difference, odd_even_staggering
     from nucjax.radii.planning import measure_next
@@ -23,17 +26,21 @@ __all__ = [
     "Estimates",
     "InputError",
     "InputWarning",
+    "backtest",
     "charge_radius",
     "ensemble",
     "extrapolate",
+    "forecast",
     "kink",
     "load_model",
     "measure_next",
     "mirror_difference",
     "odd_even_staggering",
+    "plan",
     "plot",
     "read_ncsm",
     "solve",
+    "with_experiment",
 ]
 
 # Imported on first use: JAX and pandas take seconds to load.
@@ -41,6 +48,9 @@ _HOMES = {
     "Estimates": "nucjax.estimates",
     "extrapolate": "nucjax.ncsm.extrapolate",
     "charge_radius": "nucjax.radii.predict",
+    "forecast": "nucjax.ncsm.forecast",
+    "backtest": "nucjax.ncsm.forecast",
+    "plan": "nucjax.ncsm.plan",
     "kink": "nucjax.radii.derived",
     "load_model": "nucjax.networks",
     "measure_next": "nucjax.radii.planning",
@@ -49,6 +59,7 @@ _HOMES = {
     "plot": "nucjax.figures.plot",
     "read_ncsm": "nucjax.readers.reading",
     "solve": "nucjax.solver.solve",
+    "with_experiment": "nucjax.measured",
 }
 
 

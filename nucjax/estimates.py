@@ -12,6 +12,7 @@ import pandas as pd
 
 from nucjax import notation
 from nucjax.errors import InputError
+from nucjax.table import SERIES
 
 STATISTICS = ["value", "sigma", "low68", "high68", "low95", "high95"]
 
@@ -55,6 +56,13 @@ class Estimates:
 
     def _repr_html_(self) -> str:
         return notation.as_html(self.table, self.warnings)
+
+    def computed_at(self, column: str) -> pd.Series:
+        """For each forecast, the value in `data` at its `hw` and the Nmax in that `column`."""
+        assert self.data is not None
+        keys = [*SERIES, column, "hw"]
+        known = self.data.rename(columns={"nmax": column})[[*keys, "value"]]
+        return self.table[keys].fillna("").merge(known, "left")["value"]
 
     def to_latex(self, *, compact: bool = False, interval: int | None = None) -> str:
         """A ``tabular`` in the field's notation, with the 95% intervals. It needs no package.

@@ -11,7 +11,7 @@ from nucjax.ensemble.backends.checkpoint import remove_all
 from nucjax.errors import InputError
 from nucjax.modelfile import LARGEST_MODEL_BYTES, StoredModel, save_model
 from nucjax.models import MODELS, TRAINABLE, Model
-from nucjax.ncsm.default import training as default
+from nucjax.ncsm.default.fitting import training as default
 from nucjax.ncsm.paper import training as paper
 from nucjax.radii.network import training as network
 from nucjax.radii.own.updating import add_measurements

@@ -14,10 +14,12 @@ MOMENTS = ("q", "mu", "be2")
 ARROW = "->"
 # Those that nucjax extrapolates. A table may hold others.
 OBSERVABLES = ("energy", *RADII, *MOMENTS)
+# Those that grow with the size of the nucleus, as rp does to these powers.
+POWERS_OF_RADIUS = {"q": 2, "be2": 4}
 UNITS = {
     "energy": "MeV",
     "excitation": "MeV",
-    **dict.fromkeys(RADII, "fm"),
+    **dict.fromkeys((*RADII, "skin", "rch"), "fm"),
     "q": "e fm^2",
     "mu": "nuclear magnetons",
     "be2": "e^2 fm^4",

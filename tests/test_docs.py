@@ -14,6 +14,7 @@ from typer.main import get_command
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli import app, main
+from nucjax.table import COLUMNS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -30,8 +31,15 @@ def pages_with(language):
     return [page for page in PAGES if examples(page, language)]
 
 
+@pytest.fixture(scope="module")
+def light_nuclei():
+    names = "fragments", "6He-n8-s2", "6Li-n8-s3"
+    table = pd.concat(pd.read_csv(pretrained.P_SHELL / f"weak-0-{x}.csv.xz") for x in names)
+    return table.query("nmax <= 8 and nucleus not in ('3H', '3He')")[COLUMNS]
+
+
 @pytest.fixture(autouse=True)
-def users_files(tmp_path, monkeypatch):
+def users_files(tmp_path, monkeypatch, light_nuclei):
     monkeypatch.chdir(tmp_path)
     table = nj.solve("3H", "minnesota", hw=[12, 16, 20], nmax=10)
     table.to_csv("results.csv", index=False)
@@ -42,6 +50,9 @@ def users_files(tmp_path, monkeypatch):
     radius = nj.charge_radius("54Ca", "formula").table["value"].iloc[0]
     Path("new.csv").write_text(f"nucleus,radius,error\n54Ca,{radius},0.01\n")
     write_runs(tmp_path / "runs")
+    Path("light").mkdir()
+    for nucleus, rows in light_nuclei.groupby("nucleus"):
+        rows.to_csv(f"light/{nucleus}.csv", index=False)
 
 
 def run(words, monkeypatch):

@@ -1,5 +1,6 @@
 """The drivers in experiments/ run, at toy size."""
 
+import os
 import re
 import runpy
 import sys
@@ -14,6 +15,7 @@ import nucjax as nj
 from nucjax import pretrained
 from nucjax.fewbody import paper_grid
 from nucjax.ncsm.paper.training import PAPER
+from nucjax.pshell import dataset, runs
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.nuclei import find_ground_state
@@ -53,11 +55,12 @@ def models(tmp_path_factory):
 def tables(tmp_path_factory):
     """Two reserved systems, laid out as other groups' tables are."""
     folder, limits = tmp_path_factory.mktemp("tables"), []
-    for path, nucleus in [(pretrained.RESERVED_SET, "3H"), (pretrained.RESERVED_COMPOSITES, "6Li")]:
-        rows = pd.read_csv(path).query("nucleus == @nucleus and state == 'gs'")
+    sources = {"3H": pd.read_csv(pretrained.RESERVED_SET), "6Li": dataset.read_reserved()}
+    for nucleus, table in sources.items():
+        rows = table.query("nucleus == @nucleus and state == 'gs'")
         rows = rows[rows["interaction"] == rows["interaction"].iloc[0]].assign(interaction="toy")
         rows[COLUMNS].to_csv(folder / f"{nucleus}_toy.csv", index=False)
-        limits.append(rows[[*SERIES, "limit"]].drop_duplicates())
+        limits.append(rows[[*SERIES, "limit"]].drop_duplicates().dropna())
     pd.concat(limits).assign(uncertainty=0.001, basis="converged").to_csv(folder / "limits.csv")
     return folder
 
@@ -127,6 +130,15 @@ def test_generating_sequences(run, monkeypatch):
     run("generate_sequences.py", "parts", "paper")
     table = pd.read_csv("sequences.csv.gz")
     assert len(table) == 10 and (table["value"] > table["limit"]).all()
+
+
+def test_generating_the_p_shell_set(run, monkeypatch):
+    parts = {name: partial(pd.DataFrame, {"value": [1.0]}) for name in "abc"}
+    monkeypatch.setattr(runs, "parts", lambda: parts)
+    monkeypatch.setattr(pretrained, "P_SHELL", Path("parts"))
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    run("generate_p_shell.py", 1, "1/2")
+    assert sorted(path.name for path in Path("parts").iterdir()) == ["a.csv.xz", "c.csv.xz"]
 
 
 def test_the_few_body_checks(run, monkeypatch):

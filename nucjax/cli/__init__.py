@@ -10,6 +10,7 @@ from typer.core import TyperCommand
 
 import nucjax as nj
 from nucjax.cli.extrapolate import extrapolate
+from nucjax.cli.forecast import backtest, forecast, plan
 from nucjax.cli.info import info
 from nucjax.cli.radius import radius
 from nucjax.cli.solve import solve
@@ -39,7 +40,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (extrapolate, radius, solve, train, info):
+for command in (extrapolate, forecast, backtest, plan, radius, solve, train, info):
     app.command(cls=_Command)(command)
 
 

@@ -1,11 +1,12 @@
 """nucjax extrapolate"""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import nucjax as nj
 from nucjax import pretrained
+from nucjax.cli import options
 from nucjax.cli.options import (
     FIGURE_SUFFIXES,
     Csv,
@@ -14,51 +15,25 @@ from nucjax.cli.options import (
     Plot,
     check_writable,
     chosen_format,
-    parse_frequencies,
 )
+from nucjax.cli.reading import reading_of
 from nucjax.cli.terminal import emit, note
 from nucjax.models import choices
 
 
 def extrapolate(
-    files: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="FILE...",
-            help="Tables (CSV, text, xlsx), results of MFDn, BIGSTICK or KSHELL, or folders of "
-            "them. Use - for standard input.",
-        ),
-    ] = None,
+    files: options.Files = None,
     model: Annotated[
         list[str] | None,
         Option(help=f"{choices('extrapolation')}. Repeat it to compare."),
     ] = None,
-    observable: Annotated[
-        list[str] | None,
-        Option(
-            help="energy (the default), excitation, the radii rp, rn, rm and rch, skin, the "
-            "moments q and mu, or be2. Repeat it for more."
-        ),
-    ] = None,
-    minus: Annotated[
-        str | None,
-        Option(
-            metavar="NUCLEUS",
-            help="Subtract this nucleus's value, such as 4He, or a threshold such as 4He+2H.",
-        ),
-    ] = None,
-    nmax: Annotated[int | None, Option(help="Use the data up to this Nmax.")] = None,
-    hw: Annotated[list[str] | None, Option(help="Use these frequencies, such as 16,20,24.")] = None,
-    nucleus: Annotated[str | None, Option(help="Pick or name the nucleus, such as 6Li.")] = None,
-    state: Annotated[
-        list[str] | None, Option(help="Pick a state, such as gs or 3+1. Repeat it for more.")
-    ] = None,
-    columns: Annotated[
-        str | None,
-        Option(
-            help="Name a table's columns in order, such as hw,nmax,_,energy, where _ skips one."
-        ),
-    ] = None,
+    observable: options.Observables = None,
+    minus: options.Minus = None,
+    nmax: options.Nmax = None,
+    hw: options.Frequencies = None,
+    nucleus: options.Nucleus = None,
+    state: options.States = None,
+    columns: options.Columns = None,
     example: Annotated[
         bool, Option("--example", help="Use a shipped 4He table whose limit is known.")
     ] = False,
@@ -99,29 +74,19 @@ def extrapolate(
         from nucjax.figures.plot import checked_kind
 
         checked_kind(kind)
-    frequencies = parse_frequencies(" ".join(hw)) if hw else None
-    from nucjax.cli import extrapolation_text, output, reading_text
-    from nucjax.readers.reading import read
-
-    # Only a single observable can say what a column without a heading holds.
-    hint = observable[0] if observable and len(set(observable)) == 1 else None
-    reading = read(files or pretrained.EXAMPLE, columns, hint)
-    difference: dict[str, Any] = {} if minus is None else {"minus": minus}
-    try:
+    with reading_of(files or [pretrained.EXAMPLE], columns, observable, hw) as (reading, chosen):
         result = nj.extrapolate(
             reading,
             model or "default",
-            hw=frequencies,
             observable=observable,
+            minus=minus,
             nmax=nmax,
+            hw=chosen,
             nucleus=nucleus,
             state=state,
-            **difference,
         )
-        if files:
-            note(reading_text.as_text(reading))
-    finally:
-        output.warn(reading.warnings)  # they can explain a refusal
+    from nucjax.cli import extrapolation_text, output
+
     if experiment:
         from nucjax.measured import with_experiment
 

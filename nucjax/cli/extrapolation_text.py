@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from nucjax.cli.output import aligned
 from nucjax.estimates import Estimates
 from nucjax.ncsm.method import is_impossible, listed
 from nucjax.notation import as_measured, as_percentage, chance_of_binding, with_uncertainty, written
@@ -22,19 +23,21 @@ def frequencies_used(result: Estimates) -> Iterator[str]:
     """A line for each estimate, for the formats whose columns have no place for frequencies."""
     for row, basis in zip(result.table.itertuples(), result.basis, strict=True):
         if basis.frequencies:
-            yield f"{_title(row)}, {row.method} at Nmax {row.nmax}: hw {listed(basis.frequencies)}"
+            used = listed(basis.frequencies)
+            yield f"{title_of(row)}, {row.method} at Nmax {row.nmax}: hw {used}"
 
 
 def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     answered = rows.dropna(subset="value")
     if answered.empty:
         last = rows.iloc[-1]
-        yield f"{_title(last)}: no estimate ({last.method})"
+        yield f"{title_of(last)}: no estimate ({last.method})"
         yield from _measured(last)
         return
     last = answered.iloc[-1]
     answer = with_uncertainty(last.value, last.sigma)
-    yield f"{_title(last)}: {answer} {last.unit} ({last.method}, Nmax {last.nmax}){_mark(last)}"
+    source = f"({last.method}, Nmax {last.nmax}){_mark(result, last.name)}"
+    yield f"{title_of(last)}: {answer} {last.unit} {source}"
     yield from _binding(last)
     yield from _measured(last)
     yield ""
@@ -42,11 +45,9 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     titles = ["estimate", "95% interval", *["lowest computed"] * has_bound, "hw used (MeV)"]
     lines = [["Nmax", *titles]]
     for row in rows.itertuples():
-        used = listed(result.basis[row.Index].frequencies) + _mark(row)
+        used = listed(result.basis[row.Index].frequencies) + _mark(result, row.Index)
         lines.append([f"{row.nmax:>4}", *written(row), *[f"{row.bound:.4f}"] * has_bound, used])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        yield "  ".join(["", *map(str.ljust, line, widths)]).rstrip()
+    yield from aligned(lines)
     yield ""
     yield f"  The error bar is {result.basis[rows.index[0]].uncertainty}."
 
@@ -77,11 +78,14 @@ def _measured(row: pd.Series) -> Iterator[str]:
         yield f"  The measured value is {value}{separation} ({row.measured_source})."
 
 
-def _mark(row: pd.Series) -> str:
-    return "  IMPOSSIBLE: above the lowest computed" if is_impossible(row.value, row.bound) else ""
+def _mark(result: Estimates, place: int) -> str:
+    """A method with skewed draws keeps to the bound, as far as the table's own errors let it."""
+    row = result.table.loc[place]
+    is_marked = is_impossible(row.value, row.bound) and not result.basis[place].skewed
+    return "  IMPOSSIBLE: above the lowest computed" if is_marked else ""
 
 
-def _title(row: pd.Series) -> str:
+def title_of(row: pd.Series) -> str:
     reference = getattr(row, "reference", None)
     less = f"minus {reference}" if isinstance(reference, str) else None
     return title((row.nucleus, row.interaction, row.state, row.observable, less))

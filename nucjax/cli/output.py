@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from json import dumps
 from pathlib import Path
 
+import pandas as pd
+
 from nucjax.cli.terminal import emit, note
 from nucjax.estimates import Estimates
 from nucjax.table import SERIES, title
@@ -15,11 +17,20 @@ def show(
     result: Estimates, form: str, as_text: Callable[[Estimates], str], interval: int | None = None
 ) -> None:
     """`interval` is that of the form ``compact``."""
-    render = {"text": as_text, "json": _as_json, "csv": _as_csv, "latex": Estimates.to_latex}
-    render["compact"] = lambda result: result.to_latex(compact=True, interval=interval)
-    emit(render[form](result))
+    if form in RECORDS:
+        emit(RECORDS[form](result.table))
+    elif form == "text":
+        emit(as_text(result))
+    else:
+        emit(result.to_latex(compact=form == "compact", interval=interval))
     if form != "text":
         note("\n".join(_caveats(result)))
+
+
+def aligned(lines: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Cells as the indented lines of a table."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ("  ".join(["", *map(str.ljust, line, widths)]).rstrip() for line in lines)
 
 
 def warn(warnings: Sequence[str]) -> None:
@@ -46,16 +57,19 @@ def _caveats(result: Estimates) -> Iterator[str]:
             yield f"The error bar of {method}{which} is {meaning}."
 
 
-def _as_json(result: Estimates) -> str:
-    known = result.table.astype(object).where(result.table.notna(), None)
+def _as_json(table: pd.DataFrame) -> str:
+    known = table.astype(object).where(table.notna(), None)
     return dumps(known.to_dict("records"), indent=2)
 
 
-def _as_csv(result: Estimates) -> str:
-    table = result.table.map(lambda cell: _inert(cell) if isinstance(cell, str) else cell)
+def _as_csv(table: pd.DataFrame) -> str:
+    table = table.astype(object).map(lambda cell: _inert(cell) if isinstance(cell, str) else cell)
     return table.to_csv(index=False, lineterminator="\n").rstrip("\n")
 
 
 def _inert(label: str) -> str:
     """Keep a spreadsheet from running a label as a formula."""
     return ("'" if label.startswith(("=", "+", "-", "@")) else "") + label
+
+
+RECORDS = {"json": _as_json, "csv": _as_csv}

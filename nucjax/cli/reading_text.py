@@ -41,7 +41,10 @@ def _describe(rows: pd.DataFrame) -> Iterator[str]:
     nmax, hw = np.unique(spaces["nmax"]), np.unique(spaces["hw"])
     yield f"grid: Nmax {_span(nmax)} by hw {_span(hw)} MeV"
     missing = len(nmax) * len(hw) - len(spaces)
-    if missing > _MOST_LISTED:
+    # As at a fixed ultraviolet cutoff: such a grid was never meant to be a rectangle.
+    if spaces.groupby("nmax").size().max() <= len(hw) / 2:
+        yield f"points: {len(spaces)}, at frequencies that differ between Nmax"
+    elif missing > _MOST_LISTED:
         yield f"missing: {missing} of its {len(nmax) * len(hw)} points"
     elif missing:
         absent = {n: np.setdiff1d(hw, part["hw"]) for n, part in spaces.groupby("nmax")}

@@ -1,16 +1,18 @@
-"""Run each method on each state, and gather the answers and their warnings."""
+"""Run each method on each quantity, and gather the answers and their warnings."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.estimates import Basis, Collector, Estimates
+from nucjax.ncsm.derived.quantity import Answering, Quantity, size_of, state_of
 from nucjax.ncsm.method import Answer, Method, is_impossible
+from nucjax.ncsm.registry import CLASSICAL
 from nucjax.ncsm.series import Series
 from nucjax.table import STATE, UNITS
 
@@ -19,12 +21,24 @@ Result = TypeVar("Result")
 
 
 class Job(NamedTuple):
-    """The work for one observable, or for the table's own where that is None."""
+    """The work for one observable. `rows` is the tidy table of its quantities."""
 
-    observable: str | None
-    states: list[Series]
+    quantities: list[Quantity]
     methods: list[Method]
     rows: pd.DataFrame
+
+
+class Question(NamedTuple):
+    """What is asked of a method: the limit, or the values in larger spaces.
+
+    Attributes:
+        uncertainty: What its error bar means, for a quantity with these labels.
+        most_answers: For each Nmax of a series.
+    """
+
+    answers: Callable[[Any, Series], list[Answer]]
+    uncertainty: Callable[[Any, dict[str, str]], str]
+    most_answers: int = 1
 
 
 def where_possible(
@@ -45,19 +59,20 @@ def where_possible(
         raise refusals[0]
 
 
-def estimates_of(jobs: list[Job], keep_frequencies: bool, warnings: list[str]) -> Estimates:
-    collector = Collector(sum(len(job.methods) * len(x.grid) for job in jobs for x in job.states))
+def estimates_of(jobs: list[Job], question: Question, warnings: list[str]) -> Estimates:
+    sizes = (len(job.methods) * size_of(x) for job in jobs for x in job.quantities)
+    collector = Collector(question.most_answers * sum(sizes))
 
     def collect(job: Job) -> None:
         for method in job.methods:
-            work = partial(method, keep_frequencies=keep_frequencies)
-            for series, answers in where_possible(work, job.states, warnings):
-                labels = series.labels | ({"observable": job.observable} if job.observable else {})
+            work = Answering(partial(question.answers, method), method.name in CLASSICAL)
+            for quantity, answers in where_possible(work, job.quantities, warnings):
+                meaning = question.uncertainty(method, quantity.labels)
                 for answer in answers:
-                    warnings.extend(_add(collector, series, labels, method, answer))
+                    warnings.extend(_add(collector, quantity, method.name, meaning, answer))
 
     list(where_possible(collect, jobs, warnings))
-    states = (tuple(series.labels[x] for x in STATE) for job in jobs for series in job.states)
+    states = (state_of(quantity) for job in jobs for quantity in job.quantities)
     places = {labels: index for index, labels in enumerate(dict.fromkeys(states))}
     result = collector.estimates(warnings, order=lambda row: places[*(row[x] for x in STATE)])
     result.table.replace({"nucleus": {"": None}, "interaction": {"": None}}, inplace=True)
@@ -66,20 +81,21 @@ def estimates_of(jobs: list[Job], keep_frequencies: bool, warnings: list[str]) -
 
 
 def _add(
-    collector: Collector, series: Series, labels: dict[str, str], method: Method, answer: Answer
+    collector: Collector, quantity: Quantity, method: str, meaning: str, answer: Answer
 ) -> list[str]:
     """Collect an answer, and return its warnings."""
-    bound = series.bounds[answer.nmax] if labels["observable"] == "energy" else math.nan
-    row = {"nmax": answer.nmax, "bound": bound, "method": method.name}
-    basis = Basis(method.uncertainty(labels), answer.frequencies, answer.skewed)
-    collector.add(labels | row | {"unit": UNITS[labels["observable"]]}, answer.draws, basis)
-    name = series.name if series.is_energy else f"{series.name}, {labels['observable']}"
-    return [f"{name}, {method.name} at Nmax {answer.nmax}: {x}." for x in _doubts(answer, bound)]
+    labels, draws, doubts = quantity.labels, answer.draws, list(answer.doubts)
+    observable, point = labels["observable"], answer.point._asdict() if answer.point else {}
+    bound = quantity.bounds[answer.nmax] if isinstance(quantity, Series) else math.nan
+    row = labels | {"nmax": answer.nmax, **point, "bound": bound, "method": method}
+    if "reference" in labels and observable == "energy":
+        row["probability_bound"] = math.nan if draws is None else float((draws < 0).mean())
+    basis = Basis(meaning, answer.frequencies, answer.skewed)
+    collector.add(row | {"unit": UNITS[observable]}, draws, basis)
 
-
-def _doubts(answer: Answer, bound: float) -> list[str]:
-    if answer.draws is None:
-        return [f"no estimate, as {reason}" for reason in answer.doubts]
-    if is_impossible(answer.draws.mean(), bound):
-        return [*answer.doubts, f"the estimate is impossible, as it lies above the bound {bound:g}"]
-    return list(answer.doubts)
+    if draws is None:
+        doubts = [f"no estimate, as {reason}" for reason in doubts]
+    elif not (point or answer.skewed) and is_impossible(draws.mean(), bound):
+        doubts.append(f"the estimate is impossible, as it lies above the bound {bound:g}")
+    name = quantity.name if observable == "energy" else f"{quantity.name}, {observable}"
+    return [f"{name}, {method} at Nmax {answer.nmax}: {text}." for text in doubts]

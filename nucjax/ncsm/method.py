@@ -1,7 +1,8 @@
 """What every extrapolation method takes and gives."""
 
-from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -12,14 +13,28 @@ from nucjax.table import RADII
 _KINDS: dict[tuple[str, ...], str] = {("energy",): "energies", RADII: "radii"}
 
 
+class Point(NamedTuple):
+    """The run that a forecast is for."""
+
+    hw: float
+    target_nmax: int
+
+
 class Answer(NamedTuple):
-    """A method's result at one largest Nmax. Without `draws`, `doubts` says why there is none."""
+    """A method's result at one largest Nmax. Without `draws`, `doubts` says why there is none.
+
+    Attributes:
+        anchor: The frequency that it is centred on, if a related series should follow it.
+        point: That of a forecast, or None for the limit.
+    """
 
     nmax: int
     draws: np.ndarray | None
     frequencies: tuple[float, ...] = ()
     doubts: tuple[str, ...] = ()
     skewed: bool = False
+    anchor: float = math.nan
+    point: Point | None = None
 
 
 class Method(Protocol):
@@ -33,6 +48,20 @@ class Method(Protocol):
 
     def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
         """Answer for each usable Nmax. `keep_frequencies` says that the user chose them."""
+
+
+# The Nmax to forecast from a largest Nmax.
+Targets = Callable[[int], Sequence[int]]
+
+
+@runtime_checkable
+class Forecaster(Protocol):
+    """A method that also predicts the results of larger spaces."""
+
+    def forecast_uncertainty(self, labels: dict[str, str]) -> str: ...
+
+    def forecast(self, series: Series, targets: Targets) -> list[Answer]:
+        """Answer for each usable Nmax, each of its `targets` and each frequency near the best."""
 
 
 def check_observables(method: Method, observables: Iterable[str]) -> None:

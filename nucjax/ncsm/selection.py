@@ -9,7 +9,6 @@ from nucjax.errors import InputError
 from nucjax.ncsm.method import listed
 from nucjax.ncsm.series import Series, split_series
 from nucjax.nuclide import parse_nuclide
-from nucjax.table import RADII
 
 
 def of_nucleus(data: pd.DataFrame, nucleus: str | tuple[int, int]) -> pd.DataFrame:
@@ -24,7 +23,7 @@ def with_observable(data: pd.DataFrame, name: str | None) -> pd.DataFrame:
     """The rows that `name` needs. Without one, the energies, or else whatever there is."""
     if not name and "energy" not in data["observable"].unique():
         return data
-    return with_labels(data, "observable", [name if name and name in RADII else "energy"])
+    return with_labels(data, "observable", [name or "energy"])
 
 
 def with_labels(data: pd.DataFrame, column: str, labels: Sequence[str]) -> pd.DataFrame:
@@ -43,7 +42,7 @@ def up_to(data: pd.DataFrame, nmax: int) -> pd.DataFrame:
     return data[data["nmax"] <= nmax]
 
 
-def at_frequencies(series: Series, hw: float | Sequence[float]) -> Series:
+def at_frequencies(series: Series, hw: float | Sequence[float] | pd.Index) -> Series:
     """Each is matched to the six digits that messages print."""
     wanted, rows = np.atleast_1d(np.asarray(hw, float)), series.rows
     if len(wanted) == 0:

@@ -1,6 +1,6 @@
 """One observable of one state on the grid of Nmax and frequency."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -28,12 +28,14 @@ class Series:
         rows: Its part of a `Reading`'s table.
         grid: Nmax down and frequency across, both rising, with NaN for a missing point.
         bounds: The lowest energy up to each Nmax, or NaN for another observable.
+        anchors: By Nmax, the frequency on which a method has centred a related series.
     """
 
     labels: dict[str, str]
     rows: pd.DataFrame
     grid: pd.DataFrame
     bounds: pd.Series
+    anchors: Mapping[int, float] = field(default_factory=dict)
     _windows: dict[tuple[int, int], Window] = field(default_factory=dict, init=False)
 
     @cached_property

@@ -13,9 +13,11 @@ from nucjax.errors import InputError
 from nucjax.models import Found
 from nucjax.ncsm import selection
 from nucjax.ncsm.checks import check_series
-from nucjax.ncsm.default.model import DefaultModel, view_of
+from nucjax.ncsm.default.kinds import kind_of
+from nucjax.ncsm.default.model import DefaultModel
 from nucjax.ncsm.default.network import negative_log_likelihood
-from nucjax.ncsm.default.views import kind_of
+from nucjax.ncsm.default.outlook import view_of
+from nucjax.ncsm.method import check_observables
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.extrapolator import MOST_CHOSEN_FREQUENCIES, PaperExtrapolator
 from nucjax.ncsm.paper.pool import known_limit
@@ -23,7 +25,7 @@ from nucjax.ncsm.series import Series, split_series
 from nucjax.networks.network import Encoded, Network, joined, linear
 from nucjax.nuclide import parse_nuclide
 from nucjax.readers.reading import Source, read_strictly
-from nucjax.table import RADII
+from nucjax.table import OBSERVABLES
 
 
 class PaperNetwork(Network):
@@ -78,15 +80,17 @@ class DefaultNetwork(Network):
     loss = staticmethod(negative_log_likelihood)
 
     def __init__(self, found: Found, observable: str | None) -> None:
-        super().__init__(found, observable, ["energy", *RADII])
+        super().__init__(found, observable, OBSERVABLES)
         self._observable = observable or "energy"
         self._kind = kind_of(self._observable)
-        self._design = DefaultModel(self._name, self._path, self._stored).design
+        model = DefaultModel(self._name, self._path, self._stored)
+        check_observables(model, [self._observable])
+        self._design = model.design
         self.module = self._design.module
         self.params = self._stored.params[self._kind.name]["network"]
 
     def encode(self, source: Source | Iterable[Source]) -> Encoded:
-        """An output is a centre and a width. `decode` gives the centre's value, in NumPy."""
+        """The first two outputs are the limit's centre and width. `decode` takes the centre."""
         return joined([self._encoded(x) for x in _series_in(source, self._observable)])
 
     def _encoded(self, series: Series) -> Encoded:

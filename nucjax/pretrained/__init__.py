@@ -6,7 +6,5 @@ FOLDER = Path(__file__).parent
 SEQUENCES = FOLDER / "sequences.csv.gz"
 WIDE_SET = FOLDER / "wide.csv.xz"
 RESERVED_SET = FOLDER / "reserved.csv.xz"
-COMPOSITES = FOLDER / "composites.csv.xz"
-RESERVED_COMPOSITES = FOLDER / "reserved-composites.csv.xz"
 EXAMPLE = FOLDER / "example.csv"
 P_SHELL = FOLDER / "p-shell"

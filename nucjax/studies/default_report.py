@@ -7,32 +7,53 @@ import pandas as pd
 
 from nucjax import pretrained
 from nucjax.modelfile import load_model, save_model
-from nucjax.ncsm.extrapolate import extrapolate
-from nucjax.studies import known, scoring
-from nucjax.table import HAMILTONIAN
+from nucjax.studies import differences, known, p_shell, scoring
+from nucjax.table import COLUMNS, HAMILTONIAN, MOMENTS
 
 _METHODS = ["default", "diff", "abs", "exponential", "infrared"]
 
 
 def reserved_scores(every: int = 1) -> Iterator[tuple[str, pd.DataFrame]]:
-    # A composite has no infrared length of a real nucleus.
-    for name, path, methods in (
-        ("few-body", pretrained.RESERVED_SET, _METHODS),
-        ("composite", pretrained.RESERVED_COMPOSITES, _METHODS[:-1]),
-    ):
-        whole = pd.read_csv(path)
-        table = known.sample(whole, every)
-        spectra = known.sample(
-            whole[whole.groupby(HAMILTONIAN)["state"].transform("nunique") > 1], every
-        )
-        is_energy = table["observable"] == "energy"
-        sets = {
-            "energies": known.extrapolated_cases(table[is_energy], methods),
-            "excitation energies": known.cases(extrapolate(spectra, observable="excitation")),
-            "radii": known.extrapolated_cases(table[~is_energy]),
-        }
-        for what, cases in sets.items():
-            yield f"Reserved {name} {what}", scoring.interval_scores(cases)
+    whole = pd.read_csv(pretrained.RESERVED_SET)
+    table = known.sample(whole, every)
+    is_energy = table["observable"] == "energy"
+    energies = known.extrapolated_cases(table[is_energy], _METHODS)
+    yield "Reserved few-body energies", scoring.interval_scores(energies)
+    radii = known.extrapolated_cases(table[~is_energy])
+    yield "Reserved few-body radii", scoring.interval_scores(radii)
+    # Only unmodified forces are the same for all nuclei.
+    has_spectrum = whole.groupby(HAMILTONIAN)["state"].transform("nunique") > 1
+    related = _some_forces(whole[whole["design"] == "plain"], every)
+    spectra = known.sample(whole[has_spectrum & (whole["design"] != "plain")], every)
+    spectra = spectra[spectra["observable"] == "energy"]
+    table = pd.concat([related[[*COLUMNS, "limit"]], spectra])
+    yield "Reserved few-body differences", differences.scores(table, known.SIZES)
+
+    table = _some_forces(p_shell.reserved_tables(), every)
+    cases = p_shell.gap_cases(table, ["default", "exponential"])
+    yield "Reserved p-shell energies, in gaps", p_shell.gap_scores(cases)
+    radii = table[known.is_p_shell(table) & table["observable"].isin(["rp", "rn"])]
+    cases = known.extrapolated_cases(radii.dropna(subset="limit"), sizes=p_shell.SIZES)
+    yield "Reserved p-shell radii", scoring.interval_scores(cases)
+    yield from _forecasts("Reserved p-shell", table[known.is_p_shell(table)])
+    is_related = ~table["nucleus"].isin(["3H"])
+    yield "Reserved p-shell differences", differences.scores(table[is_related], p_shell.SIZES)
+
+
+def _some_forces(table: pd.DataFrame, every: int) -> pd.DataFrame:
+    return table[table.groupby("interaction").ngroup() % every == 0]
+
+
+def _forecasts(name: str, table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    table = table[COLUMNS]
+    found = {
+        "energies two steps ahead, beside the exponential": p_shell.energy_forecasts(table),
+        "radii two steps ahead, beside the last value": p_shell.radius_forecasts(table),
+    }
+    for moment in sorted(set(MOMENTS) & set(table["observable"])):
+        found[f"{moment}, beside the last value"] = p_shell.moment_forecasts(table, moment)
+    for what, cases in found.items():
+        yield f"{name} {what}", p_shell.forecast_scores(cases)
 
 
 def real_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -44,13 +65,15 @@ def real_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     misses = each[["value", "low95", "high95"]].sub(each["limit"], axis=0)
     yield "Each real energy of the default, less its limit", 1000 * misses
 
+    cases = p_shell.gap_cases(known.real_tables(folder), ["default", "exponential"])
+    yield "Real energies, A = 6 to 8, in gaps", p_shell.gap_scores(cases)
+    each = cases[cases["method"] == "default"].set_index([*HAMILTONIAN, "nmax"])
+    yield "Each of those, by the default", each[["bias", "width95", "within_68", "within_95"]]
+    yield from _forecasts("Real", p_shell.real_tables(folder))
+
     table = known.real_tables(folder, radii=True)
-    radii = known.extrapolated_cases(table).merge(scoring.crossing_errors(table))
-    beside_crossing = scoring.interval_scores(radii).assign(
-        error_at_crossing=1000 * radii["crossing_error"].mean(),
-        closer_than_crossing=sum(radii["error"] < radii["crossing_error"]),
-    )
-    yield "Real radii", beside_crossing
+    radii = known.extrapolated_cases(table, ["default", "crossover"])
+    yield "Real radii, A <= 4", scoring.interval_scores(radii)
 
 
 def real_counts(folder: Path, model: Path) -> dict[str, int]:

@@ -49,14 +49,16 @@ def sample(table: pd.DataFrame, every: int) -> pd.DataFrame:
     return table.loc[is_kept & (table["nmax"] <= max(SIZES)), [*COLUMNS, "limit"]]
 
 
-def cases(result: Estimates, table: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Each method's estimates at `SIZES`, with the `limit` and its `error`.
+def cases(
+    result: Estimates, table: pd.DataFrame | None = None, sizes: Sequence[int] = SIZES
+) -> pd.DataFrame:
+    """Each method's estimates at `sizes`, with the `limit` and its `error`.
 
     Every series of `table`, or else of the result's data, has its cases, answered or not.
     """
     rows = result.data if table is None else table
     assert rows is not None
-    is_scored = rows["nmax"].isin(SIZES) & (rows["nmax"] <= rows.get("scored_up_to", np.inf))
+    is_scored = rows["nmax"].isin(sizes) & (rows["nmax"] <= rows.get("scored_up_to", np.inf))
     wanted = rows.loc[is_scored, [*SERIES, "nmax", "limit"]].drop_duplicates()
     found = wanted.merge(result.table[["method"]].drop_duplicates(), "cross").merge(
         result.table, "left"
@@ -65,7 +67,7 @@ def cases(result: Estimates, table: pd.DataFrame | None = None) -> pd.DataFrame:
 
 
 def extrapolated_cases(
-    table: pd.DataFrame, methods: Model | Sequence[Model] = "default"
+    table: pd.DataFrame, methods: Model | Sequence[Model] = "default", sizes: Sequence[int] = SIZES
 ) -> pd.DataFrame:
     observables = list(table["observable"].unique())
-    return cases(extrapolate(table, methods, observable=observables, nmax=max(SIZES)), table)
+    return cases(extrapolate(table, methods, observable=observables, nmax=max(sizes)), table, sizes)

@@ -1,14 +1,12 @@
 """Errors and coverage over the cases of `known`."""
 
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from nucjax.ncsm.method import is_impossible
 from nucjax.notation import with_uncertainty
-from nucjax.studies.known import SIZES
 from nucjax.table import SERIES
 
 
@@ -38,22 +36,6 @@ def interval_scores(cases: pd.DataFrame) -> pd.DataFrame:
         within_95=("within_95", "sum"),
         interval_score=("score", "mean"),
     )
-
-
-def crossing_errors(table: pd.DataFrame) -> pd.DataFrame:
-    """The error of the radius where the curves of the two largest Nmax cross, or come closest."""
-    rows = []
-    for (labels, series), nmax in product(table.groupby(SERIES), SIZES):
-        grid = series.pivot(index="nmax", columns="hw", values="value").loc[[nmax - 2, nmax]]
-        before, last = grid.dropna(axis=1).to_numpy()
-        change = last - before
-        i = np.flatnonzero(change[:-1] * change[1:] < 0)
-        crossings = last[i] + np.diff(last)[i] * change[i] / -np.diff(change)[i]
-        # Of several crossings, the best one counts.
-        radii = np.r_[crossings, last[change == 0]]
-        radii = radii if len(radii) else last[[abs(change).argmin()]]
-        rows.append((*labels, nmax, abs(radii - series["limit"].iloc[0]).min()))
-    return pd.DataFrame(rows, columns=[*SERIES, "nmax", "crossing_error"])
 
 
 def scores(cases: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

@@ -14,9 +14,9 @@ from nucjax.models import MODELS
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.paper.pool import FILTERS
 from nucjax.ncsm.paper.training import PAPER, train_extrapolator
-from nucjax.ncsm.registry import CLASSICAL
 from nucjax.readers.reading import Source
 
+CLASSICAL = ("exponential", "infrared")
 # The methods of a survey's rows, by mode.
 METHODS = {mode: [f"{mode} ({letter})" for letter in FILTERS] for mode in ("abs", "diff")}
 

@@ -114,7 +114,7 @@ def test_info_reports_members_and_validation_error(nucjax):
         ("train pstar --filter b --out model.npz", "not pstar"),
         ("train abs --filter z --out model.npz", "no filter"),
         ("extrapolate --example --plot figure.doc", "Cannot write"),
-        ("extrapolate --example --observable spin", "or excitation"),
+        ("extrapolate --example --observable spin", "excitation, skin"),
         ("extrapolate --example --observable rp", "has no rp"),
         ("extrapolate --example --observable excitation", "needs two"),
         ("info best", "no model"),

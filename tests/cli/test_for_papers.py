@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 from made_up_results import result_of, series
 
@@ -42,3 +43,11 @@ def test_options_that_cannot_work_are_refused_at_once(nucjax, options, cure, tmp
     monkeypatch.chdir(tmp_path)
     printed = nucjax(*EXAMPLE, *options.split(), status=2)
     assert cure in printed.err and not printed.out
+
+
+def test_a_grid_of_fixed_cutoff_lacks_no_points(nucjax, exponential_table, tmp_path):
+    cutoffs = range(100, 400, 23)
+    scans = (exponential_table([n], [x / (n + 3.5) for x in cutoffs]) for n in range(4, 13, 2))
+    pd.concat(scans).to_csv(tmp_path / "scan.csv", index=False)
+    printed = nucjax("extrapolate", tmp_path / "scan.csv", "--model", "exponential")
+    assert "points: 70, at frequencies that differ" in printed.err and "missing" not in printed.err

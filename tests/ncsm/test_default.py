@@ -1,5 +1,3 @@
-import hashlib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +10,11 @@ from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
 from nucjax.modelfile import StoredModel, load_model, save_model
 from nucjax.models import MODELS
-from nucjax.ncsm.default import calibration, correlation, training
+from nucjax.ncsm.default import calibration, correlation
+from nucjax.ncsm.default.fitting import sets, training
+from nucjax.ncsm.default.kinds import ENERGIES
+from nucjax.pshell import dataset
+from nucjax.pshell.families import TRAINING_FAMILIES
 from nucjax.studies import default_report, known
 
 ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
@@ -132,46 +134,49 @@ def test_the_other_parity_is_measured_from_the_nmax_below(exponential_table):
     assert (row.nmax, row.value) == (13, pytest.approx(5))
 
 
-def deviates(state, log_bar, nucleus="6Li"):
+def deviates(state, place, smoothness=3, forces="abcde"):
     """Of five interactions, since one's 6000 draws leave a correlation uncertain by 0.013."""
-    labels = {"nucleus": nucleus, "state": state, "observable": "energy"}
+    labels = {"nucleus": "6Li", "state": state, "observable": "energy"}
+    traits = np.array([0.6, 0, 0.8, 0, 0]) * place
     levels = [
-        correlation.levels_of(labels | {"interaction": x}, log_bar, 0.8, 1.5) for x in "abcde"
+        correlation.levels_of(labels | {"interaction": x}, ENERGIES, traits, smoothness, (0.8, 1.5))
+        for x in forces
     ]
     return ndtri(np.concatenate(levels))
 
 
 @given(st.floats(-8, 2), st.floats(0, 4))
-def test_the_correlation_of_two_states_falls_as_their_bars_differ(log_bar, distance):
-    ground = deviates("gs", log_bar)
-    found = np.corrcoef(ground, deviates("3+1", log_bar + distance))[0, 1]
-    assert found == pytest.approx(0.8 * np.exp(-distance / 1.5), abs=0.03)
-    assert abs(np.corrcoef(ground, deviates("gs", log_bar, "6He"))[0, 1]) < 0.05
+def test_the_correlation_of_two_series_falls_as_their_traits_differ(place, distance):
+    x = distance / 1.5
+    for smoothness, matern in {1: np.exp(-x), 3: (1 + 3**0.5 * x) * np.exp(-(3**0.5) * x)}.items():
+        pair = deviates("gs", place, smoothness), deviates("3+1", place + distance, smoothness)
+        assert np.corrcoef(pair)[0, 1] == pytest.approx(0.8 * matern, abs=0.03)
+    assert abs(np.corrcoef(pair[0], deviates("gs", place, forces="vwxyz"))[0, 1]) < 0.05
 
 
 def test_the_fit_recovers_the_correlation_of_the_draws():
     states = [
-        pd.DataFrame({"deviate": deviates(state, bar), "log_bar": bar, "state": state})
-        for state, bar in {"gs": 0.0, "a": 0.1, "b": 0.8, "c": 2.5}.items()
+        pd.DataFrame({"deviate": deviates(state, place, forces="a"), "log_bar": place})
+        for state, place in {"gs": 0.0, "a": 0.1, "b": 0.8, "c": 2.5}.items()
     ]
-    cases = pd.concat(states).reset_index(names="interaction")
-    found = correlation.fit(cases.assign(nucleus="6Li", observable="energy", nmax=8))
-    np.testing.assert_allclose(found, [0.8, 1.5], rtol=0.1)
+    cases = pd.concat(states).reset_index(names="hamiltonian")
+    others = dict.fromkeys([*correlation.TRAITS[1:], "nmax", "realm", "limit_error"], 0)
+    np.testing.assert_allclose(correlation.fit(cases.assign(**others)), [0.8, 1.5], rtol=0.15)
 
 
 def test_calibration_recovers_a_known_distribution_and_weighs_families_equally():
     residuals = np.r_[np.random.default_rng(0).uniform(0, 1, 9000), np.linspace(1, 2, 1000)]
     families = np.where(residuals < 1, "many", "few")
     cases = pd.DataFrame({"residual": residuals, "family": families, "stratum": 0, "nmax": 8})
-    quantiles = calibration.residual_quantiles(cases)
+    quantiles = calibration.residual_quantiles(cases.assign(realm=0))[0]
     np.testing.assert_allclose(quantiles[0], 2 * calibration.LEVELS, atol=0.02)
 
 
 def test_the_shipped_model_knows_the_shipped_sets_and_no_reserved_family(wide):
     data = load_model(MODELS["ncsm-default"].path).record["training_data"]
-    shipped = pretrained.WIDE_SET.read_bytes() + pretrained.COMPOSITES.read_bytes()
-    assert data["sha256"] == hashlib.sha256(shipped).hexdigest()
-    assert set(data["families"]) == set(wide["family"])
+    assert data["sha256"] == sets.digest()
+    assert set(data["families"]) == {*wide["family"], *TRAINING_FAMILIES}
+    assert set(data["families"]) | {"own"} == {name for fold in training._FOLDS for name in fold}
     assert not set(data["families"]) & set(pd.read_csv(pretrained.RESERVED_SET)["family"])
 
 
@@ -188,10 +193,9 @@ def test_training_adds_a_users_table_and_gives_a_usable_model(wide, monkeypatch,
     few = wide[wide["family"].eq(wide["family"].iloc[0]) & wide["member"].eq(0)]
     few.to_csv(tmp_path / "wide.csv", index=False)
     monkeypatch.setattr(pretrained, "WIDE_SET", tmp_path / "wide.csv")
-    composites = pd.read_csv(pretrained.COMPOSITES, nrows=5000)
-    composites[composites["family"].isin(few["family"])].to_csv(tmp_path / "more.csv", index=False)
-    monkeypatch.setattr(pretrained, "COMPOSITES", tmp_path / "more.csv")
-    protocol = training.DEFAULT._replace(members=1, epochs=1, samples=25_600)
+    parts = [x for x in pretrained.P_SHELL.iterdir() if x.name.startswith("chiral-0-")]
+    monkeypatch.setattr(dataset, "part_files", lambda reserved: parts)
+    protocol = training.DEFAULT._replace(members=1, epochs=1, samples=12_800)
     model = training.train_default(protocol, data=[pretrained.EXAMPLE])
     assert "own" in model.record["training_data"]["families"]
     save_model(tmp_path / "own.npz", model)

@@ -39,8 +39,11 @@ def below_bound(
             "that energy; prefer another model"
         )
     value, bar = min(value, bound), max(bar, value - bound)
-    draws = value + bar * _two_halves((ceiling - value) / bar)
-    return Answer(nmax, draws, frequencies, tuple(doubts), skewed=True)
+    return Answer(nmax, draws_below(ceiling, value, bar), frequencies, tuple(doubts), skewed=True)
+
+
+def draws_below(ceiling: float, value: float, bar: float) -> np.ndarray:
+    return value + bar * _two_halves((ceiling - value) / bar)
 
 
 def _two_halves(room: float) -> np.ndarray:

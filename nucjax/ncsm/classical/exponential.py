@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.ncsm.classical.bars import below_bound, propagated
-from nucjax.ncsm.method import Answer, usable_nmax
+from nucjax.ncsm.classical.bars import below_bound, draws_below, propagated
+from nucjax.ncsm.method import Answer, Point, Targets, usable_nmax
 from nucjax.ncsm.series import Series, variational_minimum
 
 _LENGTH = 3
 # Frequencies up to this factor above the minimum count as just above it. So does the next one.
 _JUST_ABOVE = 1.3
+# The frequencies of a forecast, relative to the best.
+_NEAR_BEST = (0.6, 2.0)
 
 
 class Exponential:
@@ -41,6 +43,8 @@ class Exponential:
                 answers.append(Answer(nmax, None, doubts=(doubt,)))
                 continue
             hw = corrections.idxmin()
+            if pd.notna(limits.get(series.anchors.get(nmax))):
+                hw, corrections = series.anchors[nmax], energies - limits
             value = estimates[nmax] = limits[hw]
             place = limits.index.get_loc(hw)
             others = [*limits.iloc[max(place - 1, 0) : place + 2].drop(hw), estimates.get(nmax - 2)]
@@ -50,8 +54,43 @@ class Exponential:
             errors = series.window_errors(nmax, _LENGTH)[:, place]
             sigma = np.hypot(sigma, propagated(_limits, window[hw].to_numpy(), errors))
             sigma = max(sigma, series.noise(nmax, _LENGTH)[place] / 2)
-            answers.append(below_bound(series, nmax, value, sigma, (hw,)))
+            answers.append(below_bound(series, nmax, value, sigma, (hw,))._replace(anchor=hw))
         return answers
+
+    def forecast_uncertainty(self, labels: dict[str, str]) -> str:
+        return "the change from the previous Nmax's forecast, a rule of thumb"
+
+    def forecast(self, series: Series, targets: Targets) -> list[Answer]:
+        answers = []
+        for nmax in usable_nmax(series, self.name, _LENGTH, 0):
+            if (window := series.window(nmax, _LENGTH)).empty:
+                continue
+            energies, earlier = window.iloc[-1], series.window(nmax - 2, _LENGTH)
+            best = series.anchors.get(nmax, variational_minimum(energies))
+            near = energies.index[(energies.index / best).to_series().between(*_NEAR_BEST)]
+            floor = pd.Series(series.noise(nmax, _LENGTH) / 2, energies.index)
+            for target in targets(nmax):
+                values = _later(window, (target - nmax) // 2)
+                # With nothing to compare, half the fall is in doubt.
+                change = abs(_later(earlier, (target - nmax) // 2 + 1) - values)
+                bars = np.hypot(change.fillna((energies - values) / 2), floor)
+                for hw in near:
+                    found = _forecast(nmax, hw, values[hw], bars[hw], energies[hw] + floor[hw])
+                    answers.append(found._replace(anchor=best, point=Point(hw, target)))
+        return answers
+
+
+def _later(window: pd.DataFrame, steps: int) -> pd.Series:
+    """The energies so many steps of Nmax on, with NaN where the steps do not shrink."""
+    last, fall = window.iloc[-1], window.iloc[-2] - window.iloc[-1]
+    tail = last - three_point_limits(window)
+    return last - tail * (1 - (tail / (tail + fall)).fillna(0) ** steps)
+
+
+def _forecast(nmax: int, hw: float, value: float, bar: float, ceiling: float) -> Answer:
+    if np.isnan(value):
+        return Answer(nmax, None, doubts=(f"at hw {hw:g} the steps between Nmax do not shrink",))
+    return Answer(nmax, draws_below(ceiling, value, bar), (hw,), skewed=True)
 
 
 def three_point_limits(window: pd.DataFrame) -> pd.Series:

@@ -1,13 +1,13 @@
-"""Turn a forecast into draws, with the distribution that errors had on held-out families."""
+"""Turn a prediction into draws, with the distribution that errors had on held-out families."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from nucjax.ncsm.default.examples import USUAL_NMAX
 from nucjax.ncsm.default.views import View
+from nucjax.ncsm.default.windows import AHEAD, P_SHELL, REALMS, USUAL_NMAX
 
 LEVELS = np.linspace(0.002, 0.998, 250)
 # In fm^-1. Below each, a force can hide more that the table does not show.
@@ -32,14 +32,36 @@ def stratum_of(view: View, looks_settled: np.ndarray, edges: Sequence[float]) ->
 
 
 def residual_quantiles(held_out: pd.DataFrame) -> np.ndarray:
-    """(strata, LEVELS) of the column `residual`: errors in units of the forecast's width.
+    """(realms, strata, LEVELS) of the column `residual`: errors in units of the predicted width."""
+    strata = range(count_strata(CUTOFF_EDGES))
+    found = []
+    for _, cases in _realms(held_out):
+        *usual, plateaus = (_enough(cases[cases["stratum"] == n], cases) for n in strata)
+        found.append([*map(_of_all_families, usual), _with_worst_tails(plateaus)])
+    quantiles = np.array(found)
+    quantiles[P_SHELL] = _centred(quantiles[P_SHELL])
+    return quantiles
 
-    Every family counts equally, however many systems it has, and relatives count as one.
-    """
-    held_out = held_out[held_out["nmax"] <= USUAL_NMAX].replace({"family": _RELATIVES})
-    strata = (held_out[held_out["stratum"] == n] for n in range(count_strata(CUTOFF_EDGES)))
-    *usual, plateaus = (rows if len(rows) >= _FEWEST_CASES else held_out for rows in strata)
-    return np.array([*map(_of_all_families, usual), _with_worst_tails(plateaus)])
+
+def later_quantiles(held_out: pd.DataFrame) -> np.ndarray:
+    """The same for forecasts, as (realms, AHEAD, LEVELS)."""
+    return np.array(
+        [
+            [_of_realm(realm, _enough(cases[cases["ahead"] == n], cases)) for n in AHEAD]
+            for realm, cases in _realms(held_out)
+        ]
+    )
+
+
+def excess_widths(held_out: pd.DataFrame) -> np.ndarray:
+    """(realms, strata): the median of the column `excess`."""
+    strata = range(count_strata(CUTOFF_EDGES))
+    return np.array(
+        [
+            [_enough(cases[cases["stratum"] == n], cases)["excess"].median() for n in strata]
+            for _, cases in _realms(held_out)
+        ]
+    )
 
 
 def residuals_at(levels: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
@@ -50,13 +72,39 @@ def level_of(residual: float, quantiles: np.ndarray) -> float:
     return float(ndtr(np.interp(residual, quantiles, ndtri(LEVELS), left=-np.inf)))
 
 
+def _realms(held_out: pd.DataFrame) -> Iterator[tuple[int, pd.DataFrame]]:
+    held_out = held_out[held_out["nmax"] <= USUAL_NMAX]
+    for realm in REALMS:
+        cases = _enough(held_out[held_out["realm"] == realm], held_out)
+        yield realm, cases if realm == P_SHELL else cases.replace({"family": _RELATIVES})
+
+
+def _centred(quantiles: np.ndarray) -> np.ndarray:
+    """Move the medians to zero, and keep the intervals.
+
+    Networks that never saw a bare force underbind those. The final networks have seen them.
+    """
+    share = np.interp(abs(ndtri(LEVELS)), [0, 1], [1, 0])
+    return np.sort(quantiles - share * np.median(quantiles, axis=1, keepdims=True))
+
+
+def _enough(rows: pd.DataFrame, wider: pd.DataFrame) -> pd.DataFrame:
+    return rows if len(rows) >= _FEWEST_CASES else wider
+
+
+def _of_realm(realm: int, rows: pd.DataFrame) -> np.ndarray:
+    # P-shell forecasts are sharp, and our forces differ less among themselves than a user's may.
+    return _with_worst_tails(rows) if realm == P_SHELL else _of_all_families(rows)
+
+
 def _of_all_families(rows: pd.DataFrame) -> np.ndarray:
+    """Every family counts equally, however many systems it has."""
     weights = 1 / rows.groupby("family")["residual"].transform("size").to_numpy()
     return np.quantile(rows["residual"], LEVELS, weights=weights, method="inverted_cdf")
 
 
 def _with_worst_tails(rows: pd.DataFrame) -> np.ndarray:
-    """Only some families have false plateaus, so the 95% interval must hold for each."""
+    """The 95% interval holds for each family, such as the few that have false plateaus."""
     pooled, families = _of_all_families(rows), rows.groupby("family")["residual"]
     each = [pooled, *(np.quantile(x, LEVELS) for _, x in families if len(x) >= _FEWEST_CASES)]
     worst = np.where(LEVELS < 0.5, np.min(each, axis=0), np.max(each, axis=0))

@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from nucjax.ncsm.default.views import ANCHOR, ENERGIES, Kind, View
+from nucjax.ncsm.default.kinds import ENERGIES, RADII, Kind
+from nucjax.ncsm.default.views import ANCHOR, View
+from nucjax.ncsm.method import listed
+from nucjax.ncsm.series import Series
 
 # A sequence whose last step is at least this share of its first shows no sign of convergence.
 _STALLED = 0.95
@@ -13,7 +16,7 @@ _LOWEST_HW, _LOW_HW = 7, 15
 _PLATEAU_CUTOFF = 3.0
 # Between a computed radius and an end of its 95% interval. Training has nothing like it.
 _LARGEST_FACTOR = 4
-_NEXT_FREQUENCY = 1.25
+_NEXT_FREQUENCY, _SAME_FREQUENCY = 1.25, 0.12  # a factor, and a distance in log hw
 
 
 def obstacle(kind: Kind, view: View, nmax: int, looks_settled: bool) -> str | None:
@@ -27,7 +30,7 @@ def obstacle(kind: Kind, view: View, nmax: int, looks_settled: bool) -> str | No
             f"the frequencies stop at {top:.3g} MeV, too low to show what the force does at short "
             f"distances; add the same Nmax at hw 20 and above"
         )
-    if kind is not ENERGIES and _grows_freely(values, nmax, view.noise[0]):
+    if kind is RADII and _grows_freely(values, nmax, view.noise[0]):
         return (
             "the radius grows without limit at every frequency, as that of an unbound state does; "
             "if the state is bound, add lower frequencies or larger Nmax"
@@ -45,17 +48,41 @@ def too_wide(view: View, radii: np.ndarray, nmax: int) -> str | None:
     )
 
 
-def advice(kind: Kind, view: View) -> tuple[str, ...]:
-    anchor = view.hw[0, ANCHOR]
-    wanted = [anchor / _NEXT_FREQUENCY] * (not view.has_lower[0])
-    wanted += [anchor * _NEXT_FREQUENCY] * (not view.has_higher[0])
-    if not wanted:
+def advice(kind: Kind, view: View, series: Series) -> tuple[str, ...]:
+    if not (wanted := lacking_frequencies(view, series)):
         return ()
-    best = "lowest energy" if kind is ENERGIES else "steadiest radius"
+    best = "lowest energy" if kind is ENERGIES else f"steadiest {kind.name}"
     cause = f"the {best} is at the edge of the frequencies"
     cause = "there is only one usable frequency" if len(wanted) == 2 else cause
-    runs = " and ".join(f"{value:.0f}" for value in wanted)
-    return (f"{cause}, which widens the interval; the same Nmax at hw {runs} would help most",)
+    sizes = {hw: lacking_nmax(view, series, hw) for hw in wanted}
+    begun = [hw for hw in wanted if hw in series.grid]
+    runs = [f"Nmax {listed(sizes[hw])} at hw {hw:g}" for hw in begun]
+    if new := [f"{hw:g}" for hw in wanted if hw not in begun]:
+        runs.append(f"the same Nmax at hw {' and '.join(new)}")
+    return (f"{cause}, which widens the interval; {' and '.join(runs)} would help most",)
+
+
+def lacking_frequencies(view: View, series: Series) -> list[float]:
+    """One on each side of the anchor that has none."""
+    sides = {-1: view.has_lower[0], 1: view.has_higher[0]}
+    ideal = [view.hw[0, ANCHOR] * _NEXT_FREQUENCY**side for side in sides if not sides[side]]
+    return [hw for x in ideal if lacking_nmax(view, series, hw := frequency_near(x, series))]
+
+
+def frequency_near(hw: float, series: Series) -> float:
+    """One at which the table has some results already, or else a round number."""
+    distance = abs(np.log(series.grid.columns / hw))
+    if distance.min() < _SAME_FREQUENCY:
+        return float(series.grid.columns[distance.argmin()])
+    return float(f"{hw:.2g}")
+
+
+def lacking_nmax(view: View, series: Series, hw: float) -> list[int]:
+    """Those of the window that the table lacks at this frequency."""
+    length = np.isfinite(view.values[0, ANCHOR]).sum()
+    sizes = range(view.nmax[0] - 2 * length + 2, view.nmax[0] + 1, 2)
+    known = series.grid.reindex(index=sizes, columns=[hw])[hw]
+    return known.index[known.isna()].tolist()
 
 
 def _is_stalled(energies: np.ndarray, noise: float) -> bool:

@@ -1,131 +1,109 @@
-"""Extrapolate with a trained default model."""
+"""Extrapolate and forecast with a trained default model."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel
-from nucjax.ncsm.default import calibration, correlation, diagnosis, windows
-from nucjax.ncsm.default.network import Forecast
+from nucjax.ncsm.default import diagnosis
+from nucjax.ncsm.default.kinds import kind_of
+from nucjax.ncsm.default.outlook import Outlook, candidate_sizes
 from nucjax.ncsm.default.stored import design_of
-from nucjax.ncsm.default.views import ENERGIES, RADII, Kind, View, kind_of
-from nucjax.ncsm.method import Answer, usable_nmax
-from nucjax.ncsm.rounding import FINEST
+from nucjax.ncsm.default.views import ANCHOR
+from nucjax.ncsm.method import Answer, Point, Targets
 from nucjax.ncsm.series import Series
 from nucjax.nuclide import parse_nuclide
 from nucjax.table import OBSERVABLES
 
 _LARGEST_TESTED_A = 8
+_NOTABLE_WIDENING = 1.5
 
 
 class DefaultModel:
     """The draws follow the errors that the networks made on families they had not seen."""
 
-    observables: tuple[str, ...] = OBSERVABLES
-
     def __init__(self, name: str, path: Path, stored: StoredModel) -> None:
-        self.name, self._params = name, stored.params
-        self.design, _ = (design_of(stored, kind, path) for kind in (ENERGIES, RADII))
+        self.name, self._params, self.design = name, stored.params, design_of(stored, path)
+        self.observables = tuple(x for x in OBSERVABLES if kind_of(x) in self.design.kinds)
         self._real_counts = _real_counts(stored)
 
     def uncertainty(self, labels: dict[str, str]) -> str:
-        text = "a 68% interval, calibrated on few-body nuclei"
-        if labels["state"] != "gs":
-            text += (
-                ". No real table has tested it for excited states, and a state above a breakup "
-                "threshold is a resonance, unlike any in training"
-            )
+        text = self.forecast_uncertainty(labels)
+        if labels["state"] != "gs" or "reference" in labels or labels["observable"] == "skin":
+            text += ". No real table with a known limit has tested it for this quantity"
+            if labels["state"] != "gs":
+                text += ", and a resonance above a breakup threshold has no sharp limit"
         elif labels["observable"] != "energy":
-            text += ". No real table with a known radius beyond A = 4 has tested it"
+            text += ". Beyond A = 4, real tables have tested its forecasts, but not this limit"
         else:
             text += self._real_counts
+        if not labels["nucleus"] and self.design.knows_p_shell:
+            text += ". Name the nucleus, with --nucleus, for a sharper estimate"
         if not labels["nucleus"] or parse_nuclide(labels["nucleus"]).A > _LARGEST_TESTED_A:
             text += f". For A > {_LARGEST_TESTED_A} no known limit has tested it"
         return text
 
+    def forecast_uncertainty(self, labels: dict[str, str]) -> str:
+        nuclei = "few-body and p-shell" if self.design.knows_p_shell else "few-body"
+        return f"a 68% interval, calibrated on {nuclei} nuclei"
+
+    def outlook(self, series: Series, of_later: bool = False) -> Outlook:
+        if not self.design.knows_p_shell:
+            if of_later:
+                raise InputError(
+                    f"{self.name} was not trained to forecast. Use the default model, or make the "
+                    "file again with `nucjax train ncsm-default`."
+                )
+            series = replace(series, anchors={})
+        return Outlook(self.design, self._params, series, self.name)
+
     def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
-        kind, sizes = kind_of(series.labels["observable"]), _sizes(series, self.name)
-        answered, view = view_of(series, self.name)
-        params = self._params[kind.name]
-        forecast = self.design.forecast(kind, params["network"], view)
-        settled = kind.looks_settled(view, forecast.centre)
-        quantiles = params["quantiles"][
-            calibration.stratum_of(view, settled, self.design.cutoff_edges)
-        ]
-        log_bars = correlation.log_bar(kind, view, forecast.centre, forecast.width)
-        levels = correlation.levels_of(series.labels, log_bars, *params["correlation"])
+        outlook = self.outlook(series)
 
-        def answer(row: int, nmax: int) -> Answer:
-            one = view.take([row])
-            if obstacle := diagnosis.obstacle(kind, one, nmax, settled[row]):
-                return Answer(nmax, None, doubts=(obstacle,))
-            limit_at = partial(_limit_at, kind, one, forecast.take(row), quantiles[row])
-            if kind is ENERGIES:
-                draws = _below_bound(limit_at, levels[row], _ceiling(series, nmax))
-            elif obstacle := diagnosis.too_wide(one, draws := limit_at(levels[row]), nmax):
-                return Answer(nmax, None, doubts=(obstacle,))
-            advice = diagnosis.advice(kind, one) if nmax == answered[-1] else ()
-            return Answer(nmax, draws, tuple(one.hw[~np.isnan(one.hw)].tolist()), advice, True)
+        def answer(nmax: int) -> Answer:
+            if nmax not in outlook.sizes:
+                doubt = f"no frequency has all of Nmax {nmax - 4} to {nmax}"
+                return Answer(nmax, None, doubts=(doubt,))
+            row = outlook.sizes.index(nmax)
+            found = _answer(outlook, row, outlook.limit(row))
+            if found.draws is None or nmax != outlook.sizes[-1]:
+                return found
+            advice = diagnosis.advice(outlook.kind, outlook.view.take([row]), series)
+            return found._replace(doubts=(*advice, *_surprise(outlook, row)))
 
-        return [
-            answer(answered.index(nmax), nmax)
-            if nmax in answered
-            else Answer(nmax, None, doubts=(f"no frequency has all of Nmax {nmax - 4} to {nmax}",))
-            for nmax in sizes
-        ]
+        return list(map(answer, candidate_sizes(series, self.name)))
+
+    def forecast(self, series: Series, targets: Targets) -> list[Answer]:
+        outlook = self.outlook(series, of_later=True)
+
+        def answers(row: int, target: int) -> Iterator[Answer]:
+            found = outlook.later(row, (target - outlook.sizes[row]) // 2)
+            for slot, hw in enumerate(outlook.view.hw[row].tolist()):
+                if not np.isnan(hw):
+                    draws = found if isinstance(found, str) else found[slot]
+                    yield _answer(outlook, row, draws)._replace(point=Point(hw, target))
+
+        pairs = [(row, to) for row, nmax in enumerate(outlook.sizes) for to in targets(nmax)]
+        return [answer for pair in pairs for answer in answers(*pair)]
 
 
-def view_of(series: Series, method: str) -> tuple[list[int], View]:
-    """Each largest Nmax that has a window, and what the networks see of those windows."""
-    every = windows.of_series(series, _sizes(series, method))
-    usable = every.take(np.flatnonzero(every.usable.any(axis=1)))
-    if not len(usable.nmax):
-        raise InputError(
-            f"{series.name} has no frequency with three consecutive Nmax. "
-            "Supply them at one frequency or more."
-        )
-    view = kind_of(series.labels["observable"]).view(usable)
-    # The finest resolution keeps the scale above zero, but is no noise.
-    share = 1 - FINEST / view.noise
-    view = view._replace(noise=share * view.noise, noise_share=share * view.noise_share)
-    return usable.nmax.tolist(), view
+def _answer(outlook: Outlook, row: int, found: np.ndarray | str) -> Answer:
+    nmax, hw = outlook.sizes[row], outlook.view.hw[row]
+    if isinstance(found, str):
+        return Answer(nmax, None, doubts=(found,))
+    return Answer(nmax, found, tuple(hw[~np.isnan(hw)].tolist()), skewed=True, anchor=hw[ANCHOR])
 
 
-def _sizes(series: Series, method: str) -> list[int]:
-    return usable_nmax(series, method, windows.SHORTEST, 0)
-
-
-def _limit_at(
-    kind: Kind, view: View, forecast: Forecast, quantiles: np.ndarray, levels: np.ndarray
-) -> np.ndarray:
-    """The limit at each of `levels`. The table's own error widens every interval, on both sides."""
-    limits = kind.limit(view, forecast.target(calibration.residuals_at(levels, quantiles)))
-    noise = view.noise * (levels - 0.5)
-    return limits - noise if kind is ENERGIES else limits + noise
-
-
-def _ceiling(series: Series, nmax: int) -> float:
-    """The variational bound, which rounding may have lowered."""
-    rounding = np.nanmax(series.resolution[series.grid.index.get_loc(nmax)])
-    return series.bounds[nmax] + (rounding - FINEST) / 2
-
-
-def _below_bound(
-    limit_at: Callable[[np.ndarray], np.ndarray], levels: np.ndarray, bound: float
-) -> np.ndarray:
-    """The draws, given that the limit is also below energies which the window does not hold."""
-    draws = limit_at(levels)
-    excluded = min(float(np.mean(draws > bound)), 0.9)
-    if not excluded:
-        return draws
-    draws = limit_at(excluded + (1 - excluded) * levels)
-    # Where the bound contradicts the forecast, move it down rather than squeeze it.
-    gaps = max(draws.max(), bound) - draws
-    # The energy that sets the bound may itself be all but converged.
-    return bound - gaps * levels ** min(4 * excluded, 1)
+def _surprise(outlook: Outlook, row: int) -> tuple[str, ...]:
+    if outlook.widening(row) < _NOTABLE_WIDENING:
+        return ()
+    return (
+        "these results lie outside their forecast from the Nmax below, so the interval is "
+        f"{outlook.widening(row):.1f} times as wide as usual; `nucjax backtest` shows that check",
+    )
 
 
 def _real_counts(stored: StoredModel) -> str:

@@ -1,6 +1,6 @@
 """A network that predicts a centre and a width, and its likelihood."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -17,10 +17,15 @@ _WIDTH_POWER = 0.75
 
 
 class Network(nn.Module):
-    """The same layers see each frequency beside the anchor, and their results are pooled."""
+    """The same layers see each frequency beside the anchor, and their results are pooled.
+
+    The output is pairs of a centre and a width: first of the limit, then of each slot's value at
+    each of the next `steps_ahead` Nmax.
+    """
 
     layers_for_each_frequency: tuple[int, ...] = (48, 48)
     layers_after_pooling: tuple[int, ...] = (64, 64)
+    steps_ahead: int = 0
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
@@ -35,19 +40,35 @@ class Network(nn.Module):
         x = jnp.hstack([total / filled.sum(axis=1), total / 4, context])
         for width in self.layers_after_pooling:
             x = nn.silu(nn.Dense(width)(x))
-        centre, spread = nn.Dense(2)(x).T
-        return jnp.column_stack([centre, _NARROWEST + nn.softplus(spread)])
+        output = nn.Dense(2)(x)
+        if self.steps_ahead:
+            each = nn.silu(nn.Dense(first)(each) + nn.Dense(first)(x)[:, None])
+            later = nn.Dense(2 * self.steps_ahead)(each)
+            output = jnp.hstack([output, later.reshape(len(x), -1)])
+        is_width = np.arange(output.shape[1])[None] % 2 == 1
+        return jnp.where(is_width, _NARROWEST + nn.softplus(output), output)
 
 
 def negative_log_likelihood(output: jax.Array, target: jax.Array) -> jax.Array:
-    """Of Student's t distribution, whose tails keep odd systems from pulling the centre."""
-    (centre, width), nu = output.T, _DEGREES_OF_FREEDOM
-    return jnp.mean(
-        jnp.log(width) + (nu + 1) / 2 * jnp.log1p(((target - centre) / width) ** 2 / nu)
-    )
+    """Of the limits."""
+    return jnp.mean(_student_t(output[:, 0], output[:, 1], target))
 
 
-class Forecast(NamedTuple):
+def weighted_negative_log_likelihood(
+    output: jax.Array, targets: tuple[jax.Array, jax.Array]
+) -> jax.Array:
+    """Of the limits and the later values. `targets` holds them side by side, and their weights."""
+    values, weights = targets
+    return jnp.sum(weights * _student_t(output[:, ::2], output[:, 1::2], values)) / len(output)
+
+
+def _student_t(centre: jax.Array, width: jax.Array, target: jax.Array) -> jax.Array:
+    """Its tails keep odd systems from pulling the centre."""
+    nu = _DEGREES_OF_FREEDOM
+    return jnp.log(width) + (nu + 1) / 2 * jnp.log1p(((target - centre) / width) ** 2 / nu)
+
+
+class Prediction(NamedTuple):
     """Of a target. A residual is an error in units of the width.
 
     Attributes:
@@ -59,8 +80,8 @@ class Forecast(NamedTuple):
     width: np.ndarray
     of_sinh: bool = False
 
-    def take(self, row: int) -> "Forecast":
-        return Forecast(self.centre[row], self.width[row], self.of_sinh)
+    def take(self, row: Any) -> "Prediction":
+        return Prediction(self.centre[row], self.width[row], self.of_sinh)
 
     def residual(self, target: np.ndarray) -> np.ndarray:
         if not self.of_sinh:
@@ -77,9 +98,15 @@ class Forecast(NamedTuple):
         return abs(np.sinh(self.centre + np.copysign(self.width, side)) - np.sinh(self.centre))
 
 
-def forecast(module: Network, params: PyTree, inputs: np.ndarray) -> Forecast:
-    """The ensemble's centre. Its width includes the members' disagreement."""
-    centres, widths = np.moveaxis(ensemble.predict(module, params, inputs).astype(float), 2, 0)
+def predict(module: Network, params: PyTree, inputs: np.ndarray) -> tuple[Prediction, Prediction]:
+    """Of the limits, and of the later values as (windows, slots, steps ahead).
+
+    A width includes the members' disagreement.
+    """
+    output = ensemble.predict(module, params, inputs).astype(float)
+    centres, widths = output[:, :, ::2], output[:, :, 1::2]
     disagreement = centres.var(axis=0, ddof=int(len(centres) > 1))
     width = np.sqrt((widths**2).mean(axis=0) + disagreement)
-    return Forecast(centres.mean(axis=0), width**_WIDTH_POWER)
+    both = np.array([centres.mean(axis=0), width**_WIDTH_POWER])
+    later = both[:, :, 1:].reshape(2, len(inputs), len(SLOTS), module.steps_ahead)
+    return Prediction(*both[:, :, 0]), Prediction(*later)

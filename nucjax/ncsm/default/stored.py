@@ -1,4 +1,4 @@
-"""One of a default model's two ensembles, built from its file's record."""
+"""A default model's ensembles, built from its file's record."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,9 +8,11 @@ import numpy as np
 
 from nucjax.modelfile import StoredModel, weights_fit
 from nucjax.models import unusable
-from nucjax.ncsm.default import calibration, network
-from nucjax.ncsm.default.network import Network
-from nucjax.ncsm.default.views import FURTHER_INPUTS, RADII, Kind, View
+from nucjax.ncsm.default import calibration, correlation, network
+from nucjax.ncsm.default.kinds import ENERGIES, KINDS, MOMENTS, Kind
+from nucjax.ncsm.default.network import Network, Prediction
+from nucjax.ncsm.default.views import FURTHER_INPUTS, View
+from nucjax.ncsm.default.windows import AHEAD, REALMS
 
 _WIDEST_LAYER, _MOST_LAYERS = 2**16, 100
 
@@ -22,44 +24,76 @@ class Design(NamedTuple):
     further_inputs: tuple[str, ...]
     cutoff_edges: tuple[float, ...]
     linear_tails: bool
+    traits: tuple[str, ...]
+    smoothness: int
 
-    def forecast(self, kind: Kind, params: Any, view: View) -> network.Forecast:
-        found = network.forecast(self.module, params, view.inputs(self.further_inputs))
-        return found._replace(of_sinh=self.linear_tails and kind is RADII)
+    @property
+    def knows_p_shell(self) -> bool:
+        """Such a model also forecasts, takes moments and can follow another series' anchor."""
+        return self.module.steps_ahead > 0
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return [kind for kind in KINDS if self.knows_p_shell or kind is not MOMENTS]
+
+    def predict(self, kind: Kind, params: Any, view: View) -> list[Prediction]:
+        """Of the limits, and of the later values."""
+        found = network.predict(self.module, params, view.inputs(self.further_inputs))
+        return [self.prediction(kind, centre, width) for centre, width, _ in found]
+
+    def prediction(self, kind: Kind, centre: np.ndarray, width: np.ndarray) -> Prediction:
+        return Prediction(centre, width, of_sinh=self.linear_tails and kind is not ENERGIES)
 
     def as_record(self) -> dict[str, Any]:
+        _, *fields = self._asdict().items()
         return {
             "layers_for_each_frequency": self.module.layers_for_each_frequency,
             "layers_after_pooling": self.module.layers_after_pooling,
             "activation": "silu",
-            "further_inputs": self.further_inputs,
-            "cutoff_edges": self.cutoff_edges,
-            "linear_tails": self.linear_tails,
+            "steps_ahead": self.module.steps_ahead,
+            **dict(fields),
         }
 
 
-DESIGN = Design(Network(), tuple(FURTHER_INPUTS), calibration.CUTOFF_EDGES, linear_tails=True)
+DESIGN = Design(
+    Network(steps_ahead=len(AHEAD)),
+    tuple(FURTHER_INPUTS),
+    calibration.CUTOFF_EDGES,
+    linear_tails=True,
+    traits=correlation.TRAITS,
+    smoothness=correlation.SMOOTHNESS,
+)
 
 
-def design_of(stored: StoredModel, kind: Kind, path: Path) -> Design:
-    """The record's design, once the file's arrays for `kind` are known to fit it."""
+def design_of(stored: StoredModel, path: Path) -> Design:
+    """The record's design, once the file's arrays are known to fit it."""
     try:
-        design, params = _design(stored.record["architecture"]), stored.params[kind.name]
-        (peak, reach), quantiles = params["correlation"], params["quantiles"]
-        weights, members = params["network"], stored.record["members"]
-        is_calibrated = (
-            np.shape(quantiles)
-            == (calibration.count_strata(design.cutoff_edges), len(calibration.LEVELS))
-            and np.all(np.diff(quantiles) >= 0)
-            and 0 <= peak <= 1
-            and reach > 0
-        )
+        design, members = _design(stored.record["architecture"]), stored.record["members"]
+        weights = {kind: stored.params[kind.name]["network"] for kind in design.kinds}
+        is_calibrated = all(_is_calibrated(design, stored.params[x.name]) for x in design.kinds)
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise unusable(path, "extrapolation") from error
-    inputs = kind.inputs + len(design.further_inputs)
-    if not (is_calibrated and weights_fit(design.module, inputs, weights, members)):
+    further = len(design.further_inputs)
+    if not is_calibrated or not all(
+        weights_fit(design.module, kind.inputs + further, weights[kind], members)
+        for kind in weights
+    ):
         raise unusable(path, "extrapolation")
     return design
+
+
+def _is_calibrated(design: Design, params: Mapping[str, Any]) -> bool:
+    strata, levels = calibration.count_strata(design.cutoff_edges), len(calibration.LEVELS)
+    shapes: dict[str, tuple[int, ...]] = {"quantiles": (strata, levels), "correlation": (2,)}
+    if design.knows_p_shell:
+        shapes |= {"later_quantiles": (len(AHEAD), levels), "excess_widths": (strata,)}
+        shapes = {name: (len(REALMS), *shape) for name, shape in shapes.items()}
+    peak, reach = np.transpose(params["correlation"])
+    return (
+        all(np.shape(params[name]) == shape for name, shape in shapes.items())
+        and all(np.all(np.diff(params[name]) >= 0) for name in shapes if "quantiles" in name)
+        and bool(np.all((peak >= 0) & (peak <= 1) & (reach > 0)))
+    )
 
 
 def _design(architecture: Mapping[str, Any]) -> Design:
@@ -67,15 +101,24 @@ def _design(architecture: Mapping[str, Any]) -> Design:
         tuple(map(int, architecture[name]))
         for name in ("layers_for_each_frequency", "layers_after_pooling")
     )
-    further = tuple(architecture.get("further_inputs", ()))
-    is_known = set(further) <= set(FURTHER_INPUTS) and architecture["activation"] == "silu"
+    design = Design(
+        Network(each, pooled, int(architecture.get("steps_ahead", 0))),
+        tuple(architecture.get("further_inputs", ())),
+        tuple(map(float, architecture.get("cutoff_edges", ()))),
+        bool(architecture.get("linear_tails")),
+        tuple(architecture.get("traits", ["log_bar"])),
+        int(architecture.get("smoothness", 1)),
+    )
     widths = each + pooled
     if not (
-        is_known
+        architecture["activation"] == "silu"
+        and set(design.further_inputs) <= set(FURTHER_INPUTS)
+        and set() < set(design.traits) <= set(correlation.TRAITS)
+        and design.smoothness > 0
+        and design.module.steps_ahead in (0, len(AHEAD))
         and each
         and len(widths) < _MOST_LAYERS
         and 0 < min(widths) <= max(widths) < _WIDEST_LAYER
     ):
         raise ValueError("an unknown architecture")
-    edges = tuple(map(float, architecture.get("cutoff_edges", ())))
-    return Design(Network(each, pooled), further, edges, bool(architecture.get("linear_tails")))
+    return design

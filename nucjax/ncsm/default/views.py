@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucjax.ncsm.default.windows import LENGTH, SHORTEST, Windows
+from nucjax.ncsm.default.windows import FEW_BODY, LENGTH, P_SHELL, SHORTEST, Windows, realm_of
 
 # Each slot holds the frequency nearest to this many steps of 22% from the anchor.
 SLOTS, _STEP = np.arange(-2, 4), 0.2
 ANCHOR = 2
-_NEAR = slice(ANCHOR - 1, ANCHOR + 2)
+NEAR = slice(ANCHOR - 1, ANCHOR + 2)
 # Whether a slot is filled, its distance, its steps and its height above the anchor.
 SLOT_INPUTS = 2 + LENGTH
 # In log hw: nearer frequencies tell nothing new, and farther ones nothing about the limit.
 _NEAREST, _FARTHEST = 0.07, 1.0
 # The nucleon's hbar^2 / m in MeV fm^2, and a cutoff in fm^-1 beyond which no force is special.
 _HBAR2_OVER_M, _AMPLE_CUTOFF = 41.47, 4.25
+# The networks never see values beyond those of their training.
+_AMPLE_NMAX, _TRAINED_HW = 14, (8, 50)
 
 
 class View(NamedTuple):
@@ -31,6 +33,7 @@ class View(NamedTuple):
         origin: The value at the anchor's largest Nmax.
         noise: The full width of the values' own error around the anchor.
         noise_share: That noise in units of `scale`.
+        nmax, mass, observable: As in `Windows`.
     """
 
     shape: np.ndarray
@@ -42,9 +45,16 @@ class View(NamedTuple):
     scale: np.ndarray
     noise: np.ndarray
     noise_share: np.ndarray
+    nmax: np.ndarray
+    mass: np.ndarray
+    observable: np.ndarray
 
     def take(self, rows: np.ndarray | list[int]) -> "View":
         return View(*(part[rows] for part in self))
+
+    @property
+    def realm(self) -> np.ndarray:
+        return realm_of(self.mass)
 
     @property
     def has_lower(self) -> np.ndarray:
@@ -67,7 +77,18 @@ class View(NamedTuple):
 FURTHER_INPUTS = {
     "cutoff": lambda view: 4 * np.log(np.minimum(view.cutoff / _AMPLE_CUTOFF, 1)),
     "noise": lambda view: np.log1p(view.noise_share / 0.02) / 2,
+    "few_body": lambda view: view.realm == FEW_BODY,
+    "p_shell": lambda view: view.realm == P_SHELL,
+    "heavier": lambda view: view.mass > 6,
+    "nmax": lambda view: 2 * np.log((np.minimum(view.nmax // 2 * 2, _AMPLE_NMAX) + 4) / 12),
+    "hw": lambda view: 2 * np.log(np.clip(view.hw[:, ANCHOR], *_TRAINED_HW) / 18),
+    "excess": lambda view: np.arcsinh(10 * _above_lowest(view) * (view.observable == "energy")),
+    "magnetic": lambda view: view.observable == "mu",
 }
+
+
+def _above_lowest(view: View) -> np.ndarray:
+    return (view.origin - np.nanmin(view.values[:, :, -1], axis=1)) / view.scale
 
 
 def ultraviolet_cutoff(nmax: np.ndarray, hw: np.ndarray) -> np.ndarray:
@@ -75,79 +96,29 @@ def ultraviolet_cutoff(nmax: np.ndarray, hw: np.ndarray) -> np.ndarray:
     return np.sqrt(2 * (nmax // 2 * 2 + 1.5) * hw / _HBAR2_OVER_M)
 
 
-class Energies:
-    """The output is the log of the gap below the lowest energy, so the bound always holds."""
-
-    name, inputs = "energy", len(SLOTS) * SLOT_INPUTS + 3
-
-    def view(self, windows: Windows) -> View:
-        slots = _in_slots(windows, lambda values: values[:, :, -1])
-        values, origin = slots.values, slots.values[:, ANCHOR, -1]
-        scale = np.maximum(values[:, ANCHOR, -3] - origin, slots.noise)
-        heights = np.dstack([-np.diff(values), values[:, :, -1] - origin[:, None]])
-        shape = 1 + np.log(np.maximum(heights, 0) / scale[:, None, None] + 0.01) / 2
-        return _view(windows, slots, shape, scale, slots.noise / scale, extra=[])
-
-    def target(self, view: View, limit: np.ndarray) -> np.ndarray:
-        return np.log((view.origin - limit) / view.scale)
-
-    def limit(self, view: View, target: np.ndarray) -> np.ndarray:
-        return view.origin - view.scale * np.exp(target)
-
-    def looks_settled(self, view: View, centre: np.ndarray) -> np.ndarray:
-        """Whether the networks expect less than 40% of the last two steps to remain."""
-        return centre < np.log(0.4)
-
-
-class Radii:
-    """The anchor is where the radius changes least, and the limit can lie on either side of it."""
-
-    name, inputs = "radius", Energies.inputs + 1
-
-    def view(self, windows: Windows) -> View:
-        slots = _in_slots(
-            windows, lambda values: abs(np.diff(np.log(values[:, :, -3:]))) @ [0.5, 1]
-        )
-        logs, noise = np.log(slots.values), slots.noise / slots.values[:, ANCHOR, -1]
-        heights = np.dstack([np.diff(logs), logs[:, :, -1] - logs[:, [ANCHOR], -1]])
-        scale = np.maximum(np.nanmean(abs(heights[:, _NEAR, -3:-1]), axis=(1, 2)), noise)
-        shape = np.arcsinh(2 * heights / scale[:, None, None]) / 2
-        return _view(windows, slots, shape, scale, noise / scale, extra=[2 + np.log(scale) / 2])
-
-    def target(self, view: View, limit: np.ndarray) -> np.ndarray:
-        return np.arcsinh(np.log(limit / view.origin) / view.scale)
-
-    def limit(self, view: View, target: np.ndarray) -> np.ndarray:
-        # This only keeps the last draws finite: an interval that wide gives no estimate.
-        return view.origin * np.exp(np.clip(view.scale * np.sinh(target), -3, 3))
-
-    def looks_settled(self, view: View, centre: np.ndarray) -> np.ndarray:
-        """Whether the last steps change the radius by less than 2%."""
-        return view.scale < 0.02
-
-
-Kind = Energies | Radii
-ENERGIES, RADII = Energies(), Radii()
-
-
-def kind_of(observable: str) -> Kind:
-    return ENERGIES if observable == "energy" else RADII
-
-
-class _Slots(NamedTuple):
+class Slots(NamedTuple):
     values: np.ndarray
     hw: np.ndarray
     noise: np.ndarray
 
 
-def _in_slots(windows: Windows, badness: Callable[[np.ndarray], np.ndarray]) -> _Slots:
-    """The longest windows that keep the frequencies around the least bad one, the anchor."""
-    _, near = _chosen(windows.hw, badness(windows.shortened(np.array(SHORTEST)).values))
-    values = windows.longest_at(near[:, _NEAR]).values
-    places, hw = _chosen(windows.hw, badness(values))
+def in_slots(windows: Windows, badness: Callable[[np.ndarray], np.ndarray], reach: float) -> Slots:
+    """The longest windows that keep the frequencies around the least bad one, the anchor.
+
+    The anchor that a window asks for counts if it is within `reach` of that one, in log hw.
+    """
+
+    def chosen(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        own, pull = badness(values), abs(np.log(windows.hw / windows.anchor[:, None]))
+        is_pulled = np.take_along_axis(pull, np.nanargmin(own, axis=1)[:, None], axis=1) < reach
+        return _chosen(windows.hw, np.where(is_pulled, pull + 0 * own, own))
+
+    _, near = chosen(windows.shortened(np.array(SHORTEST)).values)
+    values = windows.longest_at(near[:, NEAR]).values
+    places, hw = chosen(values)
     rows, empty = np.arange(len(hw))[:, None], 0 * hw
-    noise = np.nanmax((windows.noise[rows, places] + empty)[:, _NEAR], axis=1)
-    return _Slots(values[rows, places] + empty[:, :, None], hw, noise)
+    noise = np.nanmax((windows.noise[rows, places] + empty)[:, NEAR], axis=1)
+    return Slots(values[rows, places] + empty[:, :, None], hw, noise)
 
 
 def _chosen(hw: np.ndarray, badness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -168,9 +139,9 @@ def _chosen(hw: np.ndarray, badness: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return chosen, np.where(fits.any(axis=2), hw[chosen], np.nan)
 
 
-def _view(
+def view_from(
     windows: Windows,
-    slots: _Slots,
+    slots: Slots,
     shape: np.ndarray,
     scale: np.ndarray,
     noise_share: np.ndarray,
@@ -183,4 +154,5 @@ def _view(
     inputs = np.column_stack([by_slot, lacks_step, from_lowest, *extra])
     highest, origin = (windows.usable * windows.hw).max(axis=1), values[:, ANCHOR, -1]
     cutoff = ultraviolet_cutoff(windows.nmax, highest)
-    return View(inputs, values, hw, highest, cutoff, origin, scale, noise, noise_share)
+    traits = windows.nmax, windows.mass, windows.observable
+    return View(inputs, values, hw, highest, cutoff, origin, scale, noise, noise_share, *traits)

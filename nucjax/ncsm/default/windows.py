@@ -6,8 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nucjax.ncsm.series import Series
+from nucjax.nuclide import parse_nuclide
 
 LENGTH, SHORTEST = 5, 3
+# Larger spaces than the usual are easier, and beyond the reach of most nuclei.
+USUAL_NMAX = 12
+# The steps in Nmax that the networks forecast.
+AHEAD = np.arange(1, 4)
+# Nuclei of up to four nucleons, heavier ones, and those of a table that does not name them.
+REALMS = FEW_BODY, P_SHELL, UNNAMED = range(3)
 
 
 class Windows(NamedTuple):
@@ -18,12 +25,18 @@ class Windows(NamedTuple):
         hw: (frequencies,), rising.
         nmax: Each window's largest Nmax.
         noise: (windows, frequencies): the full width of the values' own error.
+        mass: Each window's A, or 0 if its nucleus has no name.
+        observable: Its name for each window.
+        anchor: A frequency to centre each window on in place of its own best, or NaN.
     """
 
     values: np.ndarray
     hw: np.ndarray
     nmax: np.ndarray
     noise: np.ndarray
+    mass: np.ndarray
+    observable: np.ndarray
+    anchor: np.ndarray
 
     @property
     def usable(self) -> np.ndarray:
@@ -36,7 +49,7 @@ class Windows(NamedTuple):
         return sizes_up_to(self.nmax)
 
     def take(self, rows: np.ndarray) -> "Windows":
-        return Windows(self.values[rows], self.hw, self.nmax[rows], self.noise[rows])
+        return Windows(self.values[rows], self.hw, *(part[rows] for part in self[2:]))
 
     def shortened(self, length: np.ndarray) -> "Windows":
         """Each window's last `length` Nmax, at the frequencies that have them all."""
@@ -51,6 +64,14 @@ class Windows(NamedTuple):
         fits = ~(np.isnan(self.values) & needed).any(axis=1) & (self.sizes >= 2)
         fits[:, -SHORTEST:] = True
         return self.shortened(np.logical_and.accumulate(fits[:, ::-1], axis=1).sum(axis=1))
+
+
+def mass_of(nucleus: str) -> int:
+    return parse_nuclide(nucleus).A if nucleus else 0
+
+
+def realm_of(mass: np.ndarray) -> np.ndarray:
+    return np.select([mass == 0, mass <= 4], [UNNAMED, FEW_BODY], P_SHELL)
 
 
 def sizes_up_to(nmax: np.ndarray) -> np.ndarray:
@@ -69,4 +90,7 @@ def of_series(series: Series, largest: Sequence[int]) -> Windows:
             values[index, hw.isin(window.columns), -length:] = window.to_numpy().T
         values[index, ~hw.isin(usable)] = np.nan
         noise[index, hw.isin(usable)] = series.noise(nmax, SHORTEST)
-    return Windows(values, hw.to_numpy(float), np.array(largest), noise)
+    traits = mass_of(series.labels["nucleus"]), series.labels["observable"]
+    mass, observable = (np.full(len(largest), trait) for trait in traits)
+    anchor = np.array([series.anchors.get(nmax, np.nan) for nmax in largest])
+    return Windows(values, hw.to_numpy(float), np.array(largest), noise, mass, observable, anchor)

@@ -12,9 +12,8 @@ from nucjax.figures.extrapolation import extrapolation_figure
 from nucjax.ncsm.paper.modes import ABS, DIFF
 from nucjax.ncsm.paper.pool import FILTERS, sample_pool
 from nucjax.ncsm.paper.training import PAPER, draw_sets
-from nucjax.ncsm.registry import CLASSICAL
 from nucjax.notation import with_uncertainty
-from nucjax.studies.survey import METHODS
+from nucjax.studies.survey import CLASSICAL, METHODS
 
 
 def one_sample(data: pd.DataFrame, frequencies: tuple[float, ...], nmax: int) -> Figure:

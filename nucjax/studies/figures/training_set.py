@@ -11,7 +11,7 @@ _LEAST_STEP_MEV = 0.001
 
 
 def convergence_shapes(
-    wide: pd.DataFrame, composites: pd.DataFrame, paper: pd.DataFrame, real: pd.DataFrame
+    wide: pd.DataFrame, p_shell: pd.DataFrame, paper: pd.DataFrame, real: pd.DataFrame
 ) -> Figure:
     """Compare tidy tables with limits, each system at its best frequency of Nmax 12."""
     figure = Figure(figsize=(10, 4.8), layout="constrained")
@@ -21,7 +21,7 @@ def convergence_shapes(
         "The paper's grid": (paper, "0.35"),
         "Wide set: plain and scaled": (wide[~weak], "tab:blue"),
         "Wide set: near a threshold, or excited": (wide[weak], "tab:orange"),
-        "Composites": (composites.query("state == 'gs'"), "tab:green"),
+        "P-shell set: 6He and 6Li": (p_shell, "tab:green"),
     }
     for label, (table, colour) in groups.items():
         ratios = step_ratios(table)

@@ -1,0 +1,1 @@
+"""What only the training of the default needs."""

@@ -1,0 +1,147 @@
+"""What a trained default model expects of one series: its limit, and its later values."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from nucjax.errors import InputError
+from nucjax.ncsm.default import calibration, correlation, diagnosis, windows
+from nucjax.ncsm.default.kinds import ENERGIES, RADII, kind_of
+from nucjax.ncsm.default.stored import Design
+from nucjax.ncsm.default.views import View
+from nucjax.ncsm.default.windows import AHEAD
+from nucjax.ncsm.method import usable_nmax
+from nucjax.ncsm.rounding import FINEST
+from nucjax.ncsm.series import Series
+
+_MEDIAN_AND_95 = np.array([0.5, 0.025, 0.975])
+_MOST_WIDENING = 3
+# Beyond the networks' last step, what is left of the way shrinks by such a factor in each.
+_SHRINKAGE = (0.3, 0.9)
+
+
+class Outlook:
+    """Its methods take a `row`: the place of a largest Nmax in `sizes`, and in `view`."""
+
+    def __init__(self, design: Design, params: Mapping[str, Any], series: Series, name: str):
+        self.series, self.kind = series, kind_of(series.labels["observable"])
+        self.sizes, self.view = view_of(series, name)
+        self._design, self._params = design, params[self.kind.name]
+        self._limits, self._later = design.predict(self.kind, self._params["network"], self.view)
+        self._settled = self.kind.looks_settled(self.view, self._limits.centre)
+        traits = correlation.traits_of(self.kind, self.view, self._limits, design.traits)
+        self._levels = correlation.levels_of(
+            series.labels, self.kind, traits, design.smoothness, self._of_realm("correlation")
+        )
+        self.widening = cache(self._widening)
+
+    def limit(self, row: int) -> np.ndarray | str:
+        """The draws, or why there are none."""
+        one, nmax = self.view.take([row]), self.sizes[row]
+        if obstacle := diagnosis.obstacle(self.kind, one, nmax, self._settled[row]):
+            return obstacle
+        if self.kind is ENERGIES:
+            return self._below_bound(row, self.series.ceiling(nmax))
+        draws = self._limit_at(row, self._levels[row])
+        return (self.kind is RADII and diagnosis.too_wide(one, draws, nmax)) or draws
+
+    def later(self, row: int, ahead: int) -> np.ndarray | str:
+        """The draws (slots, any) so many steps of Nmax on, or why there are none."""
+        levels, widening = self._levels[row], self.widening(row)
+        if ahead in AHEAD:
+            return self._later_at(row, ahead, levels, widening)
+        if isinstance(limit := self.limit(row), str):
+            return limit
+        before, last = (self._later_at(row, n, levels, widening) for n in AHEAD[-2:])
+        earlier, left = (np.median(limit - x, axis=1, keepdims=True) for x in (before, last))
+        shrinkage = np.clip(left / np.where(earlier == 0, 1, earlier), *_SHRINKAGE)
+        draws = limit + (last - limit) * shrinkage ** (ahead - AHEAD[-1])
+        return np.minimum(draws, last) if self.kind is ENERGIES else draws
+
+    def excess_width(self, row: int, view: View) -> float:
+        """For a window laid out as `view`, the log of its usual width over that of a whole grid."""
+        return self._of_realm("excess_widths")[self._stratum(row, view)]
+
+    def cutoff_edge_above(self, row: int) -> float | None:
+        """The next ultraviolet cutoff at which the calibration changes."""
+        return min(
+            (x for x in self._design.cutoff_edges if x > self.view.cutoff[row]), default=None
+        )
+
+    def _widening(self, row: int) -> float:
+        """How far the largest Nmax fell from its forecast, in half-widths of the 95% interval."""
+        nmax = self.sizes[row]
+        if not self._design.knows_p_shell or nmax - 2 not in self.sizes:
+            return 1.0
+        computed = self.series.grid.loc[nmax].reindex(self.view.hw[row - 1]).to_numpy()
+        median, *ends = self._later_at(row - 1, 1, _MEDIAN_AND_95, 1.0).T
+        miss = computed - median
+        reach = np.where(miss < 0, np.minimum(*ends), np.maximum(*ends)) - median
+        misses = (abs(miss) / np.hypot(reach, self.view.noise[row] / 2 + FINEST))[~np.isnan(miss)]
+        return float(np.clip(np.median(misses), 1, _MOST_WIDENING)) if len(misses) else 1.0
+
+    def _limit_at(self, row: int, levels: np.ndarray) -> np.ndarray:
+        one = self.view.take([row])
+        quantiles = self._of_realm("quantiles")[self._stratum(row, one)]
+        residuals = _residuals(levels, quantiles, self.widening(row))
+        limits = self.kind.limit(one, self._limits.take(row).target(residuals))
+        return self._with_noise(row, limits, levels)
+
+    def _later_at(self, row: int, ahead: int, levels: np.ndarray, widening: float) -> np.ndarray:
+        residuals = _residuals(levels, self._of_realm("later_quantiles")[ahead - 1], widening)
+        targets = self._later.take(np.s_[[row], :, ahead - 1 : ahead]).target(residuals)
+        values = self.kind.later(self.view.take([row]), targets, np.array(ahead))[0]
+        return self._with_noise(row, values, levels)
+
+    def _with_noise(self, row: int, values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """The table's own error widens every interval, on both sides."""
+        side = -1 if self.kind is ENERGIES else np.sign(self.view.scale[row])
+        values = values + side * self.view.noise[row] * (levels - 0.5)
+        return np.maximum(values, 0) if self.series.labels["observable"] == "be2" else values
+
+    def _below_bound(self, row: int, bound: float) -> np.ndarray:
+        """The draws, given that the limit is also below energies which the window does not hold."""
+        levels = self._levels[row]
+        draws = self._limit_at(row, levels)
+        excluded = min(float(np.mean(draws > bound)), 0.9)
+        if not excluded:
+            return draws
+        draws = self._limit_at(row, excluded + (1 - excluded) * levels)
+        # Where the bound contradicts the prediction, move it down rather than squeeze it.
+        gaps = max(draws.max(), bound) - draws
+        # The energy that sets the bound may itself be all but converged.
+        return bound - gaps * levels ** min(4 * excluded, 1)
+
+    def _stratum(self, row: int, view: View) -> int:
+        return calibration.stratum_of(view, self._settled[[row]], self._design.cutoff_edges)[0]
+
+    def _of_realm(self, name: str) -> np.ndarray:
+        table = self._params[name]
+        return table[self.view.realm[0]] if self._design.knows_p_shell else table
+
+
+def view_of(series: Series, method: str) -> tuple[list[int], View]:
+    """Each largest Nmax that has a window, and what the networks see of those windows."""
+    every = windows.of_series(series, candidate_sizes(series, method))
+    usable = every.take(np.flatnonzero(every.usable.any(axis=1)))
+    if not len(usable.nmax):
+        raise InputError(
+            f"{series.name} has no frequency with three consecutive Nmax. "
+            "Supply them at one frequency or more."
+        )
+    view = kind_of(series.labels["observable"]).view(usable)
+    # The finest resolution keeps the scale above zero, but is no noise.
+    share = 1 - FINEST / view.noise
+    view = view._replace(noise=share * view.noise, noise_share=share * view.noise_share)
+    return usable.nmax.tolist(), view
+
+
+def candidate_sizes(series: Series, method: str) -> list[int]:
+    return usable_nmax(series, method, windows.SHORTEST, 0)
+
+
+def _residuals(levels: np.ndarray, quantiles: np.ndarray, widening: float) -> np.ndarray:
+    median = calibration.residuals_at(np.array(0.5), quantiles)
+    return median + widening * (calibration.residuals_at(levels, quantiles) - median)

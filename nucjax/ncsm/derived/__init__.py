@@ -1,0 +1,1 @@
+"""Quantities that follow from several series, such as differences."""
