@@ -27,6 +27,12 @@ def test_the_exponential_forecasts_an_exponential_exactly(exponential_table):
     np.testing.assert_allclose(table["value"], table["computed"], atol=1e-8)
 
 
+def test_a_fine_grid_gets_few_forecasts(exponential_table):
+    table = nj.forecast(exponential_table(hw=range(10, 41)), 14, ["default", "exponential"]).table
+    for _, rows in table.groupby(["method", "nmax"]):
+        assert rows["hw"].tolist() == [13, 16, 20, 24, 30, 36]
+
+
 def test_a_forecast_has_the_columns_of_an_extrapolation_and_the_best_frequency(lithium):
     result = nj.forecast(lithium, to=12, nmax=8)
     assert set(result.table) == {*nj.extrapolate(lithium).table, "hw", "target_nmax"}

@@ -11,8 +11,9 @@ from nucjax.ncsm.series import Series, variational_minimum
 _LENGTH = 3
 # Frequencies up to this factor above the minimum count as just above it. So does the next one.
 _JUST_ABOVE = 1.3
-# The frequencies of a forecast, relative to the best.
-_NEAR_BEST = (0.6, 2.0)
+# The frequencies of a forecast, relative to the best, and those that it keeps of a fine grid.
+_LOWEST, _HIGHEST, _MOST_FREQUENCIES = 0.6, 2.0, 12
+_SPACED = np.exp(0.2 * np.arange(-2, 4))
 
 
 class Exponential:
@@ -67,17 +68,23 @@ class Exponential:
                 continue
             energies, earlier = window.iloc[-1], series.window(nmax - 2, _LENGTH)
             best = series.anchors.get(nmax, variational_minimum(energies))
-            near = energies.index[(energies.index / best).to_series().between(*_NEAR_BEST)]
             floor = pd.Series(series.noise(nmax, _LENGTH) / 2, energies.index)
             for target in targets(nmax):
                 values = _later(window, (target - nmax) // 2)
                 # With nothing to compare, half the fall is in doubt.
                 change = abs(_later(earlier, (target - nmax) // 2 + 1) - values)
                 bars = np.hypot(change.fillna((energies - values) / 2), floor)
-                for hw in near:
+                for hw in _near(energies.index.to_numpy(), best):
                     found = _forecast(nmax, hw, values[hw], bars[hw], energies[hw] + floor[hw])
                     answers.append(found._replace(anchor=best, point=Point(hw, target)))
         return answers
+
+
+def _near(hw: np.ndarray, best: float) -> list[float]:
+    near = hw[(hw / best >= _LOWEST) & (hw / best <= _HIGHEST)]
+    if len(near) > _MOST_FREQUENCIES:
+        near = np.unique(near[abs(np.log(near / best / _SPACED[:, None])).argmin(axis=1)])
+    return near.tolist()
 
 
 def _later(window: pd.DataFrame, steps: int) -> pd.Series:
