@@ -106,7 +106,13 @@ def _of_all_families(rows: pd.DataFrame) -> np.ndarray:
 def _with_worst_tails(rows: pd.DataFrame) -> np.ndarray:
     """The 95% interval holds for each family, such as the few that have false plateaus."""
     pooled, families = _of_all_families(rows), rows.groupby("family")["residual"]
-    each = [pooled, *(np.quantile(x, LEVELS) for _, x in families if len(x) >= _FEWEST_CASES)]
+    each = [np.quantile(x, LEVELS) for _, x in families if len(x) >= _FEWEST_CASES]
+    return with_tails_of(each, pooled)
+
+
+def with_tails_of(others: list[np.ndarray], pooled: np.ndarray) -> np.ndarray:
+    """The quantiles `pooled`, whose 95% interval widens to hold that of each of the `others`."""
+    each = [pooled, *others]
     worst = np.where(LEVELS < 0.5, np.min(each, axis=0), np.max(each, axis=0))
     share = np.interp(abs(ndtri(LEVELS)), [1, ndtri(0.975)], [0, 1])
     return np.maximum.accumulate(pooled + share * (worst - pooled))

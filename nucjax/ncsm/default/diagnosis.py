@@ -24,8 +24,7 @@ def obstacle(kind: Kind, view: View, nmax: int, looks_settled: bool) -> str | No
     values, top = view.values[0, ~np.isnan(view.hw[0])], view.highest_hw[0]
     if kind is ENERGIES and _is_stalled(values, view.noise[0]):
         return f"the steps between Nmax do not shrink; compute Nmax {nmax + 2}"
-    is_low = top < _LOW_HW and view.cutoff[0] < _PLATEAU_CUTOFF
-    if top < _LOWEST_HW or (is_low and (looks_settled or not view.has_higher[0])):
+    if top < _LOWEST_HW or (stops_low(view) and (looks_settled or not view.has_higher[0])):
         return (
             f"the frequencies stop at {top:.3g} MeV, too low to show what the force does at short "
             f"distances; add the same Nmax at hw 20 and above"
@@ -36,6 +35,10 @@ def obstacle(kind: Kind, view: View, nmax: int, looks_settled: bool) -> str | No
             "if the state is bound, add lower frequencies or larger Nmax"
         )
     return None
+
+
+def stops_low(view: View) -> bool:
+    return view.highest_hw[0] < _LOW_HW and view.cutoff[0] < _PLATEAU_CUTOFF
 
 
 def too_wide(view: View, radii: np.ndarray, nmax: int) -> str | None:

@@ -11,7 +11,7 @@ from nucjax.ncsm.default import calibration, correlation, diagnosis, windows
 from nucjax.ncsm.default.kinds import ENERGIES, RADII, kind_of
 from nucjax.ncsm.default.stored import Design
 from nucjax.ncsm.default.views import View
-from nucjax.ncsm.default.windows import AHEAD
+from nucjax.ncsm.default.windows import AHEAD, P_SHELL
 from nucjax.ncsm.method import usable_nmax
 from nucjax.ncsm.rounding import FINEST
 from nucjax.ncsm.series import Series
@@ -84,7 +84,11 @@ class Outlook:
 
     def _limit_at(self, row: int, levels: np.ndarray) -> np.ndarray:
         one = self.view.take([row])
-        quantiles = self._of_realm("quantiles")[self._stratum(row, one)]
+        strata = self._of_realm("quantiles")
+        quantiles = strata[self._stratum(row, one)]
+        # A false plateau can hide here even where the values do not look settled.
+        if self._design.knows_p_shell and one.realm[0] != P_SHELL and diagnosis.stops_low(one):
+            quantiles = calibration.with_tails_of([strata[-1]], quantiles)
         residuals = _residuals(levels, quantiles, self.widening(row))
         limits = self.kind.limit(one, self._limits.take(row).target(residuals))
         return self._with_noise(row, limits, levels)
