@@ -35,7 +35,7 @@ table.pivot(index="hw", columns="nmax", values="value").to_excel("2H.xlsx")
 COMMANDS = {
     "extrapolate --example": "(default, Nmax 12)",
     "extrapolate 2H.xlsx --model diff --plot 2H.pdf": "2H gs energy: -2.",
-    "radius 52Ca": "52Ca     3.5",
+    "radius 52Ca": "52Ca      3.5",
     "solve 3H --interaction emn-n3lo-500 --srg 0.04 --hw 20 --nmax 4": "gs,energy,4,20",
 }
 

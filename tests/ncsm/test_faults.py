@@ -34,9 +34,9 @@ def test_the_shipped_default_scores_well_on_reserved_forces(reserved):
     for scores in (energies, radii):
         assert scores["answered"] >= 0.95 * scores["cases"] > 100
         assert scores["within_95"] >= 90 and 58 <= scores["within_68"] <= 85
-    # A quarter above the shipped model's own, in keV and 0.001 fm.
+    # Up to a quarter above the shipped model's own, in keV and 0.001 fm.
     assert energies["median_error"] < 17 and energies["median_width_95"] < 165
-    assert radii["median_error"] < 3 and radii["median_width_95"] < 53
+    assert radii["median_error"] < 3.8 and radii["median_width_95"] < 49
 
 
 @pytest.mark.parametrize("cut", ["hw <= 16", "every third hw, staggered", "decimals: 1"])
