@@ -161,7 +161,7 @@ def frame(part: Part) -> tuple[float, float]:
     rows, data = at_largest_nmax(part.rows), part.data
     marks = np.r_[rows["low68"], rows["high68"], known(rows, "measured"), known(data, "limit")]
     values, used = data["value"].to_numpy(float), part.frequencies or known(rows, "hw")
-    if rows["bound"].notna().any():
+    if (rows["observable"] == "energy").all():
         near = data.groupby("nmax")["value"].min().to_numpy(float)[-_FRAMED_MINIMA:]
     elif len(used):
         near = values[data["hw"].between(min(used) / _NEAR, max(used) * _NEAR)]

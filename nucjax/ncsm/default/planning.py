@@ -11,10 +11,11 @@ from nucjax.ncsm.default import diagnosis
 from nucjax.ncsm.default.model import DefaultModel
 from nucjax.ncsm.default.outlook import Outlook
 from nucjax.ncsm.default.views import ANCHOR, ultraviolet_cutoff
+from nucjax.ncsm.default.windows import SHORTEST
 from nucjax.ncsm.series import Series, split_series
 
 # The slots in the order in which the next Nmax should reach them.
-_NEXT_SLOTS = ANCHOR + np.array([0, 1, -1, 2])
+_FIRST_SLOTS, _FURTHER_SLOTS = ANCHOR + np.array([0, 1, -1]), ANCHOR + np.array([2, -2])
 # In MeV. The training sets end there.
 _HIGHEST_HW = 50
 
@@ -61,12 +62,18 @@ def _other_frequencies(outlook: Outlook, width: float) -> Iterator[Option]:
 def _next_nmax(model: DefaultModel, outlook: Outlook) -> Iterator[Option]:
     """Extrapolate again, as if the runs had come out as forecast."""
     row, series = len(outlook.sizes) - 1, outlook.series
-    nmax, hw = outlook.sizes[row] + 2, outlook.view.hw[row]
-    values = np.median(np.asarray(outlook.later(row, 1)), axis=1)
-    done = series.grid.reindex([nmax], columns=hw).iloc[0].notna().to_numpy()
-    slots = [slot for slot in _NEXT_SLOTS if not (np.isnan(hw[slot]) or done[slot])]
-    for count in range(1, len(slots) + 1):
-        chosen = slots[:count]
-        new = series.rows.iloc[[-1] * count].assign(nmax=nmax, hw=hw[chosen], value=values[chosen])
+    last, hw = outlook.sizes[row], outlook.view.hw[row]
+    expected = pd.Series(np.median(np.asarray(outlook.later(row, 1)), axis=1), hw).dropna()
+    # The highest frequency shows the ultraviolet. Outside the slots, its value plays no part.
+    highest = outlook.view.highest_hw[row]
+    if highest not in expected.index:
+        earlier, latest = series.window(last, SHORTEST)[highest].iloc[-2:]
+        expected[highest] = latest + (latest - earlier) / 2
+    order = pd.Index([*hw[_FIRST_SLOTS], highest, *hw[_FURTHER_SLOTS]]).dropna().unique()
+    done = series.grid.reindex([last + 2]).iloc[0].dropna().index
+    wanted = order.difference(done, sort=False)
+    for count in range(1, len(wanted) + 1):
+        runs = expected[wanted[:count]]
+        new = series.rows.iloc[[-1] * count].assign(nmax=last + 2, hw=runs.index, value=runs.array)
         (longer,) = split_series(pd.concat([series.rows, new], ignore_index=True))
-        yield Option({float(x): [nmax] for x in hw[chosen]}, _width(model.outlook(longer)))
+        yield Option({x: [last + 2] for x in runs.index.tolist()}, _width(model.outlook(longer)))
