@@ -18,15 +18,16 @@ from nucjax.ncsm.request import Request, Table, named_methods
 from nucjax.ncsm.series import Series
 from nucjax.nuclide import parse_nuclide
 from nucjax.solver.mscheme.basis.sizes import dimension
+from nucjax.solver.solve import LARGEST_A, LARGEST_NMAX
 from nucjax.table import OBSERVABLES, SERIES, UNITS
 
 _COLUMNS = [
     *(*SERIES, "rank", "nmax", "hw", "from_nmax", "dimension"),
     *("width95_now", "width95", "narrowing", "unit"),
 ]
-# Up to here the M-scheme states can be counted. Beyond, each step in Nmax is taken to cost as much
-# more as it does in the middle of the p shell.
-_COUNTED_A, _COUNTED_NMAX, _GROWTH = 16, 24, 8.0
+# Beyond the spaces that the solver can count, each step in Nmax is taken to cost as much more as it
+# does in the middle of the p shell.
+_GROWTH = 8.0
 _LEAST_NARROWING = 0.03
 
 
@@ -125,5 +126,5 @@ def _dimension(series: Series, nmax: int) -> int | None:
     if not series.labels["nucleus"]:
         return None
     nuclide, largest = parse_nuclide(series.labels["nucleus"]), series.grid.index[-1] + 2
-    is_counted = nuclide.A <= _COUNTED_A and min(nuclide) > 0 and largest <= _COUNTED_NMAX
+    is_counted = nuclide.A <= LARGEST_A and min(nuclide) > 0 and largest <= LARGEST_NMAX
     return dimension(nuclide, nmax) if is_counted else None

@@ -17,6 +17,7 @@ MOST_FREQUENCIES, MOST_SERIES = 1000, 2000
 # How far off a value can be, in its errors. A uniform error's sqrt(3) would be too little: the
 # methods start from the lowest of many noisy energies, which is often two errors too low.
 _MOST_ERRORS = 3
+WIDTH_PER_ERROR = 2 * _MOST_ERRORS
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,7 @@ class Series:
         values, error = self._window(nmax, length)
         in_window = self.last_digit[self.grid.index.isin(values.index)]
         own = np.fmax.reduce(in_window[:, self.grid.columns.isin(values.columns)], initial=0)
-        return (
-            np.hypot(own, 2 * _MOST_ERRORS * self.window_errors(nmax, length).max(axis=0)) + error
-        )
+        return np.hypot(own, WIDTH_PER_ERROR * self.window_errors(nmax, length).max(axis=0)) + error
 
     def window_errors(self, nmax: int, length: int) -> np.ndarray:
         """`errors` in the shape of that window. An interpolated value has its Nmax's largest."""
@@ -107,7 +106,7 @@ class Series:
     @cached_property
     def resolution(self) -> np.ndarray:
         """The width of the range in which each value of `grid` may truly lie."""
-        return np.hypot(self.last_digit, 2 * _MOST_ERRORS * self.errors)
+        return np.hypot(self.last_digit, WIDTH_PER_ERROR * self.errors)
 
     @cached_property
     def last_digit(self) -> np.ndarray:

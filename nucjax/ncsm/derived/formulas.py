@@ -11,7 +11,7 @@ from scipy import constants
 from nucjax.errors import InputError
 from nucjax.ncsm import selection
 from nucjax.ncsm.derived.quantity import Derived, Quantity
-from nucjax.ncsm.series import Series, split_series
+from nucjax.ncsm.series import WIDTH_PER_ERROR, Series, split_series
 from nucjax.notation import fragments
 from nucjax.nuclide import Nuclide, parse_nuclide
 from nucjax.table import ARROW, OBSERVABLES, POWERS_OF_RADIUS, SERIES, title
@@ -164,7 +164,7 @@ def _ratio(moment: Series, radius: Series, power: int) -> Series | None:
     # The quotient no longer shows how its two parts were rounded.
     blur = pd.DataFrame(radius.resolution, radius.grid.index, radius.grid.columns)
     widths = np.hypot(moment.resolution / radii**power, ratios * power * blur / radii)
-    numbers = pd.DataFrame({"value": ratios.stack(), "error": widths.stack() / 6})
+    numbers = pd.DataFrame({"value": ratios.stack(), "error": widths.stack() / WIDTH_PER_ERROR})
     rows = moment.rows.drop(columns=list(numbers), errors="ignore").join(numbers, ["nmax", "hw"])
     (ratio,) = split_series(rows.dropna(subset="value"))
     return ratio
