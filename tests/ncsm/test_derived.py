@@ -91,6 +91,14 @@ def test_both_states_of_an_excitation_use_the_same_frequencies(exponential_table
     assert together.table["value"].iloc[-1] == pytest.approx(3, abs=0.03)
 
 
+def test_a_radius_labelled_gs_does_not_hide_the_lowest_energy(exponential_table):
+    lowest = exponential_table(state="1+1", observable="energy")
+    excited = lowest.assign(state="3+1", value=lowest["value"] + 2)
+    radius = lowest.assign(state="gs", observable="rp", value=2.2)
+    row = last([lowest, excited, radius], model="exponential", observable="excitation")
+    assert (row.state, row.value) == ("3+1", pytest.approx(2))
+
+
 def test_the_sign_of_a_moment_carries_over(unseen):
     table = unseen.query("nucleus == '7Be' and observable == 'q'").drop(columns="limit")
     row, mirrored = last(table), last(table.assign(value=-table["value"]))

@@ -82,8 +82,8 @@ class Formulas:
     def _lowest(self) -> dict[tuple[str, str], str]:
         rows = self._table[~self._table["state"].str.contains(ARROW, regex=False)]
         energies = rows["value"].where(rows["observable"] == "energy")
-        order = rows.assign(other=rows["state"] != "gs", energy=energies)
-        firsts = order.sort_values(["other", "energy"]).groupby(["nucleus", "interaction"])
+        order = rows.assign(lacks=energies.isna(), other=rows["state"] != "gs", energy=energies)
+        firsts = order.sort_values(["lacks", "other", "energy"]).groupby(["nucleus", "interaction"])
         return firsts["state"].first().to_dict()
 
     @cached_property
