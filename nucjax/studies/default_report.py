@@ -27,7 +27,7 @@ def reserved_scores(every: int = 1) -> Iterator[tuple[str, pd.DataFrame]]:
     spectra = known.sample(whole[has_spectrum & (whole["design"] != "plain")], every)
     spectra = spectra[spectra["observable"] == "energy"]
     table = pd.concat([related[[*COLUMNS, "limit"]], spectra])
-    yield "Reserved few-body differences", differences.scores(table, known.SIZES)
+    yield "Reserved few-body differences", differences.scores(table, known.SIZES, p_shell=False)
 
     table = _some_forces(p_shell.reserved_tables(), every)
     cases = p_shell.gap_cases(table, ["default", "exponential"])
@@ -36,8 +36,7 @@ def reserved_scores(every: int = 1) -> Iterator[tuple[str, pd.DataFrame]]:
     cases = known.extrapolated_cases(radii.dropna(subset="limit"), sizes=p_shell.SIZES)
     yield "Reserved p-shell radii", scoring.interval_scores(cases)
     yield from _forecasts("Reserved p-shell", table[known.is_p_shell(table)])
-    is_related = ~table["nucleus"].isin(["3H"])
-    yield "Reserved p-shell differences", differences.scores(table[is_related], p_shell.SIZES)
+    yield "Reserved p-shell differences", differences.scores(table, p_shell.SIZES, p_shell=True)
 
 
 def _some_forces(table: pd.DataFrame, every: int) -> pd.DataFrame:

@@ -32,15 +32,21 @@ KINDS: dict[str, list[dict[str, Any]]] = {
 }
 
 
-def scores(table: pd.DataFrame, sizes: tuple[int, ...], model: Model = "default") -> pd.DataFrame:
-    """A row for each of the `KINDS` that `table` has. Errors and bars are in keV or 0.001 fm."""
+def scores(
+    table: pd.DataFrame, sizes: tuple[int, ...], p_shell: bool, model: Model = "default"
+) -> pd.DataFrame:
+    """A row for each of the `KINDS` that `table` has. Errors and bars are in keV or 0.001 fm.
+
+    It scores either the p-shell nuclei or the few-body ones. All can serve as fragments.
+    """
     table = table[table["nmax"] <= max(sizes)]
     observables = ["energy", "rp", "rn"]
     apart = extrapolate(table, model, observable=observables).table.set_index([*SERIES, "nmax"])
     rows = {}
     for kind, requests in KINDS.items():
         if found := [known.cases(x, sizes=sizes) for x in _results(table, model, requests)]:
-            rows[kind] = _score(pd.concat(found).dropna(subset=["limit", "value"]), apart)
+            cases = pd.concat(found).dropna(subset=["limit", "value"])
+            rows[kind] = _score(cases[known.is_p_shell(cases) == p_shell], apart)
     return pd.DataFrame.from_dict({x: row for x, row in rows.items() if row}, "index")
 
 
