@@ -3,7 +3,7 @@ BIN = .venv/bin
 # Any tidy table can stand in for the shipped example: make demo TABLE=my_results.csv
 TABLE ?= --example
 
-.PHONY: demo test lint check-install benchmark
+.PHONY: demo test lint check-install benchmark rehearse-benchmark
 
 demo: .venv/installed
 	$(BIN)/nucjax extrapolate $(TABLE)
@@ -22,9 +22,16 @@ SOURCE ?= wheel
 check-install:
 	$(PYTHON) .ci/check_install.py $(SOURCE)
 
-benchmark: .venv/installed
-	$(BIN)/python -m pip install --quiet torch==2.13.0
+benchmark: .venv/torch
 	$(BIN)/python benchmarks/compare.py docs/results
+
+# What a GPU would run, at toy size.
+rehearse-benchmark: .venv/torch
+	$(BIN)/python benchmarks/compare.py build/rehearsal protocols abs sample scaling --rehearse
+
+.venv/torch: .venv/installed
+	$(BIN)/python -m pip install --quiet torch==2.13.0
+	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

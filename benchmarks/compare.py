@@ -1,98 +1,139 @@
 """Time nucjax beside PyTorch's best settings, on this machine's GPU or else on its cores.
 
-Usage: python benchmarks/compare.py FOLDER [WORKLOAD | scaling]... [--toy], on a quiet Linux
-machine. FOLDER receives speed-cpu.csv or speed-gpu.csv, and a figure of the scaling in each.
+Usage: python benchmarks/compare.py FOLDER [WORKLOAD | protocols | scaling]..., on a quiet Linux
+machine. FOLDER receives speed-cpu.csv or speed-gpu.csv after each result, and a figure. A part
+that fails is reported and passed over. On a GPU the run ends after 8 minutes at the latest.
 """
 
+import math
 import subprocess
 import sys
+import time
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
+import processes
 import typer
-from processes import CORES, run
+from processes import CORES
 from workloads import WORKLOADS, Setting
 
 ON_GPU = Path("/dev/nvidiactl").exists()
 PEERS = {"loop": ["loop"], "func": ["func"], "bmm": ["bmm", "bmm, rows last"]}
 SIZES = (1, 10, 100, 1000, 10_000)
-# A loop costs the same for each member, so more of them would only take time.
-MOST_LOOPED = 32 if ON_GPU else 100
+# The figure takes a few seconds after the deadline.
+_GPU_SECONDS = 8 * 60 - 15
 
 
-def candidates(workload, peer):
-    whole = min(workload.draws, 250) if workload.task == "sample" else workload.members
-    chunks = [whole] if ON_GPU else (4, 8, 16) if workload.task == "train" else (1, 4)
-    blocks = (1,) if ON_GPU or workload.task == "train" else (1, 4, 16)
-    grid = product(PEERS[peer], [1] if peer == "loop" else chunks, blocks)
-    return [Setting(*choice) for choice in grid]
+class Comparison:
+    """Its parts yield (workload, library, setting, timing).
 
+    Attributes:
+        as_gpu: Whether to follow a GPU's plan: all members in one call, from one process.
+    """
 
-def time_pytorch(jobs):
-    """The jobs share one workload and one number of threads."""
-    workload, setting = jobs[0]
-    units = workload.members * workload.draws
-    processes = 1 if ON_GPU else min(len(CORES) // setting.threads, units)
-    few = workload._replace(members=min(workload.members, MOST_LOOPED))
-    jobs = [(few if s.form == "loop" and w.task == "train" else w, s) for w, s in jobs]
-    return run("with_pytorch", jobs, processes)
+    def __init__(self, as_gpu, toy):
+        self.as_gpu, self._toy, self._best = as_gpu, toy, {}
+        self.deadline = time.monotonic() + _GPU_SECONDS if as_gpu else None
+        self.run = partial(processes.run, deadline=self.deadline)
+        # A loop costs the same for each member, so more of them would only take time.
+        self._most_looped = 32 if as_gpu else 100
 
+    def script(self, name, *arguments, **options):
+        command = [sys.executable, Path(__file__).with_name(name), *arguments]
+        left = self.deadline and self.deadline - time.monotonic()
+        subprocess.run(command, check=True, timeout=left, **options)
 
-def best_pytorch(workload):
-    """Each peer's fastest setting without and with compilation, and its timing."""
-    shortened = {"train": {"members": len(CORES)}, "evaluate": {"members": 200}}
-    trial = workload._replace(**{} if ON_GPU else shortened.get(workload.task, {"draws": 128}))
-    trial, tried = trial._replace(rounds=2), {}
+    def protocols(self, out):
+        sizes = ["--members", "1000" if self.as_gpu else "100"]
+        sizes = ["--members", "2", "--share", "0.002"] if self._toy else sizes
+        with out.open("w") as file:
+            self.script(
+                "full_protocol.py", "abs", *["diff"] * (not self.as_gpu), *sizes, stdout=file
+            )
+        print(out.read_text())
+        return []
 
-    def fastest(peer, compiled=False):
-        own = [s for s in tried if s.form in PEERS[peer] and s.compiled == compiled]
-        return min(own, key=lambda setting: tried[setting].seconds)
+    def uncompiled(self, name):
+        """nucjax, and each of PyTorch's forms at its fastest setting."""
+        workload, ours = self._sized(name), {"nucjax": CORES}
+        if name == "abs":
+            ours |= {"without its kernel": CORES} if self.as_gpu else {"on one core": CORES[:1]}
+        for form, cores in ours.items():
+            job = (workload, Setting(form, 0, threads=len(cores)))
+            yield workload, "nucjax", job[1], *self.run("with_nucjax", [job], cores=cores)
+        peers = PEERS | ({"halved": ["halved"]} if workload.task == "sample" else {})
+        tried = self._try(workload, [s for x in peers.values() for s in self._grid(workload, x)])
 
-    def attempt(settings):
-        tried.update(zip(settings, time_pytorch([(trial, s) for s in settings]), strict=True))
+        def fastest(forms):
+            return min((s for s in tried if s.form in forms), key=lambda s: tried[s].seconds)
 
-    attempt([setting for peer in PEERS for setting in candidates(workload, peer)])
-    if not ON_GPU:
-        attempt([fastest(peer)._replace(threads=len(CORES)) for peer in ("func", "bmm")])
-    # Compiled code has other overheads, and may prefer larger chunks.
-    eager = fastest("bmm")
-    larger = [] if ON_GPU else [eager._replace(chunk=2 * eager.chunk)]
-    attempt([setting._replace(compiled=True) for setting in [eager, *larger]])
-    best = [*map(fastest, PEERS), fastest("bmm", compiled=True)]
-    return {s: tried[s] if ON_GPU else time_pytorch([(workload, s)])[0] for s in best}
+        self._best[name] = fastest({"halved", *PEERS["bmm"]})
+        if not self.as_gpu:
+            tried |= self._try(workload, [self._best[name]._replace(threads=len(CORES))])
+        for setting in map(fastest, peers.values()):
+            yield self._final(workload, setting, tried)
 
+    def compiled(self, name):
+        """Compiled code has other overheads, and may prefer larger chunks."""
+        workload, best = self._sized(name), self._best[name]._replace(compiled=True)
+        may_grow = not self.as_gpu and workload.task != "job"
+        tried = self._try(workload, [best, *[best._replace(chunk=2 * best.chunk)] * may_grow])
+        yield self._final(workload, min(tried, key=lambda s: tried[s].seconds), tried)
 
-def compare(name, workload):
-    if ON_GPU and workload.task == "train":
-        workload = workload._replace(members=1000)
-    ours = {"nucjax": CORES}
-    if name == "abs":
-        ours |= {"without its kernel": CORES} if ON_GPU else {"on one core": CORES[:1]}
-    for form, cores in ours.items():
-        setting = Setting(form, 0, threads=len(cores))
-        yield workload, "nucjax", setting, *run("with_nucjax", [(workload, setting)], cores=cores)
-    for setting, timing in best_pytorch(workload).items():
-        yield workload, "PyTorch", setting, timing
+    def scaling(self, records):
+        """ABS training at each size, with the best setting of the loop and of all PyTorch forms."""
+        rows = pd.DataFrame(records).query("workload == 'ABS training' and library == 'PyTorch'")
+        best = Setting(*rows.sort_values("us")[list(Setting._fields)].to_numpy(object)[0])
+        workload = self._sized("abs")
+        # On a CPU the epochs are short, so that 10,000 members end in a minute.
+        length = workload.rows if self.as_gpu else min(workload.rows, 32 * 512)
+        for members in [2] if self._toy else SIZES:
+            rounds = workload.rounds if members < 1000 else 1
+            sized = workload._replace(title="scaling", rows=length, members=members, rounds=rounds)
+            ours = Setting("nucjax", 0, threads=len(CORES))
+            yield sized, "nucjax", ours, *self.run("with_nucjax", [(sized, ours)])
+            share = min(best.chunk, math.ceil(members * best.threads / len(CORES)))
+            peers = [best._replace(chunk=members if self.as_gpu else share)]
+            for setting in peers + [Setting("loop")] * (members <= self._most_looped):
+                yield sized, "PyTorch", setting, *self._pytorch(sized, [setting])
 
+    def _sized(self, name):
+        workload = WORKLOADS[name]
+        if self.as_gpu and workload.task == "train":
+            workload = workload._replace(members=1000)
+        return workload.as_toy() if self._toy else workload
 
-def scaling(table, workload, sizes):
-    """ABS training at each size, with the best setting of the loop and of all PyTorch forms."""
-    rows = table.query("workload == 'ABS training' and library == 'PyTorch'").sort_values("us")
-    settings = rows[list(Setting._fields)].itertuples(index=False)
-    best = next(Setting(*values) for values in settings)
-    # On a CPU the epochs are short, so that 10,000 members end in a minute or two.
-    length = workload.rows if ON_GPU else min(workload.rows, 32 * 512)
-    workload = workload._replace(title="scaling", rows=length)
-    for members in sizes:
-        sized = workload._replace(members=members, rounds=3 if members < 1000 else 1)
-        ours = Setting("nucjax", 0, threads=len(CORES))
-        yield sized, "nucjax", ours, *run("with_nucjax", [(sized, ours)])
-        share = members if ON_GPU else min(best.chunk, -(-members * best.threads // len(CORES)))
-        peers = [best._replace(chunk=share)] + [Setting("loop")] * (members <= MOST_LOOPED)
-        for setting in peers:
-            yield sized, "PyTorch", setting, *time_pytorch([(sized, setting)])
+    def _grid(self, workload, forms):
+        chunks, blocks = {"train": (4, 8, 16), "job": (4, 8)}.get(workload.task, (1, 4)), [1]
+        if self.as_gpu:
+            chunks = [min(workload.draws, 250) if workload.task == "sample" else workload.members]
+        elif workload.task in ("evaluate", "sample"):
+            blocks = [1, 4, 16]
+        return [Setting(*x) for x in product(forms, [1] if forms == ["loop"] else chunks, blocks)]
+
+    def _try(self, workload, settings):
+        """On a CPU, a shortened workload ranks the settings."""
+        shorter = {"train": {"members": len(CORES)}, "evaluate": {"members": 100}}
+        shorter["sample"] = {"draws": 64}
+        if not self.as_gpu:
+            workload = workload._replace(**shorter.get(workload.task, {}), rounds=2)
+        return dict(zip(settings, self._pytorch(workload, settings), strict=True))
+
+    def _final(self, workload, setting, tried):
+        timing = tried[setting] if self.as_gpu else self._pytorch(workload, [setting])[0]
+        return workload, "PyTorch", setting, timing
+
+    def _pytorch(self, workload, settings):
+        """The settings share one number of threads."""
+        units = workload.members * workload.draws
+        count = 1 if self.as_gpu else min(len(CORES) // settings[0].threads, units)
+        few = workload._replace(members=min(workload.members, self._most_looped))
+        is_looped = [s.form == "loop" and workload.task == "train" for s in settings]
+        jobs = [(few if x else workload, s) for x, s in zip(is_looped, settings, strict=True)]
+        return self.run("with_pytorch", jobs, count)
 
 
 def record(workload, library, setting, timing, peak):
@@ -110,25 +151,50 @@ def record(workload, library, setting, timing, peak):
     }
 
 
+def ratios(records):
+    table = pd.DataFrame(records).query("workload != 'scaling' and form != 'on one core'")
+    best = table.pivot_table("us", "workload", "library", "min", sort=False)
+    best = best.reindex(columns=["nucjax", "PyTorch"])
+    return best.assign(ratio=(best["PyTorch"] / best["nucjax"]).round(2))
+
+
 def main(
-    folder: Path, names: Annotated[list[str] | None, typer.Argument()] = None, toy: bool = False
+    folder: Path,
+    names: Annotated[list[str] | None, typer.Argument()] = None,
+    rehearse: Annotated[bool, typer.Option(help="Follow the GPU's plan, at toy size.")] = False,
 ):
-    workloads = {name: each.as_toy() if toy else each for name, each in WORKLOADS.items()}
-    subprocess.run([sys.executable, Path(__file__).with_name("parity.py")], check=True)
-    job = (WORKLOADS["abs"], None)
-    peak = 1 / run("matmul_peak", [job], 1 if ON_GPU else len(CORES))[0].seconds
+    comparison, records, faults = Comparison(ON_GPU or rehearse, toy=rehearse), [], 0
+    names, device = names or ["protocols", *WORKLOADS, "scaling"], "gpu" if ON_GPU else "cpu"
     folder.mkdir(parents=True, exist_ok=True)
-    out, records = folder / f"speed-{'gpu' if ON_GPU else 'cpu'}.csv", []
-    for name in names or [*WORKLOADS, "scaling"]:
-        if name == "scaling":
-            results = scaling(pd.DataFrame(records), workloads["abs"], [2] if toy else SIZES)
-        else:
-            results = compare(name, workloads[name])
-        for result in results:
-            records.append(record(*result, peak))
-            print(*records[-1].values(), flush=True)
-            pd.DataFrame(records).to_csv(out, index=False)
-    subprocess.run([sys.executable, Path(__file__).with_name("figure.py"), folder], check=True)
+    comparison.script("parity.py")
+    shares = 1 if comparison.as_gpu else len(CORES)
+    peak = 1 / comparison.run("matmul_peak", [(WORKLOADS["abs"], None)], shares)[0].seconds
+
+    # In the order of their importance, so that a deadline cuts the least.
+    parts = [partial(comparison.protocols, folder / f"protocols-{device}.csv")] * (
+        "protocols" in names
+    )
+    for name in (name for name in names if name in WORKLOADS):
+        parts += [partial(comparison.uncompiled, name), partial(comparison.compiled, name)]
+    parts += [partial(comparison.scaling, records)] * ("scaling" in names)
+    for part in parts:
+        try:
+            for result in part():
+                faults += math.isinf(result[-1].seconds)
+                records.append(record(*result, peak))
+                print(*records[-1].values(), flush=True)
+                pd.DataFrame(records).to_csv(folder / f"speed-{device}.csv", index=False)
+        except (TimeoutError, subprocess.TimeoutExpired):
+            print("The time is up. Name the missing workloads in another run, with another folder.")
+            break
+        except Exception as error:
+            faults += 1
+            print(f"{part.func.__name__} fails: {error!r}", file=sys.stderr)
+    if records:
+        print(ratios(records).to_string())
+        subprocess.run([sys.executable, Path(__file__).with_name("figure.py"), folder], check=True)
+    if faults:
+        raise typer.Exit(1)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The machine's float32 rate on one large matrix product, with the best library at hand."""
 
+import jax
 import numpy as np
 import torch
 from with_pytorch import DEVICE, clock
@@ -10,11 +11,13 @@ def measure(workload, setting, together):
     """The seconds for one floating-point operation."""
     size = 8192 if DEVICE == "cuda" else 2048
     matrix = np.random.default_rng(0).standard_normal((size, size), np.float32)
-    candidates = [torch.from_numpy(matrix).to(DEVICE)] + [matrix] * (DEVICE == "cpu")
+    candidates = [torch.from_numpy(matrix).to(DEVICE)]
+    if DEVICE == "cpu":
+        candidates += [matrix, jax.numpy.asarray(matrix)]
     seconds = []
     for candidate in 5 * candidates:
         together()
         started = clock()
-        candidate @ candidate
+        jax.block_until_ready(candidate @ candidate)
         seconds.append(clock() - started)
     return Timing(min(seconds) / (2 * size**3), 0, None)

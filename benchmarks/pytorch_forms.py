@@ -5,22 +5,31 @@ the inputs of the first of those layers.
 """
 
 import copy
+from functools import partial
 from itertools import pairwise
 
 import torch
 from torch import nn
 
+ACTIVATIONS = {
+    "relu": torch.relu_,
+    "tanh": torch.tanh_,
+    "gelu": partial(nn.functional.gelu, approximate="tanh"),  # as in Flax
+    "silu": nn.functional.silu,
+}
+
 
 class Network(nn.Module):
-    def __init__(self, widths):
+    def __init__(self, widths, activation="relu"):
         super().__init__()
+        self.activation = ACTIVATIONS[activation]
         self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise(widths))
 
     def forward(self, x, start=0, stop=None, mask=None):
         x = x if mask is None else x * mask
         for layer in list(self.layers)[start:stop]:
             x = layer(x)
-            x = x if layer is self.layers[-1] else x.relu_()
+            x = x if layer is self.layers[-1] else self.activation(x)
         return x
 
 
@@ -58,7 +67,7 @@ class Bmm:
             whole = torch.stack(tensors).detach()
             return (whole if rows_last else whole.mT).contiguous().requires_grad_()
 
-        self._rows_last = rows_last
+        self._rows_last, self._activation = rows_last, networks[0].activation
         self._layers = [
             (stacked([x.weight for x in same]), stacked([x.bias[:, None] for x in same]))
             for same in zip(*(network.layers for network in networks), strict=True)
@@ -75,7 +84,7 @@ class Bmm:
                 else:
                     x = x * mask
             x = torch.baddbmm(bias, *((weight, x) if self._rows_last else (x, weight)))
-            x = x if index == len(self._layers) - 1 else x.relu_()
+            x = x if index == len(self._layers) - 1 else self._activation(x)
         return x.mT if self._rows_last else x
 
 

@@ -2,20 +2,36 @@
 
 import time
 
+import flax.linen as nn
 import jax
 import numpy as np
 import optax
-from workloads import ADAM, ADAMW, Setting, Timing
+from workloads import ADAM, ADAMW, JOB_EPOCHS, Setting, Timing
 
 from nucjax import ensemble
-from nucjax.radii.network.model import DropoutNetwork
+from nucjax.radii.network.module import DropoutNetwork
 
 _SHORT_EPOCHS = 50
 
 
+class Plain(nn.Module):
+    """A network as a user of Flax writes it."""
+
+    widths: tuple[int, ...]
+    activation: str
+
+    @nn.compact
+    def __call__(self, x):
+        for width in self.widths[:-1]:
+            x = getattr(nn, self.activation)(nn.Dense(width)(x))
+        return nn.Dense(self.widths[-1])(x)
+
+
 def measure(workload, setting: Setting, together=lambda: None):
     module = DropoutNetwork() if workload.dropout else ensemble.MLP(workload.layers[1:])
-    task = _train if workload.task == "train" else _predict
+    if workload.activation != "relu":
+        module = Plain(workload.layers[1:], workload.activation)
+    task = {"train": _train, "job": _job}.get(workload.task, _predict)
     (first, *seconds), units = task(workload, module, setting)
     memory = jax.local_devices()[0].memory_stats() or {}
     return Timing(min(seconds) / units, first - min(seconds), memory.get("peak_bytes_in_use"))
@@ -49,6 +65,15 @@ def _train(workload, module, setting):
         progress=note_ends,
     )
     return np.diff(ends), workload.members * epochs * workload.steps
+
+
+def _job(workload, module, setting):
+    data, ends = workload.data(), [time.perf_counter()]
+    sizes = {"members": workload.members, "epochs": JOB_EPOCHS, "batch_size": workload.batch_size}
+    for seed in range(workload.rounds + 1):
+        ensemble.train(module, optimizer(workload), data, jax.random.key(seed), **sizes)
+        ends.append(time.perf_counter())
+    return np.diff(ends), workload.members
 
 
 def _predict(workload, module, setting):

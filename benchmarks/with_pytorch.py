@@ -6,7 +6,7 @@ import time
 
 import torch
 from pytorch_forms import FORMS, Network
-from workloads import ADAM, ADAMW, DROPOUT, MASKED_LAYER, Setting, Timing
+from workloads import ADAM, ADAMW, JOB_EPOCHS, MASKED_LAYER, Setting, Timing
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _TIMED_STEPS = 200
@@ -48,7 +48,11 @@ def training_step(form, workload, x, y, compiled):
         inputs, targets = (array.index_select(0, runs.ravel()).view(shape) for array in (x, y))
         if workload.dropout:
             wide = form(inputs, stop=MASKED_LAYER)
-            output = form(wide, start=MASKED_LAYER, mask=_mask(wide.shape))
+            output = form(
+                wide,
+                start=MASKED_LAYER,
+                mask=_mask(wide.shape).as_strided(wide.shape, wide.stride()),
+            )
         else:
             output = form(inputs)
         return ((output - targets) ** 2).mean(dim=(1, 2))
@@ -65,17 +69,17 @@ def training_step(form, workload, x, y, compiled):
     return step
 
 
-def _train(workload, setting, x, y):
+def _train(workload, setting, x, y, timed=None):
     # PyTorch may always read its batches in runs, and shuffling is left out of its time.
-    run = 1 if workload.dropout else 64
+    run = 1 if workload.dropout else math.gcd(workload.batch_size, 64)
+    timed = timed or (_TIMED_STEPS if workload.dropout else min(_TIMED_STEPS, workload.steps))
     x, y = (array.view(-1, run, array.shape[1]) for array in (x, y))
-    shape = (_TIMED_STEPS, setting.chunk, workload.batch_size // run)
+    shape = (timed, setting.chunk, workload.batch_size // run)
     order = torch.randint(len(x), shape, device=DEVICE)
     steps = [
         _graphed(training_step(form, workload, x, y, setting.compiled), order[0].clone())
         for form in _forms(workload, setting)
     ]
-    timed = _TIMED_STEPS if workload.dropout else min(_TIMED_STEPS, workload.steps)
 
     def work(warm_up):
         for step in steps:
@@ -83,6 +87,13 @@ def _train(workload, setting, x, y):
                 step(runs)
 
     return work, timed * len(steps) * setting.chunk
+
+
+def _job(workload, setting, x, y):
+    def work(warm_up):
+        _train(workload, setting, x, y, JOB_EPOCHS * workload.steps)[0](warm_up)
+
+    return work, math.ceil(workload.members / setting.chunk) * setting.chunk
 
 
 def _evaluate(workload, setting, x, y):
@@ -103,6 +114,8 @@ def _evaluate(workload, setting, x, y):
 def _sample(workload, setting, x, y):
     """A chunk holds draws of the one network. The layers before the mask run once."""
     network = Network(workload.layers).to(DEVICE)
+    if setting.form == "halved":
+        return _sample_halved(workload, setting, network.requires_grad_(False), x)
     form = FORMS[setting.form]([network] * setting.chunk)
     wide = torch.empty(workload.rows, workload.layers[MASKED_LAYER], device=DEVICE)
     blocks = wide.expand(setting.chunk, -1, -1).chunk(setting.blocks, dim=1)
@@ -122,17 +135,51 @@ def _sample(workload, setting, x, y):
     return work, calls * setting.chunk
 
 
-_TASKS = {"train": _train, "evaluate": _evaluate, "sample": _sample}
+def _sample_halved(workload, setting, network, x):
+    """As in nucjax, a draw multiplies the kept units, or subtracts the dropped ones if fewer."""
+    first, last = network.layers[MASKED_LAYER:]
+    kernel, chunks = 2 * first.weight.T.contiguous(), math.ceil(workload.draws / setting.chunk)
+
+    def draw(wide, of_all, chosen, signs, subtracts):
+        rows, weights = (a.index_select(0, chosen.ravel()) for a in (wide, kernel))
+        weights = weights.view(*chosen.shape, -1) * signs[..., None]
+        start = torch.addcmul(first.bias[:, None], subtracts[..., None], of_all)
+        hidden = start.baddbmm_(weights.mT, rows.view(*chosen.shape, -1)).relu_()
+        return last.weight @ hidden + last.bias
+
+    draw = _compile(draw, setting.compiled)
+
+    def work(warm_up):
+        is_kept = _mask((2 if warm_up else chunks, setting.chunk, len(kernel))) > 0
+        subtracts = is_kept.sum(2, keepdim=True) > len(kernel) // 2
+        is_real, chosen = (is_kept != subtracts).float().topk(len(kernel) // 2)
+        choices = list(zip(chosen, is_real * (1 - 2 * subtracts), subtracts.float(), strict=True))
+        outputs = []
+        for block in x.chunk(setting.blocks):
+            wide = network(block, stop=MASKED_LAYER).T.contiguous()
+            of_all = kernel.T @ wide
+            outputs.append(torch.cat([draw(wide, of_all, *choice) for choice in choices]))
+        return torch.cat(outputs, 2).cpu()
+
+    return work, chunks * setting.chunk
+
+
+_TASKS = {"train": _train, "job": _job, "evaluate": _evaluate, "sample": _sample}
 
 
 def _forms(workload, setting):
     for _ in range(math.ceil(workload.members / setting.chunk)):
         # Stacking copies the weights, and their values do not affect the speed.
-        yield FORMS[setting.form]([Network(workload.layers).to(DEVICE)] * setting.chunk)
+        network = Network(workload.layers, workload.activation).to(DEVICE)
+        yield FORMS[setting.form]([network] * setting.chunk)
 
 
 def _mask(shape):
-    return (torch.rand(shape, device=DEVICE) >= DROPOUT) / (1 - DROPOUT)
+    """Of 0 and 2, from one random bit each, as in nucjax."""
+    size = math.prod(shape)
+    words = torch.randint(2**16, (math.ceil(size / 16), 1), dtype=torch.int32, device=DEVICE)
+    bits = (2 * words >> torch.arange(16, dtype=torch.int32, device=DEVICE)) & 2
+    return bits.ravel()[:size].view(shape).float()
 
 
 def _compile(function, compiled):

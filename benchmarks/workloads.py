@@ -10,11 +10,12 @@ class Workload(NamedTuple):
     """One job, in float32.
 
     Attributes:
-        task: train, evaluate or sample.
-        layers: The widths of a ReLU network, from its inputs to its output.
+        task: train, evaluate, sample, or job: all of a short training, from fresh weights.
+        layers: The widths of the network, from its inputs to its output.
         dropout: Whether this is the radius network, with a mask before its third layer and Adam.
         draws: The dropout masks that each member is sampled with.
         rounds: How often it is timed, after a warm-up. The fastest round counts.
+        activation: With any but relu, nucjax trains a plain module of `nn.Dense` layers.
     """
 
     title: str
@@ -26,6 +27,7 @@ class Workload(NamedTuple):
     dropout: bool = False
     draws: int = 1
     rounds: int = 3
+    activation: str = "relu"
 
     def data(self) -> tuple[np.ndarray, np.ndarray]:
         x = np.random.default_rng(0).standard_normal((self.rows, self.layers[0]), np.float32)
@@ -41,15 +43,21 @@ class Workload(NamedTuple):
 
     @property
     def unit(self) -> str:
-        return {"train": "member-step", "evaluate": "member", "sample": "draw"}[self.task]
+        return {"train": "member-step", "sample": "draw"}.get(self.task, "member")
 
     @property
     def flop(self) -> int:
         """The arithmetic that one `unit` cannot do without."""
         products = [2 * inputs * outputs for inputs, outputs in pairwise(self.layers)]
-        if self.task == "train":  # the inputs need no gradient
-            return self.batch_size * (3 * sum(products) - products[0])
-        return self.rows * sum(products[MASKED_LAYER:] if self.task == "sample" else products)
+        step = self.batch_size * (3 * sum(products) - products[0])  # the inputs need no gradient
+        return {
+            "train": step,
+            "job": step * self.steps * JOB_EPOCHS,
+            "evaluate": self.rows * sum(products),
+            "sample": self.rows
+            * sum(products[MASKED_LAYER:])
+            // 2,  # half of the units are dropped
+        }[self.task]
 
 
 class Setting(NamedTuple):
@@ -76,7 +84,7 @@ class Timing(NamedTuple):
     memory: int | None
 
 
-MASKED_LAYER, DROPOUT = 2, 0.5
+MASKED_LAYER, JOB_EPOCHS = 2, 10
 ADAMW = {"rate": 1e-2, "decay": 1e-4}
 ADAM = {"rate": 3e-3, "decay": 6e-9}
 
@@ -87,4 +95,9 @@ WORKLOADS = {
     "evaluate": Workload("ABS evaluation", "evaluate", _ABS, 10_000, 1000),
     "dropout": Workload("MC-dropout training", "train", _RADII, 815, 32, 64, dropout=True),
     "sample": Workload("MC-dropout sampling", "sample", _RADII, 3193, 1, dropout=True, draws=1000),
+    "tanh": Workload("Dense, tanh", "train", (20, 64, 64, 1), 2**17, 32, 128, activation="tanh"),
+    "gelu": Workload("Dense, GELU", "train", (8, 128, 128, 1), 2**17, 32, 256, activation="gelu"),
+    "silu": Workload("Dense, SiLU", "train", (5, 32, 32, 32, 1), 2**15, 32, 32, activation="silu"),
+    "job512": Workload("Small job, batch 512", "job", _ABS, 4096, 16),
+    "job64": Workload("Small job, batch 64", "job", _ABS, 4096, 16, 64),
 }

@@ -66,7 +66,7 @@ def _paper_extrapolator(name: str, inputs: str) -> Model:
         f"The extrapolation paper's networks, on {inputs}",
         method="ncsm.paper.extrapolator:PaperExtrapolator",
         recipe="recipes:paper_extrapolator",
-        options=(*_NETWORK_OPTIONS, "data", "filter"),
+        options=(*_NETWORK_OPTIONS, "data", "filter", "protocol"),
         network="networks.extrapolation:PaperNetwork",
     )
 

@@ -70,8 +70,13 @@ def default_extrapolator(kind: str, **options: Any) -> StoredModel:
     return default.train_default(default.DEFAULT._replace(**_take_sizes(options)), **options)
 
 
-def paper_extrapolator(kind: str, **options: Any) -> StoredModel:
-    return paper.train_extrapolator(kind, paper.PAPER._replace(**_take_sizes(options)), **options)
+def paper_extrapolator(kind: str, protocol: str = "paper", **options: Any) -> StoredModel:
+    if protocol not in paper.PROTOCOLS:
+        raise InputError(
+            f"There is no protocol {protocol!r}. Choose {' or '.join(paper.PROTOCOLS)}."
+        )
+    sized = paper.PROTOCOLS[protocol]._replace(**_take_sizes(options))
+    return paper.train_extrapolator(kind, sized, **options)
 
 
 def dropout_network(kind: str, **options: Any) -> StoredModel:

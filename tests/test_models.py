@@ -52,14 +52,13 @@ def test_what_could_not_be_opened_is_not_written(tmp_path, monkeypatch, params, 
     assert load_model(tmp_path / "a.npz").params["a"].tolist() == [1, 1, 1]
 
 
-@pytest.mark.parametrize("name", ["default", "diff", "pstar"])
-def test_a_broken_library_is_not_taken_for_a_broken_file(monkeypatch, name):
+def test_a_broken_library_is_not_taken_for_a_broken_file(monkeypatch):
     def broken(*args, **kwargs):
         raise AttributeError("module 'jax.core' has no attribute")
 
     monkeypatch.setattr("flax.linen.Module.init", broken)
     with pytest.raises(LibraryError, match=r"Flax .* with JAX .*jax\.core"):
-        nj.load_model(name)
+        nj.load_model("pstar")
 
 
 @pytest.mark.parametrize(

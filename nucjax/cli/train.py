@@ -33,6 +33,10 @@ def train(
         str | None,
         Option(help="Train on: a, all sequences; b, Nmax up to 12; c, no bare interactions."),
     ] = None,
+    protocol: Annotated[
+        str | None,
+        Option(metavar="paper|fast", help="For diff and abs. fast is as accurate, and quicker."),
+    ] = None,
     distributed: Annotated[
         bool, Option("--distributed", help="Share the members among the tasks of a cluster job.")
     ] = False,
@@ -43,6 +47,7 @@ def train(
     options: dict[str, Any] = {"members": members, "epochs": epochs, "seed": seed, "data": data}
     options["accept_surprises"] = accept_surprises
     options["filter"] = filter and filter.lower()
+    options["protocol"] = protocol and protocol.lower()
     if kind in TRAINABLE and not MODELS[kind].network:
         if members or seed or (data and epochs):
             note("Ignoring the options for networks: this model is a Gaussian process.")

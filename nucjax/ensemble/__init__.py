@@ -3,6 +3,7 @@
 from nucjax.ensemble.fits import Fit, load, save
 from nucjax.ensemble.member import Plateau
 from nucjax.ensemble.mlp import MLP
+from nucjax.ensemble.optimizers import soap
 from nucjax.ensemble.prediction import predict, sample
 from nucjax.ensemble.steps import TrainState, mean_squared_error, trainer
 from nucjax.ensemble.training import train
@@ -17,6 +18,7 @@ __all__ = [
     "predict",
     "sample",
     "save",
+    "soap",
     "train",
     "trainer",
 ]

@@ -64,7 +64,7 @@ class FlaxNetwork:
         mutable = [] if mode is Mode.SAMPLE else [name for name in params if name != "params"]
         apply = partial(self.module.apply, params, x, mutable=mutable, **self._flags(mode))
         frozen = key is not None and mode is not Mode.TRAIN
-        with _full_precision(), _switched_layers(dropout=key is not None, frozen=frozen):
+        with full_precision(), _switched_layers(dropout=key is not None, frozen=frozen):
             output, changed = _with_streams(apply, key)
         updated = flatten_dict(changed)
         return output, unflatten_dict(
@@ -97,7 +97,7 @@ class PureNetwork:
             if name in _KEY_NAMES or (is_needed and name not in options):
                 options[name] = key
                 break
-        with _full_precision():
+        with full_precision():
             return self.apply(params, x, **options), params
 
 
@@ -124,8 +124,10 @@ def in_blocks(function: Callable[[PyTree], PyTree], x: PyTree) -> PyTree:
     rows = count(x)
     if rows <= _ROWS_AT_ONCE:
         return function(x)
-    blocks = math.ceil(rows / _ROWS_AT_ONCE)
-    size = _VECTOR * math.ceil(rows / blocks / _VECTOR)
+    # The largest size that pads by under 3%, or else the one that pads least.
+    sizes = range(_ROWS_AT_ONCE, _ROWS_AT_ONCE // 2, -_VECTOR)
+    size = min(sizes, key=lambda size: max(-rows % size, rows // 32))
+    blocks = math.ceil(rows / size)
 
     def cut(leaf: jax.Array) -> jax.Array:
         padding = [(0, blocks * size - rows)] + [(0, 0)] * (leaf.ndim - 1)
@@ -155,7 +157,7 @@ def _is_float(leaf: jax.Array) -> bool:
     return jnp.issubdtype(jax.typeof(leaf).dtype, jnp.inexact)
 
 
-def _full_precision() -> AbstractContextManager:
+def full_precision() -> AbstractContextManager:
     # Accelerators otherwise round the factors of a product, which moves energies by tens of keV.
     return jax.default_matmul_precision("highest")
 

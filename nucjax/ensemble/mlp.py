@@ -17,10 +17,9 @@ class MLP(nn.Module):
     widths: Sequence[int]
 
     @nn.compact
-    def __call__(self, x: jax.Array, gain: jax.Array | None = None) -> jax.Array:
-        """`gain` (inputs,) multiplies every row of `x`, at the cost of scaling one kernel."""
+    def __call__(self, x: jax.Array) -> jax.Array:
         # With the rows last, narrow layers fill a CPU's vector registers.
-        x = _Layer(self.widths[0], name="layer_0")(x.T, gain)
+        x = _Layer(self.widths[0], name="layer_0")(x.T)
         for index, width in enumerate(self.widths[1:], start=1):
             x = _Layer(width, name=f"layer_{index}")(nn.relu(x))
         return x.T
@@ -30,7 +29,7 @@ class _Layer(nn.Module):
     width: int
 
     @nn.compact
-    def __call__(self, x: jax.Array, gain: jax.Array | None = None) -> jax.Array:
+    def __call__(self, x: jax.Array) -> jax.Array:
         bound = len(x) ** -0.5
 
         def uniform(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
@@ -38,7 +37,5 @@ class _Layer(nn.Module):
 
         kernel = self.param("kernel", uniform, (len(x), self.width))
         bias = self.param("bias", uniform, (self.width,))
-        if gain is not None:
-            kernel = kernel * gain[:, None]
         # As one more row of the kernel, the bias gets its gradient from the same matrix product.
         return jnp.vstack([kernel, bias]).T @ jnp.vstack([x, jnp.ones_like(x[0])])

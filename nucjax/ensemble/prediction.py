@@ -13,7 +13,15 @@ from flax.errors import ModifyScopeVariableError
 from nucjax.ensemble.arguments import check_sizes
 from nucjax.ensemble.backends import tracing
 from nucjax.ensemble.backends.devices import OverMembers, on_cpu
-from nucjax.ensemble.calling import Mode, Model, Network, as_network, evaluate, in_blocks
+from nucjax.ensemble.calling import (
+    Mode,
+    Model,
+    Network,
+    as_network,
+    evaluate,
+    full_precision,
+    in_blocks,
+)
 from nucjax.ensemble.fits import Fit, with_classes
 from nucjax.ensemble.trees import PyTree, as_arrays, shapes_of, shared_length, take, threefry
 from nucjax.errors import InputError
@@ -71,18 +79,25 @@ def _by_value(part: Any) -> Any:
 
 def _sample(network: Network, each: PyTree, shared: PyTree) -> PyTree:
     (params, member), (x, key, draws) = each, shared
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.fold_in(key, member), draws)
+    if own_way := getattr(getattr(network, "module", None), "sample_outputs", None):
+        with full_precision():
+            return own_way(params, x, keys)
     mode = _sampling_mode(network, params, take(x, slice(1)), key)
 
-    def draw(index: jax.Array) -> PyTree:
-        mask_key = jax.random.fold_in(jax.random.fold_in(key, member), index)
-
+    def draw(mask_key: jax.Array) -> PyTree:
         def one_row(row: PyTree) -> PyTree:
             output = network.call(params, take(row, jnp.newaxis), mode, mask_key)[0]
             return jax.tree.map(lambda leaf: leaf[0] if leaf.shape[:1] == (1,) else leaf, output)
 
         return in_blocks(jax.vmap(one_row), x)
 
-    return jax.lax.map(draw, draws, batch_size=_CPU_DRAWS if on_cpu() else _ACCELERATOR_DRAWS)
+    return over_draws(draw, keys, on_a_cpu=_CPU_DRAWS)
+
+
+def over_draws(function: Callable, each: PyTree, on_a_cpu: int | None = None) -> PyTree:
+    """Map over the leading axis: on a CPU so many at a time, or else one by one."""
+    return jax.lax.map(function, each, batch_size=on_a_cpu if on_cpu() else _ACCELERATOR_DRAWS)
 
 
 def _sampling_mode(network: Network, params: PyTree, row: PyTree, key: jax.Array) -> Mode:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +15,7 @@ from nucjax.ensemble.backends.devices import OverMembers, share
 from nucjax.ensemble.backends.hosts import on_all_hosts
 from nucjax.ensemble.member import Member, MemberState, with_hyperparams
 from nucjax.ensemble.steps import Batch, mean_squared_error, takes_row_weights
-from nucjax.ensemble.trees import PyTree, count, plain_leaves, rebuilt, shapes_of, take
+from nucjax.ensemble.trees import PyTree, count, is_key, plain_leaves, rebuilt, shapes_of, take
 from nucjax.errors import InputError
 
 # The members' numbers, and how often each has been restarted.
@@ -23,6 +24,13 @@ Attempts = tuple[np.ndarray, np.ndarray]
 Leaves = list[np.ndarray]
 # Where the data is small, this keeps a CPU's chunk, and so its copies, to tens of megabytes.
 _BYTES_AS_A_ROW = 64
+
+
+class _Call(NamedTuple):
+    program: OverMembers
+    each: PyTree
+    shared: PyTree
+    rows: int
 
 
 class Programs:
@@ -34,14 +42,25 @@ class Programs:
             that they close over. Calls with one digest share their compiled programs.
     """
 
-    def __init__(self, member: Member, key: jax.Array, inputs: Inputs, chunk_size: int | None):
+    def __init__(
+        self,
+        member: Member,
+        key: jax.Array,
+        inputs: Inputs,
+        chunk_size: int | None,
+        epochs_at_once: int,
+    ):
         self._key, self._inputs, self._chunk_size = key, inputs, chunk_size
+        self.epochs_at_once = epochs_at_once
         self._data = share(inputs.data)
         shapes = shapes_of((key, take(inputs.own, 0), inputs.data))
         traced, (self.state, *_) = jax.make_jaxpr(partial(_outline, member), return_shape=True)(
             *shapes
         )
-        self.leaves = jax.eval_shape(plain_leaves, self.state)
+        self.leaves = [
+            jax.eval_shape(jax.random.key_data, leaf) if is_key(leaf) else leaf
+            for leaf in jax.tree.leaves(self.state)
+        ]
         self.bytes = sum(leaf.size * leaf.dtype.itemsize for leaf in self.leaves)
         settings = (member.batch_size, member.plateau, jax.tree.structure(self.state))
         self.digest = tracing.digest(traced, settings)
@@ -54,16 +73,22 @@ class Programs:
         self._member = replace(member, gpu_kernel=gpu_kernel)
         self._identity = (object() if tracing.calls_python(traced) else self.digest, gpu_kernel)
 
+    def compile_side_by_side(
+        self, attempts: Attempts, state: Leaves, params: Leaves | None
+    ) -> None:
+        """Start to compile `init` and `epochs`, so that neither waits for the other."""
+        if jax.process_count() == 1:
+            for call in (self._init(attempts, params), self._epochs(attempts, state, range(0))):
+                call.program.compiling(call.each, call.shared, call.rows, self._chunk_size)
+
     def init(self, attempts: Attempts, params: Leaves | None) -> Leaves:
-        each = (attempts, take(params, attempts[0]))
-        return self._run(_init, each, (self._key, self._data), rows=1)
+        return self._run(self._init(attempts, params))
 
     def epochs(
         self, attempts: Attempts, state: Leaves, numbers: range, advance: Callable[[int], None]
     ) -> tuple[Leaves, np.ndarray]:
-        each = (attempts, self._own(attempts[0]), state)
-        shared = (self._key, self._data, np.array(numbers))
-        return self._run(_epochs, each, shared, self._inputs.rows[TRAINING] * len(numbers), advance)
+        state, losses = self._run(self._epochs(attempts, state, numbers), advance)
+        return state, losses[:, : len(numbers)]
 
     def validation_loss(self, members: np.ndarray, state: Leaves, last: np.ndarray) -> np.ndarray:
         """Without validation data, the loss in the history: the best one, or else `last`."""
@@ -71,7 +96,9 @@ class Programs:
             best = rebuilt(self.state, state).best
             return last if best is None else best.loss
         each = (self._own(members), plain_leaves(self.params(state)))
-        return self._run(_validation_loss, each, self._data, self._inputs.rows[VALIDATION])
+        return self._run(
+            self._call(_validation_loss, each, self._data, self._inputs.rows[VALIDATION])
+        )
 
     def params(self, state: Leaves) -> PyTree:
         return rebuilt(self.state, state).params
@@ -83,7 +110,7 @@ class Programs:
         if not is_weighted or loss is mean_squared_error or takes_row_weights(loss):
             return
         each = (np.zeros(1, int), take(params, slice(1)))
-        whole, by_row = self._run(_whole_and_by_row, each, (self._key, self._data), rows=1)
+        whole, by_row = self._run(self._call(_whole_and_by_row, each, (self._key, self._data)))
         if abs(whole - by_row) > 1e-3 * abs(whole) + 1e-6:
             raise InputError(
                 "The loss is not a mean over rows, so it cannot be weighted row by row. Make it "
@@ -95,19 +122,24 @@ class Programs:
         is_whole = not jax.tree.leaves(own) or len(members) == count(own)
         return own if is_whole else take(own, members)
 
-    def _run(
-        self,
-        function: Callable,
-        each: PyTree,
-        shared: PyTree,
-        rows: int,
-        advance: Callable[[int], None] | None = None,
-    ) -> PyTree:
-        program = OverMembers(
-            partial(function, self._member, self.state), (function, self._identity)
-        )
-        rows = max(rows, self.bytes // _BYTES_AS_A_ROW)
-        return on_all_hosts(program, each, shared, rows, self._chunk_size, advance)
+    def _init(self, attempts: Attempts, params: Leaves | None) -> _Call:
+        return self._call(_init, (attempts, take(params, attempts[0])), (self._key, self._data))
+
+    def _epochs(self, attempts: Attempts, state: Leaves, numbers: range) -> _Call:
+        """The range is data, so that a shorter one at the end needs no program of its own."""
+        each = (attempts, self._own(attempts[0]), state)
+        ends, losses = np.array([numbers.start, numbers.stop]), np.zeros(self.epochs_at_once)
+        rows = self._inputs.rows[TRAINING] * self.epochs_at_once
+        return self._call(_epochs, each, (self._key, self._data, ends, losses), rows)
+
+    def _call(self, function: Callable, each: PyTree, shared: PyTree, rows: int = 0) -> _Call:
+        """Without `rows`, the function makes no pass through the data."""
+        bound = partial(function, self._member, self.state)
+        program = OverMembers(bound, (function, self._identity), is_brief=not rows)
+        return _Call(program, each, shared, max(rows, self.bytes // _BYTES_AS_A_ROW))
+
+    def _run(self, call: _Call, advance: Callable[[int], None] | None = None) -> PyTree:
+        return on_all_hosts(*call, self._chunk_size, advance)
 
 
 def member_key(key: jax.Array, member: int | jax.Array, attempt: int | jax.Array = 0) -> jax.Array:
@@ -137,13 +169,15 @@ def _init(member: Member, like: MemberState, each: tuple, shared: tuple) -> Leav
 
 
 def _epochs(member: Member, like: MemberState, each: tuple, shared: tuple) -> tuple:
-    (attempt, own, leaves), (key, data, numbers) = each, shared
+    (attempt, own, leaves), (key, data, (first, stop), losses) = each, shared
     key, data = member_key(key, *attempt), _weighted(own, data)
-    state, losses = jax.lax.scan(
-        lambda now, number: member.epoch(key, now, number, data[TRAINING], data.get(DEVELOPMENT)),
-        with_hyperparams(rebuilt(like, leaves), own.hyperparams),
-        numbers,
-    )
+
+    def epoch(number: jax.Array, before: tuple) -> tuple:
+        state, loss = member.epoch(key, before[0], number, data[TRAINING], data.get(DEVELOPMENT))
+        return state, before[1].at[number - first].set(loss.astype(losses.dtype))
+
+    state = with_hyperparams(rebuilt(like, leaves), own.hyperparams)
+    state, losses = jax.lax.fori_loop(first, stop, epoch, (state, losses))
     return plain_leaves(state), losses
 
 

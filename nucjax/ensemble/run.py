@@ -66,7 +66,6 @@ class Run(NamedTuple):
         self,
         programs: Programs,
         params: Leaves | None,
-        epochs_at_once: int,
         threshold: float | None,
         progress: Callable[[int, int], None] | None,
         save: Callable[[], None] = lambda: None,
@@ -90,7 +89,7 @@ class Run(NamedTuple):
         while (waiting := (self.done < epochs) & (self.failures <= MOST_RETRAININGS)).any():
             start = int(self.done[waiting].max())
             chosen = np.flatnonzero(waiting & (self.done == start))
-            numbers = range(start, min(start + epochs_at_once, epochs))
+            numbers = range(start, min(start + programs.epochs_at_once, epochs))
             done, total = counted()
             self._train(programs, params, chosen, numbers, partial(report, len(numbers)))
             if numbers.stop == epochs:
@@ -120,7 +119,10 @@ class Run(NamedTuple):
         report: Callable[[int], None],
     ) -> None:
         attempts, places = (chosen, self.failures[chosen]), self._places(chosen)
-        state = take(self.state, places) if numbers.start else programs.init(attempts, params)
+        state = take(self.state, places)
+        if not numbers.start:
+            programs.compile_side_by_side(attempts, state, params)
+            state = programs.init(attempts, params)
         state, history = programs.epochs(attempts, state, numbers, report)
         put(self.state, places, state)
         self.history[places, numbers.start : numbers.stop] = history

@@ -13,6 +13,7 @@ from nucjax.ensemble import arguments
 from nucjax.ensemble.arguments import DEVELOPMENT, TRAINING, VALIDATION
 from nucjax.ensemble.backends import checkpoint as checkpoints
 from nucjax.ensemble.backends import tracing
+from nucjax.ensemble.batches import steps_per_epoch
 from nucjax.ensemble.calling import Model
 from nucjax.ensemble.fits import Fit, fitting_leaves
 from nucjax.ensemble.member import Member, Plateau
@@ -21,6 +22,9 @@ from nucjax.ensemble.run import Run
 from nucjax.ensemble.steps import Batch, Loss, checked_optimizer, mean_squared_error
 from nucjax.ensemble.trees import PyTree, finite_rows, plain_leaves, threefry
 from nucjax.errors import InputError
+
+# So many steps outweigh the way of a member's state to the device and back.
+_STEPS_AT_ONCE = 128
 
 
 def train(
@@ -45,7 +49,7 @@ def train(
     checkpoint: str | Path | None = None,
     progress: Callable[[int, int], None] | None = None,
     chunk_size: int | None = None,
-    epochs_at_once: int = 1,
+    epochs_at_once: int | None = None,
     gpu_kernel: bool = True,
 ) -> Fit:
     """Train `members` copies of `module`, each with its own weights, batch order and schedule.
@@ -72,8 +76,8 @@ def train(
             and one with more epochs goes on.
         progress: Called with the number of member-epochs done, and their total.
         chunk_size: The members in one compiled call. The default suits the device.
-        epochs_at_once: The epochs in one compiled call, and so between checkpoints. Raise it where
-            an epoch has only a few batches.
+        epochs_at_once: The epochs in one compiled call, and so between checkpoints. The default
+            is 1 with a checkpoint, and otherwise about a hundred batches' worth.
         gpu_kernel: Whether a small `MLP` may use the fused kernel on a Hopper GPU.
     """
     arguments.check_sizes(members=members, epochs=epochs, batch_size=batch_size)
@@ -86,7 +90,12 @@ def train(
     key, optimizer = threefry(key), checked_optimizer(optimizer)
     batch_size = min(batch_size, inputs.rows[TRAINING])
     member = Member(module, optimizer, loss, batch_size, plateau, keep == "best", gpu_kernel)
-    programs = Programs(member, key, inputs, chunk_size)
+    if epochs_at_once is None:
+        steps = steps_per_epoch(inputs.rows[TRAINING], batch_size)
+        epochs_at_once = 1 if checkpoint is not None else max(_STEPS_AT_ONCE // steps, 1)
+    programs = Programs(
+        member, key, inputs, chunk_size, min(epochs_at_once, max(epochs, _STEPS_AT_ONCE))
+    )
 
     run = Run.fresh(programs, members, epochs, copies=3 if checkpoint is None else 4)
     start = None
@@ -98,7 +107,7 @@ def train(
         run.take_over(resume, programs)
     programs.check_loss_takes_weights(start)
 
-    stages = partial(run.advance, programs, start, epochs_at_once, threshold, progress)
+    stages = partial(run.advance, programs, start, threshold, progress)
     if checkpoint is None:
         stages()
         return run.fit(programs)

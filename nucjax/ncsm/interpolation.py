@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.interpolate import CubicSpline
+import scipy  # loads a submodule on first use
 
 _FEWEST = 3
 # The error's full width, in differences between two curves. Set on thinned training tables.
@@ -48,10 +48,10 @@ def _filled(x: np.ndarray, heights: np.ndarray, wanted: np.ndarray) -> np.ndarra
     """The spline at the `wanted` places, and its error as judged from two cruder curves."""
     known, at = ~np.isnan(heights), x[wanted]
     x, heights = x[known], heights[known]
-    spline = np.exp(CubicSpline(x, np.log(heights))(at))
+    spline = np.exp(scipy.interpolate.CubicSpline(x, np.log(heights))(at))
     spacing = np.diff(x)[np.clip(x.searchsorted(at) - 1, 0, len(x) - 2)]
     difference = np.maximum(
-        abs(CubicSpline(x, heights)(at) - spline),
+        abs(scipy.interpolate.CubicSpline(x, heights)(at) - spline),
         abs(np.exp(np.interp(at, x, np.log(heights))) - spline) * spacing / _COARSE_SPACING,
     )
     return np.array([spline, _WIDTH_PER_DIFFERENCE * difference])

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter
+import scipy  # loads a submodule on first use
 
 from nucjax.ncsm.series import Series
 
@@ -35,7 +35,9 @@ def find_outlier(series: Series) -> Outlier | None:
     miss, doubt = np.stack([_miss(x, row, 0) for row in grid], axis=1)
     step_miss, step_doubt = np.stack([_miss(x, row, _SHARE_OF_STEP) for row in steps], axis=1)
     misses = np.array([miss, step_miss[:-1], -step_miss[1:]])
-    allowed = series.last_digit + _ERRORS * maximum_filter(series.errors, _NEIGHBOURHOOD)
+    allowed = series.last_digit + _ERRORS * scipy.ndimage.maximum_filter(
+        series.errors, _NEIGHBOURHOOD
+    )
     if series.is_moment:
         allowed = allowed + _SHARE_OF_MOMENT * np.nanmedian(abs(grid))
     scores = misses / (np.array([doubt, step_doubt[:-1], step_doubt[1:]]) + allowed[used])

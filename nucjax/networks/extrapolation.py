@@ -1,6 +1,7 @@
 """The networks that extrapolate, and the way from a table to their inputs."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,13 +10,14 @@ import numpy as np
 import pandas as pd
 from jax.typing import ArrayLike
 
+from nucjax import ensemble
 from nucjax.errors import InputError
 from nucjax.models import Found
 from nucjax.ncsm import selection
 from nucjax.ncsm.checks import check_series
+from nucjax.ncsm.default import trainable
 from nucjax.ncsm.default.kinds import kind_of
 from nucjax.ncsm.default.model import DefaultModel
-from nucjax.ncsm.default.network import negative_log_likelihood
 from nucjax.ncsm.default.outlook import view_of
 from nucjax.ncsm.method import check_observables
 from nucjax.ncsm.paper import samples
@@ -34,7 +36,7 @@ class PaperNetwork(Network):
     def __init__(self, found: Found, observable: str | None) -> None:
         super().__init__(found, observable, ["energy"])
         self._method = PaperExtrapolator(self._name, self._path, self._stored)
-        self.module, self.params = self._method.module, self._method.params
+        self.module, self.params = ensemble.MLP(self._method.widths), self._method.params
 
     def encode(self, source: Source | Iterable[Source]) -> Encoded:
         """The rows that `extrapolate` averages, for each state and largest Nmax of a table."""
@@ -68,7 +70,9 @@ class PaperNetwork(Network):
             if nucleus is None:
                 raise InputError(f"{self._name} needs the nucleus. Give it, such as 6Li.")
             divisor = parse_nuclide(nucleus).A
-        return jnp.mean(self._method.predictions(window, divisor))
+        return jnp.mean(
+            self._method.predictions(window, divisor, partial(ensemble.predict, self.module))
+        )
 
     def _stored_with(self, params: Any) -> dict[str, Any]:
         return params
@@ -77,7 +81,7 @@ class PaperNetwork(Network):
 class DefaultNetwork(Network):
     """The default's ensemble for one observable. A row is a state at one largest Nmax."""
 
-    loss = staticmethod(negative_log_likelihood)
+    loss = staticmethod(trainable.negative_log_likelihood)
 
     def __init__(self, found: Found, observable: str | None) -> None:
         super().__init__(found, observable, OBSERVABLES)
@@ -86,7 +90,7 @@ class DefaultNetwork(Network):
         model = DefaultModel(self._name, self._path, self._stored)
         check_observables(model, [self._observable])
         self._design = model.design
-        self.module = self._design.module
+        self.module = trainable.Network(self._design.layers)
         self.params = self._stored.params[self._kind.name]["network"]
 
     def encode(self, source: Source | Iterable[Source]) -> Encoded:

@@ -7,11 +7,11 @@ import pandas as pd
 from nucjax import pretrained
 from nucjax.ncsm.paper.modes import MODES
 from nucjax.ncsm.paper.pool import sample_pool
-from nucjax.ncsm.paper.training import PAPER, draw_sets, error_figures, train_extrapolator
+from nucjax.ncsm.paper.training import PaperProtocol, draw_sets, error_figures, train_extrapolator
 
 
 def held_out_errors(
-    mode: str, members: int, progress: Callable[[int, int], None] | None = None
+    mode: str, protocol: PaperProtocol, progress: Callable[[int, int], None] | None = None
 ) -> pd.DataFrame:
     """Errors on forces that training never saw, in three folds of the nine shipped ones.
 
@@ -21,9 +21,8 @@ def held_out_errors(
     order, cutoff = (table["interaction"].str.split("-").str[part] for part in (1, 2))
     folds, figures = (pd.factorize(order)[0] + pd.factorize(cutoff)[0]) % 3, []
     for fold in range(3):
-        protocol = PAPER._replace(members=members)
         model = train_extrapolator(mode, protocol, data=[table[folds != fold]], progress=progress)
         unseen, _ = sample_pool([table[folds == fold]], mode=MODES[mode])
-        (samples,) = draw_sets(MODES[mode], unseen, PAPER.samples[2:])
+        (samples,) = draw_sets(MODES[mode], unseen, protocol.samples[2:])
         figures.append(error_figures(MODES[mode], model.params, *samples))
     return pd.DataFrame(figures)

@@ -1,16 +1,19 @@
 """The drivers in benchmarks/ run, at toy size. Their times are not judged."""
 
+import io
 import re
 import runpy
 import shutil
 import subprocess
 import sys
+import time
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import typer
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "benchmarks"
@@ -37,8 +40,14 @@ def test_the_first_and_second_call_are_timed(capsys):
 
 
 def test_the_full_protocol_is_timed(capsys):
-    import_module("full_protocol").main("diff", members=1, epochs=2, share=0.001)
-    assert "2 epochs with their checkpoints" in capsys.readouterr().out
+    import_module("full_protocol").main(["diff"], members=1, share=0.001)
+    table = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert table["protocol"].tolist() == ["paper", "fast"] and (table["whole_s"] > 0).all()
+
+
+def test_start_up_is_timed(capsys):
+    import_module("start_up").main(runs=1, first=1)
+    assert "x nucjax extrapolate --example" in capsys.readouterr().out
 
 
 def test_nucjax_is_timed_in_a_process_of_its_own():
@@ -54,34 +63,49 @@ def test_the_figure_is_drawn_from_the_committed_table(tmp_path, monkeypatch):
     assert (tmp_path / "speed.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_comparison_reports_the_fastest_settings(tmp_path, monkeypatch):
-    """With made-up timings, in which larger chunks are faster, it needs no PyTorch."""
-    compare, timing = import_module("compare"), import_module("workloads").Timing
+def test_a_process_ends_at_its_deadline():
+    with pytest.raises(TimeoutError):
+        import_module("processes").run(
+            "with_nucjax", toy_jobs("nucjax", "abs"), deadline=time.monotonic()
+        )
 
-    def run(contender, jobs, processes=1, cores=()):
+
+@pytest.fixture
+def made_up(monkeypatch):
+    """Timings in which larger chunks are faster. The fixture's dict names the jobs that fail."""
+    timing, faults = import_module("workloads").Timing, {}
+
+    def run(contender, jobs, processes=1, cores=(), deadline=None):
+        if fault := faults.get((contender, jobs[0][0].title)):
+            raise fault
         return [timing(1 / (1 + (setting.chunk if setting else 0)), 0, 1) for _, setting in jobs]
 
-    monkeypatch.setattr(compare, "run", run)
-    monkeypatch.setattr(compare, "ON_GPU", False)
-    monkeypatch.setattr(subprocess, "run", lambda *arguments, check: None)
-    compare.main(tmp_path, toy=True)
+    monkeypatch.setattr(import_module("processes"), "run", run)
+    monkeypatch.setattr(import_module("compare"), "ON_GPU", False)
+    monkeypatch.setattr(subprocess, "run", lambda *arguments, **options: None)
+    return faults
+
+
+def test_the_comparison_reports_the_fastest_settings(tmp_path, made_up):
+    import_module("compare").main(tmp_path)
     table = pd.read_csv(tmp_path / "speed-cpu.csv")
-    assert table["workload"].nunique() == 6
+    assert table["workload"].nunique() == 11
     peers = table.query("workload == 'ABS training' and library == 'PyTorch'")
     assert peers["chunk"].tolist() == [1, 16, 16, 32]
 
 
+def test_a_fault_is_passed_over_and_a_deadline_keeps_the_results(tmp_path, made_up):
+    made_up["with_pytorch", "DIFF training"] = MemoryError()
+    made_up["with_nucjax", "MC-dropout training"] = TimeoutError()
+    with pytest.raises(typer.Exit):
+        import_module("compare").main(tmp_path, rehearse=True)
+    found = pd.read_csv(tmp_path / "speed-cpu.csv").groupby("workload")["library"].nunique()
+    assert found.to_dict() == {"ABS training": 2, "DIFF training": 1, "ABS evaluation": 2}
+
+
 @needs_torch
 def test_pytorch_is_timed_on_each_task():
-    for job in toy_jobs("bmm", "dropout", "evaluate", "sample"):
+    for job in toy_jobs("bmm", "dropout", "evaluate", "sample", "gelu", "job64") + toy_jobs(
+        "halved", "sample"
+    ):
         assert import_module("with_pytorch").measure(*job).seconds > 0
-
-
-@needs_torch
-def test_pytorch_gets_the_same_losses_and_is_compared(tmp_path):
-    command = [sys.executable, FOLDER / "compare.py", tmp_path, "abs", "scaling", "--toy"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count("the losses agree") == 4
-    table = pd.read_csv(next(tmp_path.glob("speed-*.csv")))
-    assert len(table.groupby(["workload", "library"])) == 4

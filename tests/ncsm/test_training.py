@@ -12,7 +12,7 @@ from nucjax.models import MODELS
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.modes import ABS, DIFF, MODES
 from nucjax.ncsm.paper.pool import sample_pool
-from nucjax.ncsm.paper.training import PAPER, train_extrapolator
+from nucjax.ncsm.paper.training import FAST, PAPER, train_extrapolator
 from nucjax.ncsm.paper.whitening import Whitening
 
 
@@ -111,3 +111,11 @@ def test_unusable_training_data_is_refused(exponential_table):
     ]:
         with pytest.raises(nj.InputError, match=message):
             sample_pool(with_limit, **options)
+
+
+def test_the_fast_protocol_reaches_the_error_of_the_shipped_networks(tmp_path):
+    fast = train_extrapolator("diff", FAST._replace(members=2), checkpoint=tmp_path).record
+    paper = load_model(MODELS["diff"].path).record
+    assert "--protocol fast" in fast["command"]
+    errors = [record["validation"]["mean_absolute_error_kev"] for record in (fast, paper)]
+    assert errors[0] < 1.05 * errors[1]  # two members scatter by a few percent

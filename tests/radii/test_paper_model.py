@@ -10,7 +10,8 @@ from nucjax.models import MODELS
 from nucjax.radii import data
 from nucjax.radii.features import formula_radius, paper_features
 from nucjax.radii.network import training
-from nucjax.radii.network.model import DropoutModel, DropoutNetwork
+from nucjax.radii.network.model import DropoutModel
+from nucjax.radii.network.module import DropoutNetwork
 
 
 def test_features_follow_the_papers_equations():
@@ -68,3 +69,27 @@ def test_the_network_is_built_from_the_record():
     outputs = nj.ensemble.predict(model.module, model.params, model.inputs(nuclei))
     expected = formula_radius(np.array([(20, 32), (50, 82)])) + outputs[0, :, 0]
     np.testing.assert_allclose(model.radii(outputs, nuclei), [expected], 1e-6)
+
+
+@pytest.mark.parametrize(
+    "network",
+    [DropoutNetwork(), DropoutNetwork((4, 7, 1), 0.1), DropoutNetwork((3, 9, 4, 5, 2), 0.8)],
+)
+def test_sampling_by_halves_equals_plain_dropout(network):
+    x, key = np.random.default_rng(0).normal(size=(530, 10)), jax.random.key(1)
+    params = jax.jit(jax.vmap(network.init, (0, None)))(key[None], x)
+    plain = (network.init, lambda params, x, key: network.apply(params, x, rngs={"dropout": key}))
+    halved, whole = (nj.ensemble.sample(m, params, x, key, draws=12) for m in (network, plain))
+    np.testing.assert_allclose(halved, whole, atol=2e-6)
+
+
+def test_training_drops_half_of_the_units_independently():
+    network, units = DropoutNetwork((1, 70, 70)), np.eye(70, dtype=np.float32)
+    params = jax.tree.map(jnp.zeros_like, network.init(jax.random.key(0), np.ones((2, 1))))
+    params["params"]["before_mask"]["layer_1"]["bias"] += 1
+    params["params"]["after_mask"]["layer_0"]["kernel"] += units
+    masks = network.apply(params, np.ones((4000, 1)), rngs={"dropout": jax.random.key(0)})
+    assert set(np.unique(masks)) == {0, 2}
+    # Each entry has a standard error of 1 / sqrt(4000).
+    np.testing.assert_allclose((masks - 1).T @ (masks - 1) / 4000, units, atol=0.07)
+    np.testing.assert_allclose(masks.mean(axis=0), 1, atol=0.07)

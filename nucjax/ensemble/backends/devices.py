@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -33,10 +33,19 @@ class OverMembers:
 
     Attributes:
         identity: What `function` computes. Equal ones share their compiled programs.
+        is_brief: Whether it runs for less time than a CPU takes to optimise it.
     """
 
     function: Callable[[PyTree, PyTree], PyTree] = field(compare=False)
     identity: Hashable
+    is_brief: bool = False
+
+    def compiling(
+        self, each: PyTree, shared: PyTree, rows: int, chunk_size: int | None = None
+    ) -> tuple[int, Future]:
+        """The size of a call's chunks, and their program, which compiles in the background."""
+        size = self._chunk_size(each, shared, rows, chunk_size)
+        return size, _compiling(self, _Signature.of(each, shared, size))
 
     def __call__(
         self,
@@ -58,8 +67,10 @@ class OverMembers:
         if is_traced((each, shared, jax.device_put(0))):
             return _traceable(self)(each, shared)
         members, each, shared = count(each), jax.device_get(each), share(shared)
-        size = self._chunk_size(each, shared, rows, chunk_size)
-        compiled, x64 = _compiled(self, _Signature.of(each, shared, size)), jax.enable_x64.value
+        size, compiling = self.compiling(each, shared, rows, chunk_size)
+        if compiling.exception():
+            _compiling.cache_clear()  # it may have lacked only memory
+        compiled, x64 = compiling.result(), jax.enable_x64.value
 
         def run(start: int) -> PyTree:
             with jax.enable_x64(x64):  # a caller's `with` block does not reach other threads
@@ -117,20 +128,24 @@ class _Signature(NamedTuple):
 
     @classmethod
     def of(cls, each: PyTree, shared: PyTree, members: int) -> "_Signature":
-        shapes = [((members, *leaf.shape[1:]), leaf.dtype) for leaf in jax.tree.leaves(each)]
-        shapes += [(leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(shared)]
+        canonical = partial(jax.dtypes.canonicalize_dtype, allow_extended_dtype=True)
+        shapes = [((members, *x.shape[1:]), canonical(x.dtype)) for x in jax.tree.leaves(each)]
+        shapes += [(x.shape, canonical(x.dtype)) for x in jax.tree.leaves(shared)]
         settings = (_mesh(), jax.enable_x64.value, jax.threefry_partitionable.value)
         return cls(jax.tree.structure((each, shared)), tuple(shapes), settings)
 
     def traced(self, program: OverMembers) -> Any:
-        canonical = partial(jax.dtypes.canonicalize_dtype, allow_extended_dtype=True)
-        leaves = [jax.ShapeDtypeStruct(shape, canonical(dtype)) for shape, dtype in self.shapes]
+        leaves = [jax.ShapeDtypeStruct(shape, dtype) for shape, dtype in self.shapes]
         return program.jitted().trace(*self.structure.unflatten(leaves))
 
 
 @lru_cache(_PROGRAMS_KEPT)
-def _compiled(program: OverMembers, signature: _Signature) -> Callable:
-    return signature.traced(program).lower().compile()
+def _compiling(program: OverMembers, signature: _Signature) -> Future:
+    options = {"xla_backend_optimization_level": 0} if program.is_brief and on_cpu() else {}
+    thread = ThreadPoolExecutor(1)
+    compiling = thread.submit(signature.traced(program).lower().compile, options)
+    thread.shutdown(wait=False)
+    return compiling
 
 
 @lru_cache(_PROGRAMS_KEPT)

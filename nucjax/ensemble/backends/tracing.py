@@ -22,6 +22,8 @@ def digest(contents: PyTree, settings: object = None) -> str:
     def add(part: Any) -> None:
         if hasattr(part, "eqns"):
             add_program(part)
+        elif part is None or isinstance(part, str | int):
+            total.update(f"{part!r};".encode())
         elif is_key(part):
             add(jax.random.key_data(part))
         elif hasattr(part, "__array__") and not isinstance(part, type):

@@ -11,7 +11,7 @@ from zlib import crc32
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+import scipy  # loads a submodule on first use
 
 from nucjax.ncsm.default.kinds import Kind
 from nucjax.ncsm.default.network import Prediction
@@ -65,7 +65,9 @@ def fit(held_out: pd.DataFrame) -> np.ndarray:
         miss = np.log(np.maximum(apart, 1e-6) / bar)
         return float(np.mean(np.maximum(_LEVEL * miss, (_LEVEL - 1) * miss)))
 
-    found = minimize(pinball, [-4, 0], method="Nelder-Mead", bounds=[(-9, 0), (-4, 1.6)])
+    found = scipy.optimize.minimize(
+        pinball, [-4, 0], method="Nelder-Mead", bounds=[(-9, 0), (-4, 1.6)]
+    )
     loss, reach = np.exp(found.x)
     return np.array([1 - loss, reach]).round(4)
 

@@ -1,71 +1,59 @@
-"""A network that predicts a centre and a width, and its likelihood."""
+"""A network that predicts a centre and a width."""
 
+from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import Any, NamedTuple
 
-import flax.linen as nn
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from nucjax import ensemble
-from nucjax.ensemble.trees import PyTree
+from nucjax.dense import Dense, StoredNetwork
 from nucjax.ncsm.default.views import ANCHOR, SLOT_INPUTS, SLOTS
 
-_NARROWEST, _DEGREES_OF_FREEDOM = 0.03, 4
+_NARROWEST = 0.03
 # On unseen families, errors grow more slowly than the width that the networks claim.
 _WIDTH_POWER = 0.75
 
 
-class Network(nn.Module):
+def _silu(x: np.ndarray) -> np.ndarray:
+    return x * (1 + np.tanh(x / 2)) / 2
+
+
+class Layers(NamedTuple):
     """The same layers see each frequency beside the anchor, and their results are pooled.
 
     The output is pairs of a centre and a width: first of the limit, then of each slot's value at
     each of the next `steps_ahead` Nmax.
     """
 
-    layers_for_each_frequency: tuple[int, ...] = (48, 48)
-    layers_after_pooling: tuple[int, ...] = (64, 64)
+    for_each_frequency: tuple[int, ...] = (48, 48)
+    after_pooling: tuple[int, ...] = (64, 64)
     steps_ahead: int = 0
 
-    @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
-        slots, flags = jnp.split(x, [len(SLOTS) * SLOT_INPUTS], axis=1)
-        slots = slots.reshape(len(x), len(SLOTS), SLOT_INPUTS)
-        filled, context = slots[:, :, :1], jnp.hstack([slots[:, ANCHOR, 2:], flags])
-        first, *others = self.layers_for_each_frequency
-        each = nn.silu(nn.Dense(first)(slots) + nn.Dense(first)(context)[:, None])
+    @property
+    def stored(self) -> StoredNetwork:
+        return StoredNetwork(self.forward, "Dense")
+
+    def forward(self, x: Any, dense: Dense, xp: ModuleType = np, silu: Callable = _silu) -> Any:
+        """From (..., inputs) to (..., outputs), with NumPy or with `jax.numpy` as `xp`."""
+        rows = x.shape[:-1]
+        slots, flags = xp.split(x, [len(SLOTS) * SLOT_INPUTS], axis=-1)
+        slots = slots.reshape(*rows, len(SLOTS), SLOT_INPUTS)
+        filled, context = slots[..., :1], xp.concat([slots[..., ANCHOR, 2:], flags], axis=-1)
+        first, *others = self.for_each_frequency
+        each = silu(dense(first, slots) + dense(first, context)[..., None, :])
         for width in others:
-            each = nn.silu(nn.Dense(width)(each))
-        total = (filled * each).sum(axis=1)
-        x = jnp.hstack([total / filled.sum(axis=1), total / 4, context])
-        for width in self.layers_after_pooling:
-            x = nn.silu(nn.Dense(width)(x))
-        output = nn.Dense(2)(x)
+            each = silu(dense(width, each))
+        total = (filled * each).sum(axis=-2)
+        x = xp.concat([total / xp.maximum(filled.sum(axis=-2), 1), total / 4, context], axis=-1)
+        for width in self.after_pooling:
+            x = silu(dense(width, x))
+        output = dense(2, x)
         if self.steps_ahead:
-            each = nn.silu(nn.Dense(first)(each) + nn.Dense(first)(x)[:, None])
-            later = nn.Dense(2 * self.steps_ahead)(each)
-            output = jnp.hstack([output, later.reshape(len(x), -1)])
-        is_width = np.arange(output.shape[1])[None] % 2 == 1
-        return jnp.where(is_width, _NARROWEST + nn.softplus(output), output)
-
-
-def negative_log_likelihood(output: jax.Array, target: jax.Array) -> jax.Array:
-    """Of the limits."""
-    return jnp.mean(_student_t(output[:, 0], output[:, 1], target))
-
-
-def weighted_negative_log_likelihood(
-    output: jax.Array, targets: tuple[jax.Array, jax.Array]
-) -> jax.Array:
-    """Of the limits and the later values. `targets` holds them side by side, and their weights."""
-    values, weights = targets
-    return jnp.sum(weights * _student_t(output[:, ::2], output[:, 1::2], values)) / len(output)
-
-
-def _student_t(centre: jax.Array, width: jax.Array, target: jax.Array) -> jax.Array:
-    """Its tails keep odd systems from pulling the centre."""
-    nu = _DEGREES_OF_FREEDOM
-    return jnp.log(width) + (nu + 1) / 2 * jnp.log1p(((target - centre) / width) ** 2 / nu)
+            each = silu(dense(first, each) + dense(first, x)[..., None, :])
+            later = dense(2 * self.steps_ahead, each)
+            output = xp.concat([output, later.reshape(*rows, -1)], axis=-1)
+        is_width = xp.broadcast_to(np.arange(output.shape[-1]) % 2 == 1, output.shape)
+        return xp.where(is_width, _NARROWEST + xp.logaddexp(output, 0), output)
 
 
 class Prediction(NamedTuple):
@@ -98,15 +86,17 @@ class Prediction(NamedTuple):
         return abs(np.sinh(self.centre + np.copysign(self.width, side)) - np.sinh(self.centre))
 
 
-def predict(module: Network, params: PyTree, inputs: np.ndarray) -> tuple[Prediction, Prediction]:
+def predict(
+    layers: Layers, params: Mapping[str, Any], inputs: np.ndarray
+) -> tuple[Prediction, Prediction]:
     """Of the limits, and of the later values as (windows, slots, steps ahead).
 
     A width includes the members' disagreement.
     """
-    output = ensemble.predict(module, params, inputs).astype(float)
+    output = layers.stored.predict(params, inputs)
     centres, widths = output[:, :, ::2], output[:, :, 1::2]
     disagreement = centres.var(axis=0, ddof=int(len(centres) > 1))
     width = np.sqrt((widths**2).mean(axis=0) + disagreement)
     both = np.array([centres.mean(axis=0), width**_WIDTH_POWER])
-    later = both[:, :, 1:].reshape(2, len(inputs), len(SLOTS), module.steps_ahead)
+    later = both[:, :, 1:].reshape(2, len(inputs), len(SLOTS), layers.steps_ahead)
     return Prediction(*both[:, :, 0]), Prediction(*later)

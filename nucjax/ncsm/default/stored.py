@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nucjax.modelfile import StoredModel, weights_fit
+from nucjax.modelfile import StoredModel
 from nucjax.models import unusable
 from nucjax.ncsm.default import calibration, correlation, network
 from nucjax.ncsm.default.kinds import ENERGIES, KINDS, MOMENTS, Kind
-from nucjax.ncsm.default.network import Network, Prediction
+from nucjax.ncsm.default.network import Layers, Prediction
 from nucjax.ncsm.default.views import FURTHER_INPUTS, View
 from nucjax.ncsm.default.windows import AHEAD, REALMS
 
@@ -20,7 +20,7 @@ _WIDEST_LAYER, _MOST_LAYERS = 2**16, 100
 class Design(NamedTuple):
     """What a model's record says of its networks and of their calibration."""
 
-    module: Network
+    layers: Layers
     further_inputs: tuple[str, ...]
     cutoff_edges: tuple[float, ...]
     linear_tails: bool
@@ -30,7 +30,7 @@ class Design(NamedTuple):
     @property
     def knows_p_shell(self) -> bool:
         """Such a model also forecasts, takes moments and can follow another series' anchor."""
-        return self.module.steps_ahead > 0
+        return self.layers.steps_ahead > 0
 
     @property
     def kinds(self) -> list[Kind]:
@@ -38,7 +38,7 @@ class Design(NamedTuple):
 
     def predict(self, kind: Kind, params: Any, view: View) -> list[Prediction]:
         """Of the limits, and of the later values."""
-        found = network.predict(self.module, params, view.inputs(self.further_inputs))
+        found = network.predict(self.layers, params, view.inputs(self.further_inputs))
         return [self.prediction(kind, centre, width) for centre, width, _ in found]
 
     def prediction(self, kind: Kind, centre: np.ndarray, width: np.ndarray) -> Prediction:
@@ -47,16 +47,16 @@ class Design(NamedTuple):
     def as_record(self) -> dict[str, Any]:
         _, *fields = self._asdict().items()
         return {
-            "layers_for_each_frequency": self.module.layers_for_each_frequency,
-            "layers_after_pooling": self.module.layers_after_pooling,
+            "layers_for_each_frequency": self.layers.for_each_frequency,
+            "layers_after_pooling": self.layers.after_pooling,
             "activation": "silu",
-            "steps_ahead": self.module.steps_ahead,
+            "steps_ahead": self.layers.steps_ahead,
             **dict(fields),
         }
 
 
 DESIGN = Design(
-    Network(steps_ahead=len(AHEAD)),
+    Layers(steps_ahead=len(AHEAD)),
     tuple(FURTHER_INPUTS),
     calibration.CUTOFF_EDGES,
     linear_tails=True,
@@ -75,8 +75,7 @@ def design_of(stored: StoredModel, path: Path) -> Design:
         raise unusable(path, "extrapolation") from error
     further = len(design.further_inputs)
     if not is_calibrated or not all(
-        weights_fit(design.module, kind.inputs + further, weights[kind], members)
-        for kind in weights
+        design.layers.stored.fits(kind.inputs + further, weights[kind], members) for kind in weights
     ):
         raise unusable(path, "extrapolation")
     return design
@@ -102,7 +101,7 @@ def _design(architecture: Mapping[str, Any]) -> Design:
         for name in ("layers_for_each_frequency", "layers_after_pooling")
     )
     design = Design(
-        Network(each, pooled, int(architecture.get("steps_ahead", 0))),
+        Layers(each, pooled, int(architecture.get("steps_ahead", 0))),
         tuple(architecture.get("further_inputs", ())),
         tuple(map(float, architecture.get("cutoff_edges", ()))),
         bool(architecture.get("linear_tails")),
@@ -115,7 +114,7 @@ def _design(architecture: Mapping[str, Any]) -> Design:
         and set(design.further_inputs) <= set(FURTHER_INPUTS)
         and set() < set(design.traits) <= set(correlation.TRAITS)
         and design.smoothness > 0
-        and design.module.steps_ahead in (0, len(AHEAD))
+        and design.layers.steps_ahead in (0, len(AHEAD))
         and each
         and len(widths) < _MOST_LAYERS
         and 0 < min(widths) <= max(widths) < _WIDEST_LAYER

@@ -1,5 +1,6 @@
 """Extrapolate with a trained ABS, ABS' or DIFF ensemble."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -7,10 +8,10 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from nucjax import ensemble
+from nucjax.dense import relu_network
 from nucjax.errors import InputError
 from nucjax.estimates import count_peaks
-from nucjax.modelfile import StoredModel, weights_fit
+from nucjax.modelfile import StoredModel
 from nucjax.models import unusable
 from nucjax.ncsm.method import Answer, listed, usable_nmax
 from nucjax.ncsm.paper import samples
@@ -39,8 +40,9 @@ class PaperExtrapolator:
             case {"layers": [first, *widths, 1], "activation": "relu"} if first == inputs and all(
                 isinstance(width, int) and width > 0 for width in widths
             ):
-                self.module = ensemble.MLP((*widths, 1))
-                if weights_fit(self.module, inputs, self.params, self._members):
+                self.widths = (*widths, 1)
+                self._network = relu_network(self.widths)
+                if self._network.fits(inputs, self.params, self._members):
                     return
         raise unusable(path, "extrapolation")
 
@@ -76,16 +78,17 @@ class PaperExtrapolator:
             return windows
         return {n: window[choose_frequencies(window.iloc[-1])] for n, window in windows.items()}
 
-    def predictions(self, window: Any, divisor: float) -> Any:
+    def predictions(self, window: Any, divisor: float, predict: Callable) -> Any:
         """In MeV, as (members, triples), from energies (frequencies, Nmax). JAX can trace this."""
         inputs, origin = self.mode.encode(window, divisor)
-        return origin[None] + divisor * ensemble.predict(self.module, self.params, inputs)[..., 0]
+        return origin[None] + divisor * predict(self.params, inputs)[..., 0]
 
     def _answer(self, series: Series, window: pd.DataFrame) -> Answer:
         nmax = int(window.index[-1])
         if window.shape[1] < samples.FREQUENCIES:
             return Answer(nmax, None, doubts=(_too_few(window),))
-        draws = self.predictions(window.to_numpy().T, self.mode.divisor(series)).ravel()
+        energies, divisor = window.to_numpy().T, self.mode.divisor(series)
+        draws = self.predictions(energies, divisor, self._network.predict).ravel()
 
         doubts = []
         last = window.iloc[-1]

@@ -1,4 +1,4 @@
-"""Train the ABS, ABS' and DIFF ensembles by the paper's protocol."""
+"""Train the ABS, ABS' and DIFF ensembles by the paper's protocol, or by a faster one."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 
 from nucjax import ensemble, pretrained
+from nucjax.ensemble.batches import steps_per_epoch
 from nucjax.ensemble.trees import PyTree, count, take
 from nucjax.errors import InputError
 from nucjax.modelfile import StoredModel, provenance
@@ -20,7 +22,7 @@ from nucjax.ncsm.paper.samples import Samples
 from nucjax.ncsm.paper.whitening import Whitening
 from nucjax.readers.reading import Source, file_names
 
-_MEMBERS_SCORED_AT_ONCE = 250
+_MEMBERS_SCORED_AT_ONCE, _WARM_UP_STEPS = 250, 50
 
 
 class PaperProtocol(NamedTuple):
@@ -28,6 +30,7 @@ class PaperProtocol(NamedTuple):
 
     Attributes:
         samples: The sizes of the training, development and validation sets.
+        optimizer: ``adamw``, or ``soap`` with a rate that falls to zero along a line.
     """
 
     samples: tuple[int, int, int] = (1_000_000, 10_000, 50_000)
@@ -36,10 +39,15 @@ class PaperProtocol(NamedTuple):
     batch_size: int = 512
     learning_rate: float = 0.01
     weight_decay: float = 1e-4
-    plateau: ensemble.Plateau = ensemble.Plateau(factor=0.5, patience=0, threshold=0.1)
+    plateau: ensemble.Plateau | None = ensemble.Plateau(factor=0.5, patience=0, threshold=0.1)
+    optimizer: str = "adamw"
 
 
 PAPER = PaperProtocol()
+FAST = PAPER._replace(
+    epochs=3, batch_size=896, learning_rate=0.006, weight_decay=0.05, plateau=None, optimizer="soap"
+)
+PROTOCOLS = {"paper": PAPER, "fast": FAST}
 # The largest rms validation error of a member that is kept, by mode and filter: about 1.5 times the
 # usual one.
 THRESHOLDS_MEV = {
@@ -73,11 +81,11 @@ def train_extrapolator(
     whitening = Whitening.of(*sets[0])
     training, development, validation = (whitening.apply(*raw) for raw in sets)
     # A threshold belongs to the full run on the shipped sequences.
-    is_papers = not data and protocol._replace(members=PAPER.members) == PAPER
-    threshold = THRESHOLDS_MEV[mode].get(filter) if is_papers else None
+    is_full = not data and protocol._replace(members=PAPER.members) in PROTOCOLS.values()
+    threshold = THRESHOLDS_MEV[mode].get(filter) if is_full else None
     fit = ensemble.train(
         ensemble.MLP(MODES[mode].layers[1:]),
-        optax.adamw(protocol.learning_rate, weight_decay=protocol.weight_decay),
+        optimizer_of(protocol),
         training,
         jax.random.key(seed),
         members=protocol.members,
@@ -93,6 +101,8 @@ def train_extrapolator(
     params = whitening.absorb(fit.params)
 
     options = {"members": protocol.members, "epochs": protocol.epochs, "seed": seed}
+    unusual = {"filter": None if filter == "a" else filter}
+    unusual["protocol"] = "fast" if protocol.optimizer == FAST.optimizer else None
     record = {
         "model": mode,
         "members": count(params),
@@ -105,14 +115,29 @@ def train_extrapolator(
             "sha256": hashlib.sha256(pool.energies.tobytes() + pool.limits.tobytes()).hexdigest(),
         },
         "protocol": protocol._asdict()
-        | {"plateau": protocol.plateau._asdict(), "threshold_mev": threshold}
+        | {"plateau": protocol.plateau and protocol.plateau._asdict(), "threshold_mev": threshold}
         | {"scale": MODES[mode].scale, "shift_mev": MODES[mode].shift_mev},
         "seed": seed,
-        **provenance(mode, file_names(data), **options, filter=None if filter == "a" else filter),
+        **provenance(mode, file_names(data), **options, **unusual),
         "validation": error_figures(MODES[mode], params, *sets[2])
         | {"retrained": int(np.count_nonzero(fit.retrainings)), "discarded": len(fit.discarded)},
     }
     return StoredModel(params, record)
+
+
+def optimizer_of(protocol: PaperProtocol) -> optax.GradientTransformation:
+    rate, decay = protocol.learning_rate, protocol.weight_decay
+    if protocol.optimizer == PAPER.optimizer:
+        return optax.adamw(rate, weight_decay=decay)
+    steps = protocol.epochs * steps_per_epoch(protocol.samples[0], protocol.batch_size)
+
+    def schedule(step: jax.Array) -> jax.Array:
+        return rate * jnp.clip(jnp.minimum((step + 1) / _WARM_UP_STEPS, 1 - step / steps), 0)
+
+    # A few samples converge so slowly that their batches would swamp the statistics.
+    return optax.chain(
+        optax.normalize_by_update_norm(), ensemble.soap(schedule, weight_decay=decay)
+    )
 
 
 def draw_sets(

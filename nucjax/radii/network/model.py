@@ -1,11 +1,9 @@
-"""The network, and the way from nuclei to its inputs and from its outputs to radii."""
+"""The way from nuclei to the network's inputs, and from its outputs to radii."""
 
 from collections.abc import Iterable
 from typing import Any
 
-import flax.linen as nn
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from nucjax import ensemble
@@ -14,26 +12,9 @@ from nucjax.models import unusable
 from nucjax.nuclide import parse_nuclide
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
 from nucjax.radii.model import RadiusDraws, check_range, reading_entries
+from nucjax.radii.network.module import DropoutNetwork
 
 _DRAWS = 1000
-
-
-class DropoutNetwork(nn.Module):
-    """Dropout at `rate` follows the second layer. The defaults are the paper's."""
-
-    widths: tuple[int, ...] = (28, 300, 71, 1)
-    rate: float = 0.5
-
-    @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
-        wide = nn.relu(ensemble.MLP(self.widths[:2], name="before_mask")(x))
-        dropout = nn.Dropout(self.rate, deterministic=not self.has_rng("dropout"))
-        after_mask = ensemble.MLP(self.widths[2:], name="after_mask")
-        if len(x) > 1:
-            return after_mask(dropout(wide))
-        # Sampling maps this over the rows. With the masks on the weights, all draws and all rows
-        # form one matrix product.
-        return after_mask(wide, gain=dropout(jnp.ones((1, self.widths[1])))[0])
 
 
 class DropoutModel:

@@ -14,7 +14,8 @@ from nucjax.ensemble.batches import steps_per_epoch
 from nucjax.modelfile import StoredModel, provenance
 from nucjax.radii import compilation, data
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
-from nucjax.radii.network.model import DropoutModel, DropoutNetwork
+from nucjax.radii.network.model import DropoutModel
+from nucjax.radii.network.module import DropoutNetwork
 
 _EPOCHS_AT_ONCE = 100
 

@@ -12,7 +12,7 @@ import optax
 from nucjax import ensemble
 from nucjax.ensemble.trees import PyTree
 from nucjax.modelfile import StoredModel, provenance
-from nucjax.ncsm.default import network
+from nucjax.ncsm.default import trainable
 from nucjax.ncsm.default.fitting import examples
 from nucjax.ncsm.default.fitting.examples import Examples
 from nucjax.ncsm.default.fitting.held_out import calibrate
@@ -73,14 +73,14 @@ def train_default(
         steps = protocol.samples // protocol.batch_size
         rate = optax.cosine_decay_schedule(protocol.learning_rate, protocol.epochs * steps)
         return ensemble.train(
-            DESIGN.module,
+            trainable.Network(DESIGN.layers),
             optax.contrib.muon(rate, weight_decay=protocol.weight_decay),
             (drawn.view.inputs(DESIGN.further_inputs), _targets(drawn, protocol.forecast_weight)),
             jax.random.key(seed),
             members=members,
             epochs=protocol.epochs,
             batch_size=protocol.batch_size,
-            loss=network.weighted_negative_log_likelihood,
+            loss=trainable.weighted_negative_log_likelihood,
             checkpoint=checkpoint and Path(checkpoint, str(run)),
             progress=progress
             and (lambda done, total: progress(run * total + done, all_runs * total)),
