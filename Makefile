@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN = .venv/bin
-# Any tidy table can stand in for the shipped example: make demo TABLE=my_results.csv
-TABLE ?= --example
+# Any table can stand in for the shipped one: make demo TABLE=my_results.csv
+TABLE ?= examples/6Li.csv
 
-.PHONY: demo test lint check-install benchmark rehearse-benchmark
+.PHONY: demo test lint docs check-install benchmark rehearse-benchmark
 
 demo: .venv/installed
 	$(BIN)/nucjax extrapolate $(TABLE)
@@ -17,10 +17,17 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# SOURCE is wheel or git. PYTHON is the one to install for.
+docs: .venv/installed
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/docs
+
+# SOURCE is wheel or git, and VERSIONS highest or lowest. PYTHON is the one to install for.
 SOURCE ?= wheel
+VERSIONS ?= highest
 check-install:
-	$(PYTHON) .ci/check_install.py $(SOURCE)
+	$(PYTHON) .ci/check_install.py $(SOURCE) $(VERSIONS)
+
+examples/6Li.csv: | .venv/installed
+	$(BIN)/nucjax solve 6Li --interaction daejeon16 --hw 10,12.5,15,17.5,20,25 --nmax 10 > $@
 
 benchmark: .venv/torch
 	$(BIN)/python benchmarks/compare.py docs/results

@@ -1,11 +1,15 @@
 """Install nucjax into a clean environment outside the checkout, and use it as a user would.
 
-Usage: python .ci/check_install.py wheel | git
+Usage: python .ci/check_install.py wheel|git highest|lowest
+
+The second word chooses among the allowed versions of the dependencies.
 """
 
 import os
+import re
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,6 +40,8 @@ COMMANDS = {
     "extrapolate --example": "(default, Nmax 12)",
     "extrapolate 2H.xlsx --model diff --plot 2H.pdf": "2H gs energy: -2.",
     "radius 52Ca": "52Ca      3.5",
+    "radius 52Ca --model pstar --plot 52Ca.png": "52Ca      3.",
+    "train diff --protocol fast --members 1 --epochs 1 --out fast.npz": "optimizer: soap",
     "solve 3H --interaction emn-n3lo-500 --srg 0.04 --hw 20 --nmax 4": "gs,energy,4,20",
 }
 
@@ -45,7 +51,14 @@ def run(*command: str | Path, folder: Path) -> str:
     return subprocess.check_output(command, cwd=folder, env=environment, text=True)
 
 
-def check(source: str, folder: Path) -> None:
+def lowest_requirements() -> list[str]:
+    """Each dependency at the first feature release that it allows."""
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    bounds = (re.match(r"(.*)>=([\d.]+)", each).groups() for each in declared)
+    return [f"{name}=={version}{'.0' * ('.' not in version)}.*" for name, version in bounds]
+
+
+def check(source: str, versions: str, folder: Path) -> None:
     venv.create(folder / "venv", with_pip=True)
     python, target = folder / "venv" / "bin" / "python", f"git+{ROOT.as_uri()}"
     if source == "wheel":
@@ -53,7 +66,8 @@ def check(source: str, folder: Path) -> None:
         (wheel,) = folder.glob("*.whl")
         assert wheel.stat().st_size < LARGEST_WHEEL_BYTES, "The wheel is too large."
         target = str(wheel)
-    run(python, "-m", "pip", "install", "--quiet", "--no-compile", target, folder=folder)
+    pins = lowest_requirements() if versions == "lowest" else []
+    run(python, "-m", "pip", "install", "--quiet", "--no-compile", target, *pins, folder=folder)
     assert any(folder.glob("venv/lib/*/site-packages/nucjax/py.typed"))
     assert "extrapolate" in run(python.with_name("nucjax"), "--help", folder=folder)
     run(python, "-c", WORKBOOK, folder=folder)
@@ -63,8 +77,8 @@ def check(source: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] not in (["wheel"], ["git"]):
+    if not re.fullmatch("(wheel|git) (highest|lowest)", " ".join(sys.argv[1:])):
         sys.exit(__doc__)
     with TemporaryDirectory() as temporary:
-        check(sys.argv[1], Path(temporary))
-    print(f"nucjax works from {sys.argv[1]} on Python {sys.version.split()[0]}.")
+        check(*sys.argv[1:], Path(temporary))
+    print(f"nucjax works on Python {sys.version.split()[0]}:", *sys.argv[1:])

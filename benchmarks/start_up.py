@@ -1,6 +1,7 @@
 """Time the commands that only evaluate, beside importing JAX, Flax and pandas.
 
-Usage: python benchmarks/start_up.py. Each time is the best of several runs, in seconds.
+Usage: python benchmarks/start_up.py, in the repository's root. Each time is the best of several
+runs, in seconds.
 """
 
 import subprocess
@@ -16,9 +17,10 @@ COMMANDS = [
     "extrapolate --example --model abs",
     "extrapolate --example --model exponential",
     "extrapolate --example --model infrared",
-    "forecast --example --to 16",
-    "backtest --example",
-    "plan --example",
+    "extrapolate examples/6Li.csv --observable rch --observable q",
+    "forecast examples/6Li.csv --to 14",
+    "backtest examples/6Li.csv",
+    "plan examples/6Li.csv",
     "radius 52Ca",
     "radius Ca --quantity staggering",
     "radius 52Ca --model pstar",

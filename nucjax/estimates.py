@@ -34,14 +34,14 @@ class Estimates:
     """Estimates with their uncertainty.
 
     Attributes:
-        table: A row for each estimate. `value` and `sigma` are the mean and standard deviation of
-            its draws, and the intervals their central quantiles. They are NaN without an estimate.
-            The default extrapolator's draws are skewed, so there `value` is their median and
-            `sigma` the distance from it that holds 68% of them.
+        table: A DataFrame with a row for each estimate, in its `unit`. `value` and `sigma` are the
+            mean and standard deviation of its draws, and the intervals their central quantiles.
+            They are NaN without an estimate. Where the draws are skewed, `value` is their median
+            and `sigma` the distance from it that holds 68% of them.
         draws: An array (rows, draws). Within one method, a column comes from one member, so
             differences between rows keep their correlation.
-        basis: For each row, what it rests on.
-        warnings: Why a row has no estimate, or deserves doubt.
+        basis: For each row, what its error bar means and which frequencies it used.
+        warnings: What was left out, and why a row has no estimate, or deserves doubt.
         data: For an extrapolation, the tidy table that it started from.
     """
 
@@ -82,18 +82,19 @@ class Estimates:
 class Collector:
     """Gathers estimates one by one. In a large job it keeps only a sample of each one's draws."""
 
-    def __init__(self, most_rows: int) -> None:
-        self._most_draws = int(np.clip(_MOST_NUMBERS // most_rows, _NORMAL_DRAWS, _MOST_DRAWS))
+    def __init__(self, most_rows: int, fewest_draws: int = _NORMAL_DRAWS) -> None:
+        self._most_draws = int(np.clip(_MOST_NUMBERS // most_rows, fewest_draws, _MOST_DRAWS))
         self._entries: list[tuple[dict[str, Any], np.ndarray | None, Basis]] = []
 
     def add(self, row: Mapping[str, Any], draws: np.ndarray | None, basis: Basis) -> None:
         statistics = dict.fromkeys(STATISTICS, np.nan)
         if draws is not None:
-            centre, sigma = draws.mean(), draws.std()
+            median, *ends = _quantiles(draws, (0.5, *LEVELS))
             if basis.skewed:
-                centre = np.median(draws)
-                sigma = np.quantile(abs(draws - centre), LEVELS[1] - LEVELS[0])
-            numbers = map(float, (centre, sigma, *np.quantile(draws, LEVELS)))
+                centre, sigma = median, _quantiles(abs(draws - median), [LEVELS[1] - LEVELS[0]])[0]
+            else:
+                centre, sigma = draws.mean(), draws.std()
+            numbers = map(float, (centre, sigma, *ends))
             statistics = dict(zip(STATISTICS, numbers, strict=True))
             draws = _stretched(draws, min(len(draws), self._most_draws))
         self._entries.append(({**row, **statistics}, draws, basis))
@@ -105,6 +106,13 @@ class Collector:
         rows, draws, basis = zip(*entries, strict=True)
         same = equalised(draws, self._most_draws)
         return Estimates(pd.DataFrame(rows), same, basis, tuple(dict.fromkeys(warnings)))
+
+
+def _quantiles(draws: np.ndarray, levels: Sequence[float]) -> np.ndarray:
+    """`np.quantile`, whose selection takes several times as long as NumPy's vectorised sort."""
+    ordered, places = np.sort(draws), np.multiply(levels, len(draws) - 1)
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    return below + places % 1 * (above - below)
 
 
 def summarise(

@@ -33,6 +33,7 @@ _CPU_DRAWS, _ACCELERATOR_DRAWS = 16, 256
 def predict(module: Model, params: PyTree, x: PyTree) -> PyTree:
     """Every member's output, with dropout off. Each array is (members, rows, outputs).
 
+    `params` has the members first, as in a `Fit`, and `x` the rows first.
     The arrays are NumPy's, except under `jax.jit`, `jax.grad` or `jax.vmap`.
     """
     network, params, x, _, rows = _checked(module, params, x)
@@ -42,7 +43,8 @@ def predict(module: Model, params: PyTree, x: PyTree) -> PyTree:
 def sample(module: Model, params: PyTree, x: PyTree, key: jax.Array, *, draws: int) -> PyTree:
     """Monte Carlo dropout samples, like `predict`. Each array is (members, draws, rows, outputs).
 
-    All rows of a draw share one mask, so differences between rows keep their correlation.
+    All rows of a draw share one mask, so differences between rows keep their correlation. The
+    method is that of Gal and Ghahramani, arXiv:1506.02142.
     """
     check_sizes(draws=draws)
     network, params, x, members, rows = _checked(module, params, x)

@@ -60,7 +60,9 @@ def train(
 
     Args:
         module: A Flax module, or a pair of pure functions ``(init, apply)``.
+        optimizer: Any of Optax's, or `soap`.
         data: Inputs and targets, each an array or a pytree of arrays, rows first.
+        key: From `jax.random.key`.
         loss: A function of a batch's predictions and targets that returns a scalar.
         params: The parameters to start from, with a leading member axis.
         weights: Of the rows in the loss, as (rows,) or (members, rows). Only their ratios count.
@@ -79,6 +81,9 @@ def train(
         epochs_at_once: The epochs in one compiled call, and so between checkpoints. The default
             is 1 with a checkpoint, and otherwise about a hundred batches' worth.
         gpu_kernel: Whether a small `MLP` may use the fused kernel on a Hopper GPU.
+
+    Returns:
+        A `Fit`, whose `params` go to `predict` and `sample`.
     """
     arguments.check_sizes(members=members, epochs=epochs, batch_size=batch_size)
     arguments.check_sizes(chunk_size=chunk_size, epochs_at_once=epochs_at_once)

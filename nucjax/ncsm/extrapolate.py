@@ -22,6 +22,10 @@ def extrapolate(
 ) -> Estimates:
     """Estimate the converged energy, radius or moment of each state.
 
+    Energies are in MeV, radii in fm, ``q`` in e fm^2, ``mu`` in nuclear magnetons and ``be2`` in
+    e^2 fm^4. ``exponential`` follows Maris et al., Phys. Rev. C 79, 014308, and ``infrared`` Wendt
+    et al., Phys. Rev. C 91, 061301.
+
     Args:
         table: Whatever `read_ncsm` takes.
         model: ``default``, ``diff``, ``abs``, ``abs-per-nucleon``, ``exponential``, ``infrared``,
@@ -32,7 +36,7 @@ def extrapolate(
         minus: Subtract the ground state of this nucleus, such as ``4He``, or from an energy those
             of a threshold, such as ``4He+2H``. They need the same interaction and Nmax.
         nmax: Use the data up to this Nmax.
-        hw: Use these frequencies, in place of a few around the lowest energy.
+        hw: Use these frequencies in MeV, in place of a few around the lowest energy.
         nucleus: Take this nucleus from the table, or name that of a table without one.
         state: Take these states, such as ``gs`` or ``3+1``.
         columns: As for `read_ncsm`.

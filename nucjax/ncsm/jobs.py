@@ -18,6 +18,8 @@ from nucjax.table import STATE, UNITS
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# The fewest that a large job keeps of each forecast, of which it has dozens for each state.
+_FORECAST_DRAWS = 1000
 
 
 class Job(NamedTuple):
@@ -61,7 +63,8 @@ def where_possible(
 
 def estimates_of(jobs: list[Job], question: Question, warnings: list[str]) -> Estimates:
     sizes = (len(job.methods) * size_of(x) for job in jobs for x in job.quantities)
-    collector = Collector(question.most_answers * sum(sizes))
+    rows = question.most_answers * sum(sizes)
+    collector = Collector(rows) if question.most_answers == 1 else Collector(rows, _FORECAST_DRAWS)
 
     def collect(job: Job) -> None:
         for method in job.methods:

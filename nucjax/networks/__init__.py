@@ -13,7 +13,7 @@ def load_model(model: str | os.PathLike = "default", *, observable: str | None =
     Args:
         model: ``default``, ``diff``, ``abs``, ``abs-per-nucleon``, ``p``, ``pstar`` or a file.
         observable: The default has networks for ``energy``, which it gives unless told otherwise,
-            and others for the radii ``rp``, ``rn`` and ``rm``.
+            others for the radii ``rp``, ``rn`` and ``rm``, and others for the moments.
     """
     found = find_model(model)
     if not found.model.network:

@@ -12,18 +12,19 @@ from nucjax.radii.selection import Names
 
 
 def odd_even_staggering(nuclei: Names, model: Models = "default", **options: Any) -> Estimates:
-    """The three-point difference ``R(N) - (R(N-1) + R(N+1)) / 2``.
+    """The three-point difference ``R(N) - (R(N-1) + R(N+1)) / 2``, in fm.
 
-    Normal staggering makes it negative at odd N and positive at even N.
+    Normal staggering makes it negative at odd N and positive at even N. This function, `kink` and
+    `mirror_difference` take the arguments of `charge_radius`.
     """
     return charge_radius(nuclei, model, quantity="staggering", **options)
 
 
 def kink(nuclei: Names, model: Models = "default", **options: Any) -> Estimates:
-    """The change of slope ``R(N+2) - 2 R(N) + R(N-2)``, as at a closed neutron shell."""
+    """The change of slope ``R(N+2) - 2 R(N) + R(N-2)`` in fm, as at a closed neutron shell."""
     return charge_radius(nuclei, model, quantity="kink", **options)
 
 
 def mirror_difference(nuclei: Names, model: Models = "default", **options: Any) -> Estimates:
-    """``R(Z, N) - R(N, Z)``: the radius of each nucleus less that of its mirror."""
+    """``R(Z, N) - R(N, Z)`` in fm: the radius of each nucleus less that of its mirror."""
     return charge_radius(nuclei, model, quantity="mirror", **options)

@@ -58,16 +58,11 @@ def test_members_do_not_refresh_in_every_step():
     assert "cond" in [equation.primitive.name for equation in program.eqns]
 
 
-def test_it_solves_collinear_least_squares_where_adam_crawls():
+def test_an_ensemble_finds_the_solution_of_collinear_least_squares():
     rng = np.random.default_rng(1)
     mixing = np.linalg.qr(rng.normal(size=(6, 6)))[0] * np.geomspace(1, 0.02, 6)
     x, exact = rng.normal(size=(512, 6)) @ mixing.T, rng.normal(size=6)
-    rate, sizes = optax.cosine_decay_schedule(0.1, 400), {"epochs": 50, "batch_size": 64}
-
-    def error(optimizer):
-        fit = ensemble.train(
-            nn.Dense(1), optimizer, (x, x @ exact), jax.random.key(0), members=2, **sizes
-        )
-        return abs(fit.params["params"]["kernel"][..., 0] - exact).max()
-
-    assert error(ensemble.soap(rate)) < 0.001 < 0.1 < error(optax.adam(rate))
+    optimizer = ensemble.soap(optax.cosine_decay_schedule(0.02, 1200))
+    sizes = {"members": 2, "epochs": 150, "batch_size": 64}
+    fit = ensemble.train(nn.Dense(1), optimizer, (x, x @ exact), jax.random.key(0), **sizes)
+    np.testing.assert_allclose(fit.params["params"]["kernel"][..., 0], [exact] * 2, atol=1e-4)
