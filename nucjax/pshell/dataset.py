@@ -19,6 +19,9 @@ Best = dict[tuple[str, str, int], float]
 _LEAST_NMAX = 10
 # Below this, the space that a limit comes from knows no more than the limit does.
 _SELF_SUFFICIENT_NMAX = 12
+_TWINS = {"6He": "6Li", "6Li": "6He"}
+# The share of a limit's error that its twin does not have too.
+_UNSHARED = 0.35
 
 
 def read_training() -> pd.DataFrame:
@@ -50,22 +53,34 @@ def _read(files: list[Path]) -> pd.DataFrame:
         [(*labels, *_limit(rows, best)) for labels, rows in heavier.groupby(SERIES)],
         columns=[*SERIES, "limit", "limit_error"],
     )
-    heavier = heavier.merge(_beside_ground_states(limits, heavier, best))
+    heavier = heavier.merge(_beside_deeper_states(limits, heavier, best))
     deepest = heavier.groupby(SERIES)["nmax"].transform("max")
-    is_circular = (heavier["nmax"] == deepest) & (deepest < _SELF_SUFFICIENT_NMAX)
+    has_twin = heavier["nucleus"].isin(_TWINS) & (heavier["state"] == "gs")
+    is_guided = has_twin & (heavier["observable"] == "energy")  # one of the two reaches Nmax 12
+    is_circular = (heavier["nmax"] == deepest) & (deepest < _SELF_SUFFICIENT_NMAX) & ~is_guided
     heavier.loc[is_circular, ["limit", "limit_error"]] = np.nan
     return pd.concat([table[is_fragment], heavier], ignore_index=True)
 
 
-def _beside_ground_states(limits: pd.DataFrame, table: pd.DataFrame, best: Best) -> pd.DataFrame:
-    """Where a ground state reaches further, move its excited states by what that has taught."""
+def _beside_deeper_states(limits: pd.DataFrame, table: pd.DataFrame, best: Best) -> pd.DataFrame:
+    """Correct each energy by what a like state of the same force has taught in larger spaces.
+
+    6He and 6Li converge alike, and so do the states of one nucleus.
+    """
     limits, energies = limits.set_index(SERIES), table[table["observable"] == "energy"]
-    for names, rows in energies.groupby(HAMILTONIAN):
-        ground, deep = rows[rows["state"] == "gs"], limits.loc[(*names, "gs", "energy"), "limit"]
-        for state, depth in rows.groupby("state")["nmax"].max().drop("gs").items():
-            if depth % 2 == 0 and depth < ground["nmax"].max():
-                shallow, _ = _limit(ground[ground["nmax"] <= depth], best)
-                limits.loc[(*names, state, "energy"), "limit"] += np.nan_to_num(deep - shallow)
+    series = dict(iter(energies.groupby(SERIES)))
+    depths = {key: rows["nmax"].max() for key, rows in series.items()}
+    # Ground states come first, so that they pass their correction on.
+    for key in sorted(series, key=lambda key: key[2] != "gs"):
+        nucleus, interaction, state, _ = key
+        guide = (_TWINS.get(nucleus) if state == "gs" else nucleus, interaction, "gs", "energy")
+        if depths[key] % 2 == 0 and depths[key] < depths.get(guide, 0):
+            shallow = _limit(series[guide][series[guide]["nmax"] <= depths[key]], best)
+            (own, own_error), (deep, deep_error) = limits.loc[key], limits.loc[guide]
+            if np.isfinite(moved := own + deep - shallow.value):
+                share = _UNSHARED if state == "gs" else 1
+                error = np.hypot(deep_error / shallow.error, share) * own_error
+                limits.loc[key] = moved, min(error, own_error)
     return limits.reset_index()
 
 

@@ -1,5 +1,7 @@
 """Limits of p-shell sequences. They are estimates, and their errors are standard deviations."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 from scipy.interpolate import CubicSpline
@@ -13,6 +15,8 @@ UNKNOWN = Limit(np.nan, np.nan)
 _EXCESS_OF_A6, _EXCESS_OF_HEAVIER = 0.4, 0.2
 # Between these ratios of two steps, the fast tail of a hard force takes over from the slow one.
 _SOFT_TO_HARD = (0.57, 0.7)
+# From one Nmax to the next, in log hw. On whole grids this finds a minimum to 2% of the step.
+_FLATTENING, _SHIFTS = 0.65, np.linspace(-0.15, 0.4, 200)
 # As shares of the tail.
 _ENERGY_ERRORS, _SIZE_ERROR = (0.18, 0.3), 0.35
 # What remains of a radius above the best frequency, in last steps, against the ratio of its last
@@ -27,7 +31,7 @@ def limit_of(observable: str, grid: pd.DataFrame, A: int, best_hw: float) -> Lim
 
     `best_hw` gives the nucleus its lowest energy at the largest.
     """
-    grid = grid.iloc[-4:]
+    grid = (_completed(grid) if observable == "energy" else grid).iloc[-4:]
     deepest = grid.dropna(axis=1)
     if len(grid) < 4 or deepest.empty:
         return UNKNOWN
@@ -56,6 +60,22 @@ def _of_energy(grid: pd.DataFrame, A: int) -> Limit:
     excess = _EXCESS_OF_A6 if A == 6 else _EXCESS_OF_HEAVIER
     tail = geometric * (1 + np.interp(ratio, _SOFT_TO_HARD, (excess, 0)))
     return Limit(minima[-1] - tail, tail * np.interp(ratio, _SOFT_TO_HARD, _ENERGY_ERRORS))
+
+
+def _completed(grid: pd.DataFrame) -> pd.DataFrame:
+    """A few frequencies do not locate a minimum. Take the others from the curve of the Nmax below.
+
+    That curve is flattened, and moved until it passes through the two lowest energies.
+    """
+    energies, places = grid.to_numpy(copy=True), np.log(grid.columns.to_numpy(float))
+    for before, row in pairwise(energies):
+        is_missing = np.isnan(row)
+        if is_missing.any() and sum(~is_missing) >= 2 and not np.isnan(before).any():
+            curves = _FLATTENING * CubicSpline(places, before)(places + _SHIFTS[:, None])
+            offsets = (row - curves)[:, np.argsort(row)[:2]]
+            best = np.ptp(offsets, axis=1).argmin()
+            row[is_missing] = curves[best, is_missing] + offsets[best, 0]
+    return pd.DataFrame(energies, grid.index, grid.columns)
 
 
 def _minimum(energies: pd.Series) -> float:

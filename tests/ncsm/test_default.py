@@ -176,7 +176,9 @@ def test_the_shipped_model_knows_the_shipped_sets_and_no_reserved_family(wide):
     data = load_model(MODELS["ncsm-default"].path).record["training_data"]
     assert data["sha256"] == sets.digest()
     assert set(data["families"]) == {*wide["family"], *TRAINING_FAMILIES}
-    assert set(data["families"]) | {"own"} == {name for fold in training._FOLDS for name in fold}
+    assert set(data["families"]) | {"own"} == {
+        name for fold in training.FOLDS for name in fold.families
+    }
     assert not set(data["families"]) & set(pd.read_csv(pretrained.RESERVED_SET)["family"])
 
 

@@ -77,10 +77,29 @@ def test_the_limit_of_a_slower_than_geometric_sequence_lies_within_its_error():
 
 def test_limits_do_not_drift_with_the_depth_that_they_come_from(table):
     deep = table.query("state == 'gs' and observable == 'energy' and family != 'chiral'")
-    deep = deep[deep.groupby(STATE)["nmax"].transform("max") == 12]
+    deep = deep[deep["nucleus"].isin(["6He", "6Li"])]
+    deep = deep[deep.groupby(STATE)["nmax"].transform("max") == 14]
     drifts = []
     for _, rows in deep.groupby(STATE):
         grid = rows.pivot(index="nmax", columns="hw", values="value").loc[:10]
         limit, error = limit_of("energy", grid, 6, np.nan)
         drifts.append((limit - rows["limit"].iloc[0]) / error)
     assert len(drifts) > 25 and abs(np.mean(drifts)) < 0.4 and np.std(drifts) < 1
+
+
+def test_two_frequencies_give_the_limit_of_the_whole_grid(table):
+    rows = table.query("nucleus == '6Li' and state == 'gs' and observable == 'energy'")
+    misses = []
+    for _, one in rows.query("family != 'chiral' and nmax in (4, 6, 8, 10)").groupby(STATE):
+        grid = one.pivot(index="nmax", columns="hw", values="value")
+        whole = limit_of("energy", grid, 6, np.nan)
+        grid.loc[10, grid.loc[10].nlargest(7).index] = np.nan
+        misses.append((limit_of("energy", grid, 6, np.nan).value - whole.value) / whole.error)
+    assert len(misses) > 30 and np.sqrt(np.mean(np.square(misses))) < 0.3
+
+
+def test_the_twins_limits_differ_about_as_their_energies_do(table):
+    rows = table.query("state == 'gs' and observable == 'energy' and family != 'chiral'")
+    at_ten = rows.query("nmax == 10").groupby(HAMILTONIAN)[["value", "limit"]].min()
+    apart = at_ten.loc["6Li"] - at_ten.loc["6He"]
+    assert (apart["limit"] - apart["value"]).std() < 0.1

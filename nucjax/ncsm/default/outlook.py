@@ -11,13 +11,15 @@ from nucjax.ncsm.default import calibration, correlation, diagnosis, windows
 from nucjax.ncsm.default.kinds import ENERGIES, RADII, kind_of
 from nucjax.ncsm.default.stored import Design
 from nucjax.ncsm.default.views import View
-from nucjax.ncsm.default.windows import AHEAD, P_SHELL
+from nucjax.ncsm.default.windows import AHEAD, FEW_BODY, P_SHELL
 from nucjax.ncsm.method import usable_nmax
 from nucjax.ncsm.rounding import FINEST
 from nucjax.ncsm.series import Series
 
 _MEDIAN_AND_95 = np.array([0.5, 0.025, 0.975])
 _MOST_WIDENING = 3
+# Of a forecast that leans on Nmax 0 or 1. Fitted forces differ more there than our p-shell ones do.
+_WIDENING_FROM_LOWEST = 2
 # Beyond the networks' last step, what is left of the way shrinks by such a factor in each.
 _SHRINKAGE = (0.3, 0.9)
 
@@ -94,6 +96,8 @@ class Outlook:
         return self._with_noise(row, limits, levels)
 
     def _later_at(self, row: int, ahead: int, levels: np.ndarray, widening: float) -> np.ndarray:
+        if self.sizes[row] < 2 * windows.SHORTEST and self.view.realm[row] != FEW_BODY:
+            widening *= _WIDENING_FROM_LOWEST
         residuals = _residuals(levels, self._of_realm("later_quantiles")[ahead - 1], widening)
         targets = self._later.take(np.s_[[row], :, ahead - 1 : ahead]).target(residuals)
         values = self.kind.later(self.view.take([row]), targets, np.array(ahead))[0]

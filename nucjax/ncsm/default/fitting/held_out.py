@@ -10,13 +10,14 @@ from scipy.special import ndtri
 from nucjax.ensemble.trees import PyTree
 from nucjax.ncsm.default import calibration, correlation
 from nucjax.ncsm.default.fitting.examples import Examples
+from nucjax.ncsm.default.fitting.folds import Fold
 from nucjax.ncsm.default.kinds import ENERGIES, RADII, Kind
 from nucjax.ncsm.default.stored import DESIGN
 from nucjax.ncsm.default.views import NEAR
 from nucjax.ncsm.default.windows import AHEAD, FEW_BODY, P_SHELL
 from nucjax.table import SERIES
 
-Folds = Mapping[tuple[str, ...], PyTree]
+Folds = Mapping[Fold, PyTree]
 
 _SCORED_NMAX = (8, 10, 12)
 # Rounding in the table itself has its own place in the interval.
@@ -55,11 +56,11 @@ def calibrate(
 def _errors(kind: Kind, cases: Examples, folds: Folds) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each known limit, and one for each known later value near the anchor."""
     of_limits, of_later = [], []
-    for families, params in folds.items():
-        rows = np.flatnonzero(cases.labels["family"].isin(families))
+    for fold, params in folds.items():
+        rows = np.flatnonzero(fold.holds_out(cases))
         if not len(rows):
             continue
-        view, targets, later_targets, labels = cases.take(rows)
+        view, targets, later_targets, labels = unseen = cases.take(rows)
         limits, later = DESIGN.predict(kind, params, view)
         settled = kind.looks_settled(view, limits.centre)
         traits = correlation.traits_of(kind, view, limits, DESIGN.traits)
@@ -71,9 +72,10 @@ def _errors(kind: Kind, cases: Examples, folds: Folds) -> tuple[pd.DataFrame, pd
             error=abs(kind.limit(view, limits.centre) - labels["limit"]),
             **dict(zip(DESIGN.traits, traits.T, strict=True)),
         )
-        of_limits.append(found[np.isfinite(targets)])
+        of_limits.append(found[np.isfinite(targets) & fold.scores_limits(unseen)])
         residuals = later.residual(later_targets)[:, NEAR]
-        row, _, step = known = np.nonzero(np.isfinite(residuals))
+        is_scored = fold.scores_forecasts(unseen)[:, None, None]
+        row, _, step = known = np.nonzero(np.isfinite(residuals) & is_scored)
         found = labels[["family", "nmax", "realm"]].iloc[row]
         of_later.append(found.assign(ahead=AHEAD[step], residual=residuals[known]))
     return pd.concat(of_limits, ignore_index=True), pd.concat(of_later, ignore_index=True)

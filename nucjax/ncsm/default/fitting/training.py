@@ -15,6 +15,7 @@ from nucjax.modelfile import StoredModel, provenance
 from nucjax.ncsm.default import trainable
 from nucjax.ncsm.default.fitting import examples
 from nucjax.ncsm.default.fitting.examples import Examples
+from nucjax.ncsm.default.fitting.folds import FOLDS, Fold
 from nucjax.ncsm.default.fitting.held_out import calibrate
 from nucjax.ncsm.default.fitting.sets import TrainingSets
 from nucjax.ncsm.default.kinds import KINDS
@@ -23,14 +24,6 @@ from nucjax.readers.reading import Source, file_names
 
 NAME = "ncsm-default"
 _MOST_FOLD_MEMBERS = 2
-# Each fold has a family of the p shell, and few-body families that are unlike each other.
-_FOLDS: tuple[tuple[str, ...], ...] = (
-    ("chiral", "gaussian-srg"),
-    ("chiral-srg", "chiral-3n"),
-    ("sms-srg", "gaussian"),
-    ("projected", "contact"),
-    ("weak", "wells", "own"),
-)
 
 
 class DefaultTraining(NamedTuple):
@@ -64,11 +57,11 @@ def train_default(
 ) -> StoredModel:
     """Train on the shipped sets, and on any tables with a `limit` column as one more family."""
     sets, runs = TrainingSets(data), count()
-    folds = [fold for fold in _FOLDS if set(fold) & set(sets.families)]
+    folds = [fold for fold in FOLDS if set(fold.families) & set(sets.families)]
     all_runs = len(KINDS) * (len(folds) + 1)
 
-    def fit(drawn: Examples, held_out: Sequence[str], members: int) -> PyTree:
-        run, rows = next(runs), np.flatnonzero(~drawn.labels["family"].isin(held_out))
+    def fit(drawn: Examples, held_out: Fold, members: int) -> PyTree:
+        run, rows = next(runs), np.flatnonzero(~held_out.holds_out(drawn))
         drawn = drawn.take(np.resize(np.random.default_rng(0).permutation(rows), protocol.samples))
         steps = protocol.samples // protocol.batch_size
         rate = optax.cosine_decay_schedule(protocol.learning_rate, protocol.epochs * steps)
@@ -100,7 +93,7 @@ def train_default(
         members = min(protocol.members, _MOST_FOLD_MEMBERS)
         held_out = {fold: fit(drawn, fold, members) for fold in folds}
         calibration, figures[kind.name] = calibrate(kind, drawn, whole, held_out)
-        params[kind.name] = {"network": fit(drawn, (), protocol.members), **calibration}
+        params[kind.name] = {"network": fit(drawn, Fold(()), protocol.members), **calibration}
 
     options = {"members": protocol.members, "epochs": protocol.epochs, "seed": seed}
     record = {
