@@ -79,7 +79,7 @@ class Comparison:
     def compiled(self, name):
         """Compiled code has other overheads, and may prefer larger chunks."""
         workload, best = self._sized(name), self._best[name]._replace(compiled=True)
-        may_grow = not self.as_gpu and workload.task != "job"
+        may_grow = not self.as_gpu and workload.task != "job" and best.chunk <= 16
         tried = self._try(workload, [best, *[best._replace(chunk=2 * best.chunk)] * may_grow])
         yield self._final(workload, min(tried, key=lambda s: tried[s].seconds), tried)
 
@@ -108,6 +108,8 @@ class Comparison:
 
     def _grid(self, workload, forms):
         chunks, blocks = {"train": (4, 8, 16), "job": (4, 8)}.get(workload.task, (1, 4)), [1]
+        if workload.task == "train" and workload.members > 32:  # the lightest networks
+            chunks = [max(workload.members // len(CORES) // part, 1) for part in (4, 2, 1)]
         if self.as_gpu:
             chunks = [min(workload.draws, 250) if workload.task == "sample" else workload.members]
         elif workload.task in ("evaluate", "sample"):

@@ -95,9 +95,9 @@ WORKLOADS = {
     "evaluate": Workload("ABS evaluation", "evaluate", _ABS, 10_000, 1000),
     "dropout": Workload("MC-dropout training", "train", _RADII, 815, 32, 64, dropout=True),
     "sample": Workload("MC-dropout sampling", "sample", _RADII, 3193, 1, dropout=True, draws=1000),
-    "tanh": Workload("Dense, tanh", "train", (20, 64, 64, 1), 2**17, 32, 128, activation="tanh"),
+    "tanh": Workload("Dense, tanh", "train", (20, 64, 64, 1), 2**17, 64, 128, activation="tanh"),
     "gelu": Workload("Dense, GELU", "train", (8, 128, 128, 1), 2**17, 32, 256, activation="gelu"),
-    "silu": Workload("Dense, SiLU", "train", (5, 32, 32, 32, 1), 2**15, 32, 32, activation="silu"),
+    "silu": Workload("Dense, SiLU", "train", (5, 32, 32, 32, 1), 2**15, 256, 32, activation="silu"),
     "job512": Workload("Small job, batch 512", "job", _ABS, 4096, 16),
     "job64": Workload("Small job, batch 64", "job", _ABS, 4096, 16, 64),
 }

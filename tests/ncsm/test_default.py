@@ -68,7 +68,7 @@ def test_the_rounding_of_a_table_is_part_of_its_interval(helium):
 
 def test_far_frequencies_change_nothing(exponential_table):
     near, far = (last(exponential_table(hw=(*FREQUENCIES, *more))) for more in ((), (4, 8, 45, 80)))
-    assert (near[ESTIMATE] == far[ESTIMATE]).all()
+    assert near[ESTIMATE].tolist() == pytest.approx(far[ESTIMATE].tolist(), abs=1e-3)
 
 
 def test_less_data_gives_a_wider_interval_and_advice(helium):

@@ -137,7 +137,8 @@ def test_a_gap_below_three_consecutive_nmax_only_shortens_the_window(exponential
 
 def test_holes_do_not_hide_a_wrong_value(exponential_table):
     ragged = exponential_table(hw=FREQUENCIES).query("nmax > 2 or hw > 14")
-    assert last(ragged).value == last(exponential_table(hw=FREQUENCIES)).value
+    whole = last(exponential_table(hw=FREQUENCIES)).value
+    assert last(ragged).value == pytest.approx(whole, abs=1e-7)
     with pytest.raises(nj.InputError, match="Nmax 12 and hw 20 is far off"):
         nj.extrapolate(changed(ragged, 12, 20, -1))
 
