@@ -12,7 +12,7 @@ from flax.errors import ModifyScopeVariableError
 
 from nucjax.ensemble.arguments import check_sizes
 from nucjax.ensemble.backends import tracing
-from nucjax.ensemble.backends.devices import OverMembers, on_cpu
+from nucjax.ensemble.backends.devices import OverMembers, cpu_threads, on_cpu
 from nucjax.ensemble.calling import (
     Mode,
     Model,
@@ -28,6 +28,7 @@ from nucjax.errors import InputError
 
 # What fits a core's cache, and what fills an accelerator.
 _CPU_DRAWS, _ACCELERATOR_DRAWS = 16, 256
+_ROWS_OF_A_PART = 20_000
 
 
 def predict(module: Model, params: PyTree, x: PyTree) -> PyTree:
@@ -48,8 +49,17 @@ def sample(module: Model, params: PyTree, x: PyTree, key: jax.Array, *, draws: i
     """
     check_sizes(draws=draws)
     network, params, x, members, rows = _checked(module, params, x)
-    shared = (x, threefry(key), np.arange(draws))
-    return _program(_sample, network)((params, np.arange(members)), shared, rows * draws)
+    # Fewer members than cores share out their draws, where those outweigh a call.
+    parts = min(max(cpu_threads() // members, 1), max(rows * draws // _ROWS_OF_A_PART, 1), draws)
+    numbers, size = np.arange(members).repeat(parts), -(-draws // parts)
+    indices = np.tile(np.arange(parts * size).reshape(parts, size), (members, 1))
+    params, chunk = (params, None) if parts == 1 else (take(params, numbers), 1)
+    outputs = _program(_sample, network)(
+        (params, numbers, indices), (x, threefry(key)), rows * size, chunk
+    )
+    return jax.tree.map(
+        lambda a: a.reshape(members, parts * size, *a.shape[2:])[:, :draws], outputs
+    )
 
 
 def _checked(module: Model, params: PyTree, x: PyTree) -> tuple[Network, PyTree, PyTree, int, int]:
@@ -80,7 +90,7 @@ def _by_value(part: Any) -> Any:
 
 
 def _sample(network: Network, each: PyTree, shared: PyTree) -> PyTree:
-    (params, member), (x, key, draws) = each, shared
+    (params, member, draws), (x, key) = each, shared
     keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.fold_in(key, member), draws)
     if own_way := getattr(getattr(network, "module", None), "sample_outputs", None):
         with full_precision():

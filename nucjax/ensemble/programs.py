@@ -24,6 +24,8 @@ Attempts = tuple[np.ndarray, np.ndarray]
 Leaves = list[np.ndarray]
 # Where the data is small, this keeps a CPU's chunk, and so its copies, to tens of megabytes.
 _BYTES_AS_A_ROW = 64
+# Weights times rows. A lighter step mostly starts operations, a cost that members can share.
+_LIGHT_STEP = 150_000
 
 
 class _Call(NamedTuple):
@@ -62,6 +64,8 @@ class Programs:
             for leaf in jax.tree.leaves(self.state)
         ]
         self.bytes = sum(leaf.size * leaf.dtype.itemsize for leaf in self.leaves)
+        weights = sum(leaf.size for leaf in jax.tree.leaves(self.state.params))
+        self._side_by_side = 16 if weights * member.batch_size < _LIGHT_STEP else 2
         settings = (member.batch_size, member.plateau, jax.tree.structure(self.state))
         self.digest = tracing.digest(traced, settings)
         gpu_kernel = (
@@ -135,7 +139,7 @@ class Programs:
     def _call(self, function: Callable, each: PyTree, shared: PyTree, rows: int = 0) -> _Call:
         """Without `rows`, the function makes no pass through the data."""
         bound = partial(function, self._member, self.state)
-        program = OverMembers(bound, (function, self._identity), is_brief=not rows)
+        program = OverMembers(bound, (function, self._identity), not rows, self._side_by_side)
         return _Call(program, each, shared, max(rows, self.bytes // _BYTES_AS_A_ROW))
 
     def _run(self, call: _Call, advance: Callable[[int], None] | None = None) -> PyTree:

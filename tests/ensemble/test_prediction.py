@@ -128,3 +128,15 @@ def test_draws_that_would_lack_spread_are_refused():
             ensemble.sample(model, {"params": {"w": np.zeros(1)}}, X[:2], KEY, draws=4)
     with pytest.raises(nj.InputError, match="only in training"):
         ensemble.sample(Guarded("state"), one_member(Guarded("state"), X), X[:2], KEY, draws=4)
+
+
+def test_draws_that_cores_share_are_those_of_one_core(monkeypatch):
+    module, x = nn.Sequential([nn.Dense(8), nn.Dropout(0.5), nn.Dense(1)]), np.ones((500, 2))
+    init, _ = ensemble.trainer(module, optax.sgd(1))
+    params = jax.vmap(init, (0, None))(jax.random.split(jax.random.key(0)), x).params
+    found = []
+    for cores in (1, 7):
+        monkeypatch.setattr("nucjax.ensemble.prediction.cpu_threads", lambda cores=cores: cores)
+        found.append(ensemble.sample(module, params, x, jax.random.key(1), draws=125))
+    assert found[1].shape == (2, 125, 500, 1)
+    np.testing.assert_allclose(*found, atol=1e-6)

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from threadpoolctl import ThreadpoolController
 
 from nucjax.ensemble.backends.tracing import bytes_bound
 from nucjax.ensemble.trees import PyTree, count, is_traced, put, take, take_padded
 
-# More members than this push each other's activations out of a core's cache.
-_CPU_SIDE_BY_SIDE = 2
 # A chunk of this many rows, summed over its members, outweighs the cost of dispatching it.
 _CPU_ROWS = 500_000
 _BY_MEMBER, _EVERYWHERE = PartitionSpec("member"), PartitionSpec()
@@ -29,16 +28,19 @@ class OverMembers:
 
     On accelerators all members that fit in memory form one chunk, sharded over the devices. On a
     CPU one jitted call keeps only one core busy, so a thread for each core works through small
-    chunks, two members at a time.
+    chunks, a few members at a time.
 
     Attributes:
         identity: What `function` computes. Equal ones share their compiled programs.
         is_brief: Whether it runs for less time than a CPU takes to optimise it.
+        side_by_side: The members that a core takes at once. More than two of a usual size push
+            each other's activations out of its cache.
     """
 
     function: Callable[[PyTree, PyTree], PyTree] = field(compare=False)
     identity: Hashable
     is_brief: bool = False
+    side_by_side: int = 2
 
     def compiling(
         self, each: PyTree, shared: PyTree, rows: int, chunk_size: int | None = None
@@ -70,14 +72,16 @@ class OverMembers:
         size, compiling = self.compiling(each, shared, rows, chunk_size)
         if compiling.exception():
             _compiling.cache_clear()  # it may have lacked only memory
-        compiled, x64 = compiling.result(), jax.enable_x64.value
+        (compiled, libraries), x64 = compiling.result(), jax.enable_x64.value
 
         def run(start: int) -> PyTree:
             with jax.enable_x64(x64):  # a caller's `with` block does not reach other threads
                 return jax.device_get(compiled(take_padded(each, start, size), shared))
 
         starts, joined = range(0, members, size), None
-        pool = ThreadPoolExecutor(_threads())
+        pool = ThreadPoolExecutor(cpu_threads())
+        # An optimizer's LAPACK calls would start threads of their own, which fight with these.
+        limit = libraries.limit(limits=1 if len(starts) > 1 else None, user_api="blas")
         try:
             for start, result in zip(starts, pool.map(run, starts), strict=True):
                 if joined is None:
@@ -88,12 +92,13 @@ class OverMembers:
                     advance(stop - start)
         finally:
             pool.shutdown(cancel_futures=True)
+            limit.restore_original_limits()
         return joined
 
     def chunk(self, each: PyTree, shared: PyTree) -> PyTree:
-        if on_cpu() and count(each) > _CPU_SIDE_BY_SIDE:
+        if on_cpu() and count(each) > self.side_by_side:
             return jax.lax.map(
-                lambda member: self.function(member, shared), each, batch_size=_CPU_SIDE_BY_SIDE
+                lambda member: self.function(member, shared), each, batch_size=self.side_by_side
             )
         return jax.vmap(self.function, in_axes=(0, None))(each, shared)
 
@@ -106,15 +111,16 @@ class OverMembers:
         return jax.jit(on_each_device, in_shardings=[NamedSharding(mesh, spec) for spec in specs])
 
     def _chunk_size(self, each: PyTree, shared: PyTree, rows: int, wanted: int | None) -> int:
-        devices, threads = jax.local_device_count(), _threads()
+        devices, threads = jax.local_device_count(), cpu_threads()
         on_each = math.ceil(count(each) / devices)
         if wanted:
             return devices * min(on_each, math.ceil(wanted / devices))
         memory = device_memory()
         if memory is None:
             rounds = math.ceil(on_each * max(rows, 1) / _CPU_ROWS / threads)
-            pairs = math.ceil(on_each / (rounds * threads * _CPU_SIDE_BY_SIDE))
-            return devices * min(count(each), pairs * _CPU_SIDE_BY_SIDE)
+            group = min(self.side_by_side, max(math.ceil(on_each / threads), 2))
+            groups = math.ceil(on_each / (rounds * threads * group))
+            return devices * min(count(each), groups * group)
         needed = _bytes_needed(self, _Signature.of(each, shared, devices * on_each))
         return devices * math.ceil(on_each / math.ceil(needed / memory))
 
@@ -142,8 +148,9 @@ class _Signature(NamedTuple):
 @lru_cache(_PROGRAMS_KEPT)
 def _compiling(program: OverMembers, signature: _Signature) -> Future:
     options = {"xla_backend_optimization_level": 0} if program.is_brief and on_cpu() else {}
-    thread = ThreadPoolExecutor(1)
-    compiling = thread.submit(signature.traced(program).lower().compile, options)
+    thread, lowered = ThreadPoolExecutor(1), signature.traced(program).lower()
+    libraries = ThreadpoolController()  # lowering has loaded those that the program calls
+    compiling = thread.submit(lambda: (lowered.compile(options), libraries))
     thread.shutdown(wait=False)
     return compiling
 
@@ -181,7 +188,7 @@ def _empty_for(members: int, leaf: np.ndarray) -> np.ndarray:
     return np.empty((members, *leaf.shape[1:]), leaf.dtype)
 
 
-def _threads() -> int:
+def cpu_threads() -> int:
     if not on_cpu() or jax.local_device_count() > 1:
         return 1
     # On a cluster, a job's affinity is smaller than the node.
