@@ -2,7 +2,7 @@
 
 Usage: python experiments/generate_p_shell.py WORKERS [SHARE/SHARES]
 
-Each worker takes one core and up to 6 GB. With 2/3, this machine takes the second of every three
+Each worker takes one core and up to 9 GB. With 2/3, this machine takes the second of every three
 parts, so that three machines can fill one folder.
 """
 

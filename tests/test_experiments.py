@@ -14,12 +14,12 @@ import pytest
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.fewbody import paper_grid
-from nucjax.ncsm.paper.training import PAPER
+from nucjax.ncsm.paper.training import PAPER, PROTOCOLS
 from nucjax.pshell import dataset, runs
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.nuclei import find_ground_state
-from nucjax.studies import coverage, held_out, known, solver_checks, survey
+from nucjax.studies import coverage, known, solver_checks, survey
 from nucjax.studies.figures import ncsm_paper
 from nucjax.table import COLUMNS, SERIES
 
@@ -29,8 +29,10 @@ FOLDER = Path(__file__).parents[1] / "experiments"
 @pytest.fixture(autouse=True)
 def toy_protocols(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    for module in (held_out, survey, ncsm_paper):
-        monkeypatch.setattr(module, "PAPER", PAPER._replace(samples=(5120, 512, 512), epochs=1))
+    short = PAPER._replace(samples=(5120, 512, 512), epochs=1)
+    monkeypatch.setitem(PROTOCOLS, "paper", short)
+    monkeypatch.setattr(survey, "PAPER", short)
+    monkeypatch.setattr(ncsm_paper, "PAPER", short)
 
 
 @pytest.fixture

@@ -81,7 +81,7 @@ def train_extrapolator(
     whitening = Whitening.of(*sets[0])
     training, development, validation = (whitening.apply(*raw) for raw in sets)
     # A threshold belongs to the full run on the shipped sequences.
-    is_full = not data and protocol._replace(members=PAPER.members) in PROTOCOLS.values()
+    is_full = not data and protocol._replace(members=PAPER.members) in (PAPER, FAST)
     threshold = THRESHOLDS_MEV[mode].get(filter) if is_full else None
     fit = ensemble.train(
         ensemble.MLP(MODES[mode].layers[1:]),
