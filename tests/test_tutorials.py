@@ -19,6 +19,7 @@ def words(text):
 def test_a_page_runs_and_shows_its_real_output(page, tmp_path):
     shown, fresh = page.read_text(encoding="utf-8"), rerun.rerun(page, tmp_path)
     assert words(fresh) == words(shown)
+    assert fresh == shown or page.name != "README.md"  # it reads a shipped table
     # Solvers and training round differently on other processors.
     numbers = [np.array(re.findall(NUMBER, text), float) for text in (fresh, shown)]
     np.testing.assert_allclose(*numbers, rtol=0.002, atol=0.11)
@@ -26,9 +27,14 @@ def test_a_page_runs_and_shows_its_real_output(page, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["README.md", "CONTRIBUTING.md"])
-def test_links_outside_the_site_lead_to_files(name):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", (rerun.ROOT / name).read_text(encoding="utf-8"))
-    assert targets and all((rerun.ROOT / target).is_file() for target in targets)
+def test_links_outside_the_site_lead_somewhere(name):
+    text = (rerun.ROOT / name).read_text(encoding="utf-8")
+    links = re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", text)
+    assert links
+    for target, anchor in links:
+        headings = re.findall(r"^#+ (.*)", (rerun.ROOT / target).read_text("utf-8"), re.MULTILINE)
+        slugs = [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
+        assert anchor in ("", *slugs), (target, anchor)
 
 
 def test_the_reference_lists_every_public_name():
