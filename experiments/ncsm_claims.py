@@ -4,6 +4,7 @@ from pathlib import Path
 
 import typer
 
+from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.studies import known, scoring
 from nucjax.studies.survey import survey
 
@@ -15,8 +16,8 @@ def main(real_tables: Path, models: Path = Path("filter-models"), members: int =
     real = known.real_tables(real_tables)
     sets = {
         "Reserved families": known.reserved_tables(),
-        "Real tables, A <= 4": real[~known.is_p_shell(real)],
-        "Real tables, A = 6 to 8": real[known.is_p_shell(real)],
+        "Real tables, A <= 4": real[~is_p_shell(real)],
+        "Real tables, A = 6 to 8": real[is_p_shell(real)],
     }
     for name, table in sets.items():
         cases = known.extrapolated_cases(table, METHODS)

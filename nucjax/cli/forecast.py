@@ -9,7 +9,7 @@ from typer import Option
 
 import nucjax as nj
 from nucjax.cli import options
-from nucjax.cli.options import FIGURE_SUFFIXES, check_writable, chosen_format
+from nucjax.cli.options import checked_outputs, chosen_format
 from nucjax.cli.reading import reading_of
 from nucjax.cli.terminal import emit
 
@@ -40,7 +40,7 @@ def forecast(
     latex: options.Latex = False,
 ) -> None:
     """Predict what runs at a larger Nmax will give."""
-    form = _checked(plot, json=json, csv=csv, latex=latex)
+    form = checked_outputs(plot, json=json, csv=csv, latex=latex)
     with reading_of(files, columns, observable, hw) as (reading, chosen):
         result = nj.forecast(
             reading,
@@ -74,7 +74,7 @@ def backtest(
     latex: options.Latex = False,
 ) -> None:
     """Forecast a table's larger Nmax from its smaller ones, and show how each method did."""
-    form = _checked(plot, json=json, csv=csv, latex=latex)
+    form = checked_outputs(plot, json=json, csv=csv, latex=latex)
     with reading_of(files, columns, observable, hw) as (reading, chosen):
         result = nj.backtest(
             reading,
@@ -126,13 +126,6 @@ def plan(
     emit((output.RECORDS | {"text": forecast_text.of_plan})[form](runs))
     notes = (str(each.message) for each in caught or () if each.category is nj.InputWarning)
     output.warn([text for text in notes if text not in reading.warnings])
-
-
-def _checked(plot: Path | None, **flags: bool) -> str:
-    form = chosen_format(**flags)
-    if plot:
-        check_writable(plot, FIGURE_SUFFIXES)
-    return form
 
 
 def _show(

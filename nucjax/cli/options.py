@@ -69,3 +69,11 @@ def parse_frequencies(text: str) -> list[float]:
         return [float(part) for part in text.replace(",", " ").split()]
     except ValueError:
         raise InputError(f"--hw {text!r} is not a list of numbers. Write it as 16,20,24.") from None
+
+
+def checked_outputs(plot: Path | None, **flags: bool) -> str:
+    """The `chosen_format`, once the figure is known to be writable."""
+    form = chosen_format(**flags)
+    if plot:
+        check_writable(plot, FIGURE_SUFFIXES)
+    return form

@@ -6,15 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import nucjax as nj
-from nucjax.cli.options import (
-    FIGURE_SUFFIXES,
-    Csv,
-    Json,
-    Latex,
-    Plot,
-    check_writable,
-    chosen_format,
-)
+from nucjax.cli.options import Csv, Json, Latex, Plot, checked_outputs
 
 AcceptSurprises = Annotated[
     bool, Option("--accept-surprises", help="Take radii of --data that lie far from the model.")
@@ -54,9 +46,7 @@ def radius(
         raise nj.InputError("Give either a NUCLEUS such as 52Ca, an element, or --all.")
     if measure_next is not None and quantity.lower() != "radius":
         raise nj.InputError("--measure-next ranks radii or isotope shifts. Omit --quantity.")
-    form = chosen_format(json=json, csv=csv, latex=latex)
-    if plot:
-        check_writable(plot, FIGURE_SUFFIXES)
+    form = checked_outputs(plot, json=json, csv=csv, latex=latex)
     from nucjax.cli import output, radius_text
 
     options: dict[str, Any] = {"model": model or "default", "reference": reference, "data": data}

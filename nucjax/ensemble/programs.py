@@ -77,9 +77,7 @@ class Programs:
         self._member = replace(member, gpu_kernel=gpu_kernel)
         self._identity = (object() if tracing.calls_python(traced) else self.digest, gpu_kernel)
 
-    def compile_side_by_side(
-        self, attempts: Attempts, state: Leaves, params: Leaves | None
-    ) -> None:
+    def start_compiling(self, attempts: Attempts, state: Leaves, params: Leaves | None) -> None:
         """Start to compile `init` and `epochs`, so that neither waits for the other."""
         if jax.process_count() == 1:
             for call in (self._init(attempts, params), self._epochs(attempts, state, range(0))):

@@ -121,7 +121,7 @@ class Run(NamedTuple):
         attempts, places = (chosen, self.failures[chosen]), self._places(chosen)
         state = take(self.state, places)
         if not numbers.start:
-            programs.compile_side_by_side(attempts, state, params)
+            programs.start_compiling(attempts, state, params)
             state = programs.init(attempts, params)
         state, history = programs.epochs(attempts, state, numbers, report)
         put(self.state, places, state)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from nucjax import pretrained
 from nucjax.modelfile import load_model, save_model
+from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.studies import differences, known, p_shell, scoring
 from nucjax.table import COLUMNS, HAMILTONIAN, MOMENTS
 
@@ -32,10 +33,10 @@ def reserved_scores(every: int = 1) -> Iterator[tuple[str, pd.DataFrame]]:
     table = _some_forces(p_shell.reserved_tables(), every)
     cases = p_shell.gap_cases(table, ["default", "exponential"])
     yield "Reserved p-shell energies, in gaps", p_shell.gap_scores(cases)
-    radii = table[known.is_p_shell(table) & table["observable"].isin(["rp", "rn"])]
+    radii = table[is_p_shell(table) & table["observable"].isin(["rp", "rn"])]
     cases = known.extrapolated_cases(radii.dropna(subset="limit"), sizes=p_shell.SIZES)
     yield "Reserved p-shell radii", scoring.interval_scores(cases)
-    yield from _forecasts("Reserved p-shell", table[known.is_p_shell(table)])
+    yield from _forecasts("Reserved p-shell", table[is_p_shell(table)])
     yield "Reserved p-shell differences", differences.scores(table, p_shell.SIZES, p_shell=True)
 
 
@@ -57,9 +58,9 @@ def _forecasts(name: str, table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFra
 
 def real_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     energies = known.extrapolated_cases(known.real_tables(folder), _METHODS)
-    is_p_shell = known.is_p_shell(energies)
-    yield "Real energies, A <= 4", scoring.interval_scores(energies[~is_p_shell])
-    yield "Real energies, A = 6 to 8", scoring.interval_scores(energies[is_p_shell])
+    is_heavy = is_p_shell(energies)
+    yield "Real energies, A <= 4", scoring.interval_scores(energies[~is_heavy])
+    yield "Real energies, A = 6 to 8", scoring.interval_scores(energies[is_heavy])
     each = energies[energies["method"] == "default"].set_index([*HAMILTONIAN, "nmax"])
     misses = each[["value", "low95", "high95"]].sub(each["limit"], axis=0)
     yield "Each real energy of the default, less its limit", 1000 * misses

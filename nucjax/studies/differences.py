@@ -8,6 +8,7 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.estimates import Estimates
+from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.registry import Model
 from nucjax.notation import fragments
@@ -46,7 +47,7 @@ def scores(
     for kind, requests in KINDS.items():
         if found := [known.cases(x, sizes=sizes) for x in _results(table, model, requests)]:
             cases = pd.concat(found).dropna(subset=["limit", "value"])
-            rows[kind] = _score(cases[known.is_p_shell(cases) == p_shell], apart)
+            rows[kind] = _score(cases[is_p_shell(cases) == p_shell], apart)
     return pd.DataFrame.from_dict({x: row for x, row in rows.items() if row}, "index")
 
 

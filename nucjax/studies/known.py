@@ -10,7 +10,6 @@ from nucjax import pretrained
 from nucjax.estimates import Estimates
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.registry import Model
-from nucjax.nuclide import parse_nuclide
 from nucjax.readers.reading import read_ncsm
 from nucjax.table import COLUMNS, HAMILTONIAN, SERIES
 
@@ -37,10 +36,6 @@ def real_tables(folder: str | Path, radii: bool = False) -> pd.DataFrame:
     limits = limits.assign(scored_up_to=source.fillna(np.inf) - 4)
     files = {Path(folder, f"{row.nucleus}_{row.interaction}.csv") for row in limits.itertuples()}
     return read_ncsm(sorted(files)).merge(limits[[*SERIES, "limit", "limit_error", "scored_up_to"]])
-
-
-def is_p_shell(table: pd.DataFrame) -> pd.Series:
-    return table["nucleus"].map(lambda name: parse_nuclide(name).A > 4)
 
 
 def sample(table: pd.DataFrame, every: int) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from nucjax.estimates import Estimates
+from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.forecast import backtest
 from nucjax.ncsm.registry import Model
 from nucjax.pshell import dataset
@@ -27,14 +28,12 @@ def reserved_tables() -> pd.DataFrame:
 def real_tables(folder: Path) -> pd.DataFrame:
     """Every variational table beyond A = 4 in NUCLEUS_INTERACTION.csv, with or without a limit."""
     table = read_ncsm([x for x in sorted(folder.glob("*_*.csv")) if not x.stem.endswith("_ls")])
-    return table[known.is_p_shell(table)]
+    return table[is_p_shell(table)]
 
 
 def gap_cases(table: pd.DataFrame, methods: Sequence[Model]) -> pd.DataFrame:
     """`gap` runs from the lowest computed energy to the limit. Each case has three Nmax."""
-    table = table[known.is_p_shell(table) & (table["observable"] == "energy")].dropna(
-        subset="limit"
-    )
+    table = table[is_p_shell(table) & (table["observable"] == "energy")].dropna(subset="limit")
     cases = known.extrapolated_cases(table, methods, SIZES).dropna(subset="bound")
     gap = cases["bound"] - cases["limit"]
     return cases.assign(

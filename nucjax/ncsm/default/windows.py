@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from nucjax.ncsm.series import Series
 from nucjax.nuclide import parse_nuclide
@@ -72,6 +73,15 @@ def mass_of(nucleus: str) -> int:
 
 def realm_of(mass: np.ndarray) -> np.ndarray:
     return np.select([mass == 0, mass <= 4], [UNNAMED, FEW_BODY], P_SHELL)
+
+
+def masses_of(table: pd.DataFrame) -> np.ndarray:
+    nuclei = table["nucleus"]
+    return nuclei.map({name: mass_of(name) for name in nuclei.unique()}).to_numpy()
+
+
+def is_p_shell(table: pd.DataFrame) -> pd.Series:
+    return pd.Series(realm_of(masses_of(table)) == P_SHELL, table.index)
 
 
 def sizes_up_to(nmax: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from nucjax.ncsm.default.windows import (
     SHORTEST,
     USUAL_NMAX,
     Windows,
-    mass_of,
+    masses_of,
     sizes_up_to,
 )
 from nucjax.ncsm.rounding import FINEST
@@ -149,7 +149,7 @@ def _systems(table: pd.DataFrame, observables: list[str]) -> Systems:
         np.dstack([at(labels.assign(nmax=column)) for column in sizes.T])
         for sizes in (sizes_up_to(nmax), nmax[:, None] + 2 * AHEAD)
     )
-    mass = labels["nucleus"].map({x: mass_of(x) for x in labels["nucleus"].unique()}).to_numpy()
+    mass = masses_of(labels)
     noise, names = np.full(values.shape[:2], FINEST), labels["observable"].to_numpy("U6")
     windows = Windows(values, grid.columns.to_numpy(), nmax, noise, mass, names, np.nan * nmax)
     initial = labels["state"].str.split(ARROW).str[0]

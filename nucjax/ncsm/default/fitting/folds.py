@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nucjax.ncsm.default.fitting.examples import Examples
-from nucjax.ncsm.default.windows import mass_of
+from nucjax.ncsm.default.windows import is_p_shell
 
 _BARE = "chiral"
 
@@ -44,6 +44,4 @@ FOLDS = (
 
 def _is_bare_p_shell(cases: Examples) -> np.ndarray:
     # By the nucleus's name, since some windows hide its mass from the networks.
-    nuclei = cases.labels["nucleus"]
-    is_heavy = nuclei.map({x: mass_of(x) > 4 for x in nuclei.unique()})
-    return (is_heavy & (cases.labels["family"] == _BARE)).to_numpy()
+    return (is_p_shell(cases.labels) & (cases.labels["family"] == _BARE)).to_numpy()

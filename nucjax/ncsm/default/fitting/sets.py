@@ -10,7 +10,7 @@ import pandas as pd
 from nucjax import pretrained
 from nucjax.errors import InputError
 from nucjax.ncsm.default.kinds import MOMENTS, Kind
-from nucjax.ncsm.default.windows import P_SHELL, mass_of, realm_of
+from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.pshell import dataset
 from nucjax.readers.reading import Source, file_names, read_strictly
 from nucjax.table import ARROW, POWERS_OF_RADIUS
@@ -22,7 +22,7 @@ class TrainingSets:
     def __init__(self, data: Sequence[Source]) -> None:
         self._data, heavier = data, dataset.read_training()
         # The wide set covers the fragments of the p-shell set, with better limits.
-        tables = [pd.read_csv(pretrained.WIDE_SET), heavier[_is_p_shell(heavier)], *_own(data)]
+        tables = [pd.read_csv(pretrained.WIDE_SET), heavier[is_p_shell(heavier)], *_own(data)]
         self._table = pd.concat(tables, ignore_index=True)
         self.families = sorted(self._table["family"].unique())
 
@@ -31,8 +31,8 @@ class TrainingSets:
         table = self._table
         if kind is MOMENTS:
             table = pd.concat([table, _squared_radii(table), _ratios(table)], ignore_index=True)
-        is_p_shell = _is_p_shell(table)
-        return table[~is_p_shell], table[is_p_shell]
+        is_heavy = is_p_shell(table)
+        return table[~is_heavy], table[is_heavy]
 
     def as_record(self) -> dict[str, Any]:
         return {
@@ -47,14 +47,9 @@ def digest() -> str:
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
-def _is_p_shell(table: pd.DataFrame) -> pd.Series:
-    masses = table["nucleus"].map({name: mass_of(name) for name in table["nucleus"].unique()})
-    return pd.Series(realm_of(masses.to_numpy()) == P_SHELL, table.index)
-
-
 def _squared_radii(table: pd.DataFrame) -> pd.DataFrame:
     """They converge as quadrupole moments do, and reach larger Nmax and exact limits."""
-    is_own = table["observable"] == _is_p_shell(table).map({True: "rp", False: "rm"})
+    is_own = table["observable"] == is_p_shell(table).map({True: "rp", False: "rm"})
     radii = table[is_own]
     return radii.assign(
         observable="r2",
