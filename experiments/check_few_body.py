@@ -8,7 +8,7 @@ import sys
 import pandas as pd
 
 from nucjax.fewbody import wide_set
-from nucjax.studies import solver_checks as checks
+from studies import solver_checks as checks
 
 match sys.argv[1:]:
     case ["flow"]:

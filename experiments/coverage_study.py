@@ -6,7 +6,7 @@ import pandas as pd
 import typer
 
 from nucjax import pretrained
-from nucjax.studies import coverage, known
+from studies import coverage, known
 
 
 def main(out: Path, every: int = 1, model: str = "default"):

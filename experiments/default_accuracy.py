@@ -5,8 +5,8 @@ from pathlib import Path
 
 import typer
 
-from nucjax.models import MODELS
-from nucjax.studies import default_report
+from nucjax.models.catalogue import MODELS
+from studies import default_report
 
 
 def main(real_tables: Path, every: int = 1, store: bool = True):

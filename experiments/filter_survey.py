@@ -5,9 +5,9 @@ from pathlib import Path
 import typer
 
 from nucjax.cli.terminal import progress_bar
-from nucjax.figures.plot import save_figure
-from nucjax.studies.figures.ncsm_paper import survey_figure
-from nucjax.studies.survey import survey
+from nucjax.reporting.figures.plot import save_figure
+from studies.figures.ncsm_paper import survey_figure
+from studies.survey import survey
 
 
 def main(

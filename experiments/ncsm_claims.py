@@ -5,8 +5,8 @@ from pathlib import Path
 import typer
 
 from nucjax.ncsm.default.windows import is_p_shell
-from nucjax.studies import known, scoring
-from nucjax.studies.survey import survey
+from studies import known, scoring
+from studies.survey import survey
 
 METHODS = ["diff", "abs", "abs-per-nucleon", "exponential", "infrared"]
 

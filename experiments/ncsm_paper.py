@@ -8,12 +8,12 @@ import typer
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.estimates import Estimates
-from nucjax.figures.plot import save_figure
 from nucjax.nuclide import parse_nuclide
-from nucjax.studies import known, scoring
-from nucjax.studies.figures import ncsm_paper
-from nucjax.studies.survey import survey
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.figures.plot import save_figure
+from studies import known, scoring
+from studies.figures import ncsm_paper
+from studies.survey import survey
 
 TABLES = Path(__file__).parents[1] / "docs" / "results"
 

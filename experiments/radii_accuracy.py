@@ -4,7 +4,7 @@ import pandas as pd
 import typer
 
 from nucjax.radii.process.training import measurements_in_range
-from nucjax.studies import radii_validation as validation
+from studies import radii_validation as validation
 
 
 def main(models: list[str], forward: bool = True, held_out: bool = True, toy: bool = False):

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import typer
 
-from nucjax.figures.plot import save_figure
 from nucjax.radii.features import INPUT_SETS
-from nucjax.studies import radii_paper as paper
-from nucjax.studies.figures import radii_paper
+from nucjax.reporting.figures.plot import save_figure
+from studies import radii_paper as paper
+from studies.figures import radii_paper
 
 
 def main(out: Path, seeds: int = 20, toy: bool = False):

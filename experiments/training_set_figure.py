@@ -6,10 +6,10 @@ import pandas as pd
 import typer
 
 from nucjax import pretrained
-from nucjax.figures.plot import save_figure
 from nucjax.pshell import dataset
-from nucjax.studies import known
-from nucjax.studies.figures.training_set import convergence_shapes
+from nucjax.reporting.figures.plot import save_figure
+from studies import known
+from studies.figures.training_set import convergence_shapes
 
 
 def main(real_tables: Path, figure: Path):

@@ -7,9 +7,6 @@ from nucjax.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
     from nucjax import ensemble
-    from nucjax.estimates import Estimates
-    from nucjax.figures.plot import plot
-    from nucjax.measured import with_experiment
     from nucjax.ncsm.extrapolate import extrapolate
     from nucjax.ncsm.forecast import backtest, forecast
     from nucjax.ncsm.plan import plan
@@ -18,6 +15,9 @@ if TYPE_CHECKING:
     from nucjax.radii.planning import measure_next
     from nucjax.radii.predict import charge_radius
     from nucjax.readers.reading import read_ncsm
+    from nucjax.reporting.estimates import Estimates
+    from nucjax.reporting.figures.plot import plot
+    from nucjax.reporting.measured import with_experiment
     from nucjax.solver.solve import solve
 
     __version__: str
@@ -45,7 +45,7 @@ __all__ = [
 
 # Imported on first use: JAX and pandas take seconds to load.
 _HOMES = {
-    "Estimates": "nucjax.estimates",
+    "Estimates": "nucjax.reporting.estimates",
     "extrapolate": "nucjax.ncsm.extrapolate",
     "charge_radius": "nucjax.radii.predict",
     "forecast": "nucjax.ncsm.forecast",
@@ -56,10 +56,10 @@ _HOMES = {
     "measure_next": "nucjax.radii.planning",
     "mirror_difference": "nucjax.radii.derived",
     "odd_even_staggering": "nucjax.radii.derived",
-    "plot": "nucjax.figures.plot",
+    "plot": "nucjax.reporting.figures.plot",
     "read_ncsm": "nucjax.readers.reading",
     "solve": "nucjax.solver.solve",
-    "with_experiment": "nucjax.measured",
+    "with_experiment": "nucjax.reporting.measured",
 }
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nucjax.estimates import Basis, Estimates
+from nucjax.reporting.estimates import Basis, Estimates
 
 UNITS = {"energy": "MeV", "excitation": "MeV", "q": "e fm^2", "be2": "e^2 fm^4"}
 UNITS |= {"mu": "nuclear magnetons"}

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from nucjax.estimates import Basis, Collector, count_peaks, normal_draws, summarise
-from nucjax.notation import with_uncertainty
+from nucjax.reporting.estimates import Basis, Collector, count_peaks, normal_draws, summarise
+from nucjax.reporting.notation import with_uncertainty
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,9 @@ from nucjax.pshell import dataset, runs
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.nuclei import find_ground_state
-from nucjax.studies import coverage, known, solver_checks, survey
-from nucjax.studies.figures import ncsm_paper
 from nucjax.table import COLUMNS, SERIES
+from studies import coverage, known, solver_checks, survey
+from studies.figures import ncsm_paper
 
 FOLDER = Path(__file__).parents[1] / "experiments"
 

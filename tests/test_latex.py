@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nucjax.latex import latex_text
+from nucjax.reporting.latex import latex_text
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 import nucjax as nj
-from nucjax import modelfile, pretrained
+from nucjax import pretrained
 from nucjax.errors import LibraryError
-from nucjax.modelfile import StoredModel, load_model, save_model
-from nucjax.models import MODELS, TRAINABLE
+from nucjax.models import modelfile
+from nucjax.models.catalogue import MODELS, TRAINABLE
+from nucjax.models.modelfile import StoredModel, load_model, save_model
 
 
 def test_each_listed_model_has_its_code_and_each_shipped_file_is_listed():

@@ -6,7 +6,7 @@ import optax
 import pytest
 
 import nucjax as nj
-from nucjax.modelfile import StoredModel, save_model
+from nucjax.models.modelfile import StoredModel, save_model
 
 
 def values(model, encoded):

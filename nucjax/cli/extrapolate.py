@@ -18,7 +18,7 @@ from nucjax.cli.options import (
 )
 from nucjax.cli.reading import reading_of
 from nucjax.cli.terminal import emit, note
-from nucjax.models import choices
+from nucjax.models.catalogue import choices
 
 
 def extrapolate(
@@ -71,7 +71,7 @@ def extrapolate(
     if kind is not None:
         if not plot:
             raise nj.InputError("--kind chooses a figure. Name its file too, as in --plot 6Li.pdf.")
-        from nucjax.figures.plot import checked_kind
+        from nucjax.reporting.figures.plot import checked_kind
 
         checked_kind(kind)
     with reading_of(files or [pretrained.EXAMPLE], columns, observable, hw) as (reading, chosen):
@@ -88,7 +88,7 @@ def extrapolate(
     from nucjax.cli import extrapolation_text, output
 
     if experiment:
-        from nucjax.measured import with_experiment
+        from nucjax.reporting.measured import with_experiment
 
         result = with_experiment(result)
     output.show(result, form, extrapolation_text.as_text, interval)

@@ -5,9 +5,15 @@ from collections.abc import Iterator
 import pandas as pd
 
 from nucjax.cli.output import aligned
-from nucjax.estimates import Estimates
 from nucjax.ncsm.method import is_impossible, listed
-from nucjax.notation import as_measured, as_percentage, chance_of_binding, with_uncertainty, written
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.notation import (
+    as_measured,
+    as_percentage,
+    chance_of_binding,
+    with_uncertainty,
+    written,
+)
 from nucjax.table import SERIES, title
 
 # Below this probability for either answer, the text leaves open whether a state is bound.

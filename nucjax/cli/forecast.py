@@ -14,8 +14,8 @@ from nucjax.cli.reading import reading_of
 from nucjax.cli.terminal import emit
 
 if TYPE_CHECKING:
-    from nucjax.estimates import Estimates
     from nucjax.readers.reading import Reading
+    from nucjax.reporting.estimates import Estimates
 
 Forecasters = Annotated[
     list[str] | None,

@@ -6,8 +6,8 @@ import pandas as pd
 
 from nucjax.cli.extrapolation_text import title_of
 from nucjax.cli.output import aligned
-from nucjax.estimates import Estimates
-from nucjax.notation import written
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.notation import written
 from nucjax.table import SERIES
 
 _NO_CHANGE = "last value"

@@ -8,7 +8,7 @@ from typer import Argument
 
 from nucjax.cli.options import Json
 from nucjax.cli.terminal import emit, note
-from nucjax.models import DEFAULTS, MODELS, TRAINABLE, Task, find_model
+from nucjax.models.catalogue import DEFAULTS, MODELS, TRAINABLE, Task, find_model
 
 _UNITS = {"kev": "(keV)", "mev": "(MeV)", "fm": "(fm)"}
 _COMMANDS: dict[Task, str] = {"extrapolation": "extrapolate", "radius": "radius"}
@@ -35,7 +35,7 @@ def _record(name: str) -> dict[str, Any]:
     about = {"model": model.name, "task": model.task, "summary": model.summary}
     if path is None:
         return about
-    from nucjax.modelfile import load_model
+    from nucjax.models.modelfile import load_model
 
     return about | load_model(path).record
 

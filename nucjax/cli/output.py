@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from nucjax.cli.terminal import emit, note
-from nucjax.estimates import Estimates
+from nucjax.reporting.estimates import Estimates
 from nucjax.table import SERIES, title
 
 _MOST_NAMED = 6
@@ -39,7 +39,7 @@ def warn(warnings: Sequence[str]) -> None:
 
 
 def draw(result: Estimates, path: Path, kind: str | None = None) -> None:
-    from nucjax.figures.plot import plot, save_figure  # Matplotlib is slow to import
+    from nucjax.reporting.figures.plot import plot, save_figure  # Matplotlib is slow to import
 
     save_figure(plot(result, kind), path)
     note(f"Wrote {path}.")

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from nucjax.estimates import Estimates
-from nucjax.notation import with_uncertainty
 from nucjax.radii.quantities import TITLES
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.notation import with_uncertainty
 
 
 def as_text(result: Estimates) -> str:

@@ -9,7 +9,7 @@ from nucjax.cli.info import describe
 from nucjax.cli.options import check_writable
 from nucjax.cli.radius import AcceptSurprises
 from nucjax.cli.terminal import emit, note, progress_bar
-from nucjax.models import MODELS, TRAINABLE
+from nucjax.models.catalogue import MODELS, TRAINABLE
 
 
 def train(
@@ -54,7 +54,7 @@ def train(
         options |= {"members": None, "seed": None}
     given = {name: value for name, value in options.items() if value}
     from nucjax.ensemble.backends.hosts import join_cluster
-    from nucjax.recipes import train_to_file
+    from nucjax.models.recipes import train_to_file
 
     if distributed:
         join_cluster()

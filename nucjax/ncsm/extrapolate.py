@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from nucjax.estimates import Estimates
 from nucjax.ncsm.jobs import Question, estimates_of
 from nucjax.ncsm.registry import Model
 from nucjax.ncsm.request import Request, Table, named_methods
+from nucjax.reporting.estimates import Estimates
 
 
 def extrapolate(

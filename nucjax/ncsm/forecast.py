@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from nucjax.errors import InputError
-from nucjax.estimates import Estimates
 from nucjax.ncsm.jobs import Question, estimates_of
 from nucjax.ncsm.method import Answer, Forecaster, Method
 from nucjax.ncsm.registry import Model, find_method
 from nucjax.ncsm.request import Methods, Request, Table, named_methods
 from nucjax.ncsm.series import Series
+from nucjax.reporting.estimates import Estimates
 
 LARGEST_TARGET = 500
 # The most steps of Nmax over which a table is tested.

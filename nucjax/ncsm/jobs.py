@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.estimates import Basis, Collector, Estimates
 from nucjax.ncsm.derived.quantity import Answering, Quantity, size_of, state_of
 from nucjax.ncsm.method import Answer, Method, is_impossible
 from nucjax.ncsm.registry import CLASSICAL
 from nucjax.ncsm.series import Series
+from nucjax.reporting.estimates import Basis, Collector, Estimates
 from nucjax.table import STATE, UNITS
 
 Item = TypeVar("Item")

@@ -2,7 +2,7 @@
 
 import os
 
-from nucjax.models import MODELS, find_model
+from nucjax.models.catalogue import MODELS, find_model
 from nucjax.ncsm.method import Method
 
 Model = str | os.PathLike

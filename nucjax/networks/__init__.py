@@ -3,7 +3,7 @@
 import os
 
 from nucjax.errors import InputError
-from nucjax.models import MODELS, find_model
+from nucjax.models.catalogue import MODELS, find_model
 from nucjax.networks.network import Network
 
 

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 from nucjax import ensemble
 from nucjax.errors import InputError
-from nucjax.models import Found
+from nucjax.models.catalogue import Found
 from nucjax.ncsm import selection
 from nucjax.ncsm.checks import check_series
 from nucjax.ncsm.default import trainable

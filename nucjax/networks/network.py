@@ -13,8 +13,8 @@ import pandas as pd
 
 from nucjax import ensemble
 from nucjax.errors import InputError
-from nucjax.modelfile import StoredModel, save_model
-from nucjax.models import Found
+from nucjax.models.catalogue import Found
+from nucjax.models.modelfile import StoredModel, save_model
 
 # The part of a record that still holds with other weights.
 _LASTING = ("model", "architecture", "scaling")

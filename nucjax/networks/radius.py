@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nucjax.models import Found
+from nucjax.models.catalogue import Found
 from nucjax.networks.network import Encoded, Network, joined, linear
 from nucjax.radii import compilation, data
 from nucjax.radii.network.model import DropoutModel

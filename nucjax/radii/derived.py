@@ -6,9 +6,9 @@ partners lie outside the model's range are left out.
 
 from typing import Any
 
-from nucjax.estimates import Estimates
 from nucjax.radii.predict import Models, charge_radius
 from nucjax.radii.selection import Names
+from nucjax.reporting.estimates import Estimates
 
 
 def odd_even_staggering(nuclei: Names, model: Models = "default", **options: Any) -> Estimates:

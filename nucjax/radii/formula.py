@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import ndtri
 
-from nucjax.estimates import LEVELS, location_scale_statistics
 from nucjax.radii import data
 from nucjax.radii.features import formula_radius
 from nucjax.radii.model import RadiusDraws
+from nucjax.reporting.estimates import LEVELS, location_scale_statistics
 
 _DRAWS = 1000
 

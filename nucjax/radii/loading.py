@@ -2,7 +2,7 @@
 
 import os
 
-from nucjax.models import find_model
+from nucjax.models.catalogue import find_model
 from nucjax.radii.model import RadiusModel
 
 Model = str | os.PathLike

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from nucjax.errors import InputError
-from nucjax.models import unusable
+from nucjax.models.catalogue import unusable
 from nucjax.nuclide import Nuclide
 from nucjax.radii import data
 

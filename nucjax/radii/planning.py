@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from nucjax.errors import InputError
-from nucjax.estimates import Estimates
 from nucjax.nuclide import Nuclide
 from nucjax.radii.loading import Model
 from nucjax.radii.model import check_range, some_names
@@ -13,6 +12,7 @@ from nucjax.radii.predict import Sources, inform, predict
 from nucjax.radii.process.model import ProcessModel
 from nucjax.radii.quantities import parse_quantity
 from nucjax.radii.selection import Name, Names, select
+from nucjax.reporting.estimates import Estimates
 
 MOST_PICKS = 10
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nucjax.errors import InputError
-from nucjax.estimates import STATISTICS, Basis, Estimates, summarise
 from nucjax.nuclide import SYMBOLS, Nuclide
 from nucjax.radii import compilation
 from nucjax.radii import data as tables
@@ -17,6 +16,7 @@ from nucjax.radii.model import RadiusModel, check_range, in_range, some_names
 from nucjax.radii.own.reader import Source, read_own
 from nucjax.radii.quantities import TITLES, Quantity, parse_quantity
 from nucjax.radii.selection import Name, Names, Selection, select
+from nucjax.reporting.estimates import STATISTICS, Basis, Estimates, summarise
 
 Models = Model | Iterable[Model]
 Sources = Source | Iterable[Source] | None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import nucjax as nj
-from nucjax.modelfile import StoredModel, load_model, save_model
+from nucjax.models.modelfile import StoredModel, load_model, save_model
 
 MODEL = StoredModel({"params": {"layer": {"kernel": np.arange(6.0).reshape(2, 3)}}}, {"seed": 3})
 

@@ -8,14 +8,14 @@ from scipy.special import ndtri
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
-from nucjax.modelfile import StoredModel, load_model, save_model
-from nucjax.models import MODELS
+from nucjax.models.catalogue import MODELS
+from nucjax.models.modelfile import StoredModel, load_model, save_model
 from nucjax.ncsm.default import calibration, correlation
 from nucjax.ncsm.default.fitting import sets, training
 from nucjax.ncsm.default.kinds import ENERGIES
 from nucjax.pshell import dataset
 from nucjax.pshell.families import TRAINING_FAMILIES
-from nucjax.studies import default_report, known
+from studies import default_report, known
 
 ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
 FREQUENCIES = (14, 16, 20, 24, 28)

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.modelfile import StoredModel, load_model, save_model
-from nucjax.models import MODELS
+from nucjax.models.catalogue import MODELS
+from nucjax.models.modelfile import StoredModel, load_model, save_model
 from nucjax.ncsm.paper.frequencies import choose_frequencies
 
 

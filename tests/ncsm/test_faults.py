@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.ncsm.rounding import resolution
-from nucjax.studies import coverage, known
+from studies import coverage, known
 
 FREQUENCIES = (12, 14, 16, 20, 24, 28)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli import forecast_text
-from nucjax.studies import p_shell
+from studies import p_shell
 
 ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
 

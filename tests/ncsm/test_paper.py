@@ -7,10 +7,10 @@ import pytest
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
-from nucjax.modelfile import StoredModel, load_model, save_model
-from nucjax.models import MODELS
-from nucjax.studies import scoring, survey
-from nucjax.studies.figures import ncsm_paper
+from nucjax.models.catalogue import MODELS
+from nucjax.models.modelfile import StoredModel, load_model, save_model
+from studies import scoring, survey
+from studies.figures import ncsm_paper
 
 
 @pytest.mark.parametrize(("model", "unit"), [("abs", 1), ("abs-per-nucleon", 6)])

@@ -7,8 +7,8 @@ import pytest
 
 import nucjax as nj
 from nucjax import ensemble, pretrained
-from nucjax.modelfile import load_model, save_model
-from nucjax.models import MODELS
+from nucjax.models.catalogue import MODELS
+from nucjax.models.modelfile import load_model, save_model
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.modes import ABS, DIFF, MODES
 from nucjax.ncsm.paper.pool import sample_pool

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import nucjax as nj
-from nucjax.models import MODELS
+from nucjax.models.catalogue import MODELS
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import nucjax as nj
-from nucjax.modelfile import save_model
+from nucjax.models.modelfile import save_model
 from nucjax.radii.own.reader import read_own
 from nucjax.radii.own.updating import add_measurements
 

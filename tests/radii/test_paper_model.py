@@ -5,8 +5,8 @@ import optax
 import pytest
 
 import nucjax as nj
-from nucjax.modelfile import StoredModel, load_model
-from nucjax.models import MODELS
+from nucjax.models.catalogue import MODELS
+from nucjax.models.modelfile import StoredModel, load_model
 from nucjax.radii import data
 from nucjax.radii.features import formula_radius, paper_features
 from nucjax.radii.network import training

@@ -14,7 +14,7 @@ from nucjax.radii.process.likelihood import Objective
 from nucjax.radii.process.measurements import Measurements
 from nucjax.radii.process.terms import starting_kernel
 from nucjax.radii.process.training import measurements_in_range, tabulated, train_process
-from nucjax.studies import radii_validation as validation
+from studies import radii_validation as validation
 
 CHART = data.nuclei_of(data.deformations())
 ROWS = measurements_in_range()

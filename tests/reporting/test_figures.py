@@ -7,8 +7,8 @@ from made_up_results import FREQUENCIES, backtest, computed, result_of, series
 from matplotlib.figure import Figure
 
 import nucjax as nj
-from nucjax.figures.plot import KINDS
-from nucjax.measured import with_experiment
+from nucjax.reporting.figures.plot import KINDS
+from nucjax.reporting.measured import with_experiment
 
 
 def levels_in(axes):

@@ -3,7 +3,7 @@ import pytest
 from made_up_results import result_of, series
 from scipy.constants import physical_constants
 
-from nucjax.measured import with_experiment
+from nucjax.reporting.measured import with_experiment
 
 
 def measured(*arguments, **labels):

@@ -10,8 +10,8 @@ from made_up_results import backtest, result_of, series
 
 import nucjax as nj
 from nucjax.cli.extrapolation_text import as_text
-from nucjax.measured import with_experiment
-from nucjax.notation import with_interval
+from nucjax.reporting.measured import with_experiment
+from nucjax.reporting.notation import with_interval
 
 
 def rows_of(latex):

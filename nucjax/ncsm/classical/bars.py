@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import erf, erfinv
 
-from nucjax.estimates import normal_draws
 from nucjax.ncsm.method import Answer, is_impossible
 from nucjax.ncsm.series import Series
+from nucjax.reporting.estimates import normal_draws
 
 _COPIES = 1000
 _WITHIN_BAR = erf(np.sqrt(0.5))

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import CubicSpline
 
-from nucjax.estimates import normal_draws
 from nucjax.ncsm.classical.bars import propagated
 from nucjax.ncsm.method import Answer, usable_nmax
 from nucjax.ncsm.series import Series
+from nucjax.reporting.estimates import normal_draws
 from nucjax.table import RADII
 
 _LENGTH, _POINTS = 2, 400

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nucjax.errors import InputError
-from nucjax.modelfile import StoredModel
+from nucjax.models.modelfile import StoredModel
 from nucjax.ncsm.default import diagnosis
 from nucjax.ncsm.default.kinds import kind_of
 from nucjax.ncsm.default.outlook import Outlook, candidate_sizes

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from nucjax.estimates import LEVELS
 from nucjax.ncsm.default import diagnosis
 from nucjax.ncsm.default.model import DefaultModel
 from nucjax.ncsm.default.outlook import Outlook
 from nucjax.ncsm.default.views import ANCHOR, ultraviolet_cutoff
 from nucjax.ncsm.default.windows import SHORTEST
 from nucjax.ncsm.series import Series, split_series
+from nucjax.reporting.estimates import LEVELS
 
 # The slots in the order in which the next Nmax should reach them.
 _FIRST_SLOTS, _FURTHER_SLOTS = ANCHOR + np.array([0, 1, -1]), ANCHOR + np.array([2, -2])

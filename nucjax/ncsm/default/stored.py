@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nucjax.modelfile import StoredModel
-from nucjax.models import unusable
+from nucjax.models.catalogue import unusable
+from nucjax.models.modelfile import StoredModel
 from nucjax.ncsm.default import calibration, correlation, network
 from nucjax.ncsm.default.kinds import ENERGIES, KINDS, MOMENTS, Kind
 from nucjax.ncsm.default.network import Layers, Prediction

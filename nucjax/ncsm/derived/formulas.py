@@ -12,8 +12,8 @@ from nucjax.errors import InputError
 from nucjax.ncsm import selection
 from nucjax.ncsm.derived.quantity import Derived, Quantity
 from nucjax.ncsm.series import WIDTH_PER_ERROR, Series, split_series
-from nucjax.notation import fragments
 from nucjax.nuclide import Nuclide, parse_nuclide
+from nucjax.reporting.notation import fragments
 from nucjax.table import ARROW, OBSERVABLES, POWERS_OF_RADIUS, SERIES, title
 
 # The observable of the table that each one needs first.

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nucjax.estimates import equalised
 from nucjax.ncsm.method import Answer, Point
 from nucjax.ncsm.series import Series
+from nucjax.reporting.estimates import equalised
 from nucjax.table import STATE, title
 
 Ask = Callable[[Series], list[Answer]]

@@ -10,14 +10,14 @@ import pandas as pd
 
 from nucjax.dense import relu_network
 from nucjax.errors import InputError
-from nucjax.estimates import count_peaks
-from nucjax.modelfile import StoredModel
-from nucjax.models import unusable
+from nucjax.models.catalogue import unusable
+from nucjax.models.modelfile import StoredModel
 from nucjax.ncsm.method import Answer, listed, usable_nmax
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.frequencies import choose_frequencies
 from nucjax.ncsm.paper.modes import MODES
 from nucjax.ncsm.series import Series
+from nucjax.reporting.estimates import count_peaks
 
 # The samples grow with the cube of this: 10 frequencies give 720 for each network and Nmax.
 MOST_CHOSEN_FREQUENCIES = 10

@@ -14,7 +14,7 @@ from nucjax import ensemble, pretrained
 from nucjax.ensemble.batches import steps_per_epoch
 from nucjax.ensemble.trees import PyTree, count, take
 from nucjax.errors import InputError
-from nucjax.modelfile import StoredModel, provenance
+from nucjax.models.modelfile import StoredModel, provenance
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.modes import MODES, InputMode
 from nucjax.ncsm.paper.pool import sample_pool

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 
 from nucjax import ensemble
-from nucjax.modelfile import StoredModel, weights_fit
-from nucjax.models import unusable
+from nucjax.models.catalogue import unusable
+from nucjax.models.modelfile import StoredModel, weights_fit
 from nucjax.nuclide import parse_nuclide
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
 from nucjax.radii.model import RadiusDraws, check_range, reading_entries

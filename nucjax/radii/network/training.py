@@ -11,7 +11,7 @@ import pandas as pd
 
 from nucjax import ensemble
 from nucjax.ensemble.batches import steps_per_epoch
-from nucjax.modelfile import StoredModel, provenance
+from nucjax.models.modelfile import StoredModel, provenance
 from nucjax.radii import compilation, data
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
 from nucjax.radii.network.model import DropoutModel

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.modelfile import StoredModel, provenance
+from nucjax.models.modelfile import StoredModel, provenance
 from nucjax.nuclide import Nuclide
 from nucjax.radii import compilation, data
 from nucjax.radii.loading import find_radius_model

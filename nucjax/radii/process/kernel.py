@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from nucjax.modelfile import StoredModel
+from nucjax.models.modelfile import StoredModel
 
 Descriptors = Mapping[str, np.ndarray]
 

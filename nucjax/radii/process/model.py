@@ -6,15 +6,15 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import chdtri, stdtrit
 
-from nucjax.estimates import LEVELS, location_scale_statistics
-from nucjax.modelfile import StoredModel
-from nucjax.models import unusable
+from nucjax.models.catalogue import unusable
+from nucjax.models.modelfile import StoredModel
 from nucjax.radii.features import formula_radius
 from nucjax.radii.model import LOWEST_Z, RadiusDraws, reading_entries
 from nucjax.radii.process import kernel
 from nucjax.radii.process.chains import ChainErrors
 from nucjax.radii.process.descriptors import describe, descriptor_names
 from nucjax.radii.process.measurements import Measurements
+from nucjax.reporting.estimates import LEVELS, location_scale_statistics
 
 # An offset and a tilt account for the quoted errors of a chain only to about this factor.
 _ROUGHLY = 1.25

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from nucjax.modelfile import StoredModel, provenance
+from nucjax.models.modelfile import StoredModel, provenance
 from nucjax.radii import compilation, data
 from nucjax.radii.features import formula_radius
 from nucjax.radii.model import LOWEST_Z, in_range

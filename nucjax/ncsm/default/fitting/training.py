@@ -11,7 +11,7 @@ import optax
 
 from nucjax import ensemble
 from nucjax.ensemble.trees import PyTree
-from nucjax.modelfile import StoredModel, provenance
+from nucjax.models.modelfile import StoredModel, provenance
 from nucjax.ncsm.default import trainable
 from nucjax.ncsm.default.fitting import examples
 from nucjax.ncsm.default.fitting.examples import Examples

@@ -5,12 +5,12 @@ import pandas as pd
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from nucjax.figures.radii import draw_chart, draw_magic_numbers, draw_measurements
 from nucjax.nuclide import SYMBOLS
 from nucjax.radii import compilation, data
 from nucjax.radii.features import formula_radius
 from nucjax.radii.network.model import DropoutModel
-from nucjax.studies.radii_paper import predict_by_seed
+from nucjax.reporting.figures.radii import draw_chart, draw_magic_numbers, draw_measurements
+from studies.radii_paper import predict_by_seed
 
 _CHAINS = {20: range(14, 36), 28: range(23, 45), 50: range(55, 88), 82: range(97, 136)}
 

@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from nucjax.estimates import Estimates
-from nucjax.figures import panels
-from nucjax.figures.panels import MARKERS, SHADES, Part, Target, known, method_name, plain
-from nucjax.latex import FREQUENCY, NMAX
-from nucjax.notation import at_largest_nmax
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.figures import panels
+from nucjax.reporting.figures.panels import MARKERS, SHADES, Part, Target, known, method_name, plain
+from nucjax.reporting.latex import FREQUENCY, NMAX
+from nucjax.reporting.notation import at_largest_nmax
 from nucjax.table import STATE
 
 _MOST_NAMED_CURVES = 10

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nucjax import pretrained
-from nucjax.estimates import Estimates
-from nucjax.figures.extrapolation import extrapolation_figure
 from nucjax.ncsm.paper.modes import ABS, DIFF
 from nucjax.ncsm.paper.pool import FILTERS, sample_pool
 from nucjax.ncsm.paper.training import PAPER, draw_sets
-from nucjax.notation import with_uncertainty
-from nucjax.studies.survey import CLASSICAL, METHODS
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.figures.extrapolation import extrapolation_figure
+from nucjax.reporting.notation import with_uncertainty
+from studies.survey import CLASSICAL, METHODS
 
 
 def one_sample(data: pd.DataFrame, frequencies: tuple[float, ...], nmax: int) -> Figure:

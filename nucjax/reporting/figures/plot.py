@@ -6,14 +6,14 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from nucjax.errors import InputError
-from nucjax.estimates import Estimates
-from nucjax.figures.convergence import hw_figure, nmax_figure
-from nucjax.figures.extrapolation import extrapolation_figure
-from nucjax.figures.levels import levels_figure
-from nucjax.figures.nuclei import nuclei_figure
-from nucjax.figures.panels import Target
-from nucjax.figures.radii import chain_figure, chart_figure, radii_figure
 from nucjax.files import written_whole
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.figures.convergence import hw_figure, nmax_figure
+from nucjax.reporting.figures.extrapolation import extrapolation_figure
+from nucjax.reporting.figures.levels import levels_figure
+from nucjax.reporting.figures.nuclei import nuclei_figure
+from nucjax.reporting.figures.panels import Target
+from nucjax.reporting.figures.radii import chain_figure, chart_figure, radii_figure
 
 Drawing = Callable[[Estimates, Target], Figure]
 Kinds = dict[str, Drawing]

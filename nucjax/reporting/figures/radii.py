@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from nucjax.errors import InputError
-from nucjax.estimates import Estimates
-from nucjax.figures.panels import Target, axes_for, figure_of
 from nucjax.nuclide import SYMBOLS
 from nucjax.radii.process.descriptors import NEUTRON_SHELLS, PROTON_SHELLS
 from nucjax.radii.quantities import TITLES
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.figures.panels import Target, axes_for, figure_of
 
 _MOST_PANELS = 6
 _AXES = {"N": ("Neutron number $N$", NEUTRON_SHELLS), "Z": ("Proton number $Z$", PROTON_SHELLS)}

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nucjax import notation
 from nucjax.errors import InputError
+from nucjax.reporting import notation
 from nucjax.table import SERIES
 
 STATISTICS = ["value", "sigma", "low68", "high68", "low95", "high95"]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.estimates import STATISTICS
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.registry import Model
+from nucjax.reporting.estimates import STATISTICS
 from nucjax.table import SERIES
 
 LARGEST_NMAX = 12

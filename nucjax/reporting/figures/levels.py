@@ -6,12 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.optimize import isotonic_regression
 
-from nucjax import latex
 from nucjax.errors import InputError
-from nucjax.estimates import Estimates
-from nucjax.figures import panels
-from nucjax.figures.panels import SHADES, Part, Target, plain
-from nucjax.notation import at_largest_nmax
+from nucjax.reporting import latex
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.figures import panels
+from nucjax.reporting.figures.panels import SHADES, Part, Target, plain
+from nucjax.reporting.notation import at_largest_nmax
 from nucjax.table import HAMILTONIAN
 
 _HALF_WIDTH = 0.32

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from nucjax.estimates import Estimates
-from nucjax.figures.convergence import draw_bands, draw_sequences, frame, tick_nmax
-from nucjax.figures.panels import (
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.figures.convergence import draw_bands, draw_sequences, frame, tick_nmax
+from nucjax.reporting.figures.panels import (
     LEGEND,
     LIMIT,
     MEASURED,
@@ -23,8 +23,8 @@ from nucjax.figures.panels import (
     known,
     parts_of,
 )
-from nucjax.latex import FREQUENCY
-from nucjax.notation import at_largest_nmax
+from nucjax.reporting.latex import FREQUENCY
+from nucjax.reporting.notation import at_largest_nmax
 from nucjax.table import STATE, title
 
 _GROUP_COLOURS, _BAND_COLOURS = ("C0", "C1", "C4"), ("C3", "C7")

@@ -9,8 +9,8 @@ from nucjax import files, memory
 from nucjax.ensemble.backends import hosts
 from nucjax.ensemble.backends.checkpoint import remove_all
 from nucjax.errors import InputError
-from nucjax.modelfile import LARGEST_MODEL_BYTES, StoredModel, save_model
-from nucjax.models import MODELS, TRAINABLE, Model
+from nucjax.models.catalogue import MODELS, TRAINABLE, Model
+from nucjax.models.modelfile import LARGEST_MODEL_BYTES, StoredModel, save_model
 from nucjax.ncsm.default.fitting import training as default
 from nucjax.ncsm.paper import training as paper
 from nucjax.radii.network import training as network

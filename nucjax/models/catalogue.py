@@ -13,7 +13,7 @@ from nucjax import pretrained
 from nucjax.errors import InputError
 
 if TYPE_CHECKING:
-    from nucjax.modelfile import StoredModel
+    from nucjax.models.modelfile import StoredModel
 
 Task = Literal["extrapolation", "radius"]
 DEFAULTS: dict[Task, str] = {"extrapolation": "ncsm-default", "radius": "radii-default"}
@@ -51,7 +51,7 @@ class Model(NamedTuple):
 
     def file_bytes(self, members: int | None = None) -> int:
         """The size of its file with that many members, or else with as many as it ships with."""
-        from nucjax.modelfile import bytes_with_members
+        from nucjax.models.modelfile import bytes_with_members
 
         return bytes_with_members(self.path, members)
 
@@ -140,7 +140,7 @@ class Found(NamedTuple):
     path: Path | None
 
     def read(self) -> "StoredModel":
-        from nucjax.modelfile import load_model
+        from nucjax.models.modelfile import load_model
 
         assert self.path
         return load_model(self.path)
@@ -165,7 +165,7 @@ def find_model(name: str | os.PathLike, task: Task | None = None) -> Found:
             f"There is no {f'{task} ' if model else ''}model or model file {name!r}. "
             f"Choose {choices(task)}."
         )
-    from nucjax.modelfile import load_record
+    from nucjax.models.modelfile import load_record
 
     kind = load_record(name).get("model")
     if kind not in TRAINABLE or task not in (None, MODELS[kind].task):

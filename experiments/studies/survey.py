@@ -8,13 +8,13 @@ from typing import Any
 
 from nucjax import pretrained
 from nucjax.ensemble.trees import take
-from nucjax.estimates import Estimates
-from nucjax.modelfile import StoredModel, load_model, save_model
-from nucjax.models import MODELS
+from nucjax.models.catalogue import MODELS
+from nucjax.models.modelfile import StoredModel, load_model, save_model
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.paper.pool import FILTERS
 from nucjax.ncsm.paper.training import PAPER, train_extrapolator
 from nucjax.readers.reading import Source
+from nucjax.reporting.estimates import Estimates
 
 CLASSICAL = ("exponential", "infrared")
 # The methods of a survey's rows, by mode.

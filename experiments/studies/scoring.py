@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nucjax.ncsm.method import is_impossible
-from nucjax.notation import with_uncertainty
+from nucjax.reporting.notation import with_uncertainty
 from nucjax.table import SERIES
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from nucjax import latex
 from nucjax.errors import InputError
-from nucjax.latex import latex_text
 from nucjax.nuclide import Nuclide, parse_nuclide
+from nucjax.reporting import latex
+from nucjax.reporting.latex import latex_text
 from nucjax.table import SERIES, title
 
 INTERVALS = (68, 95)

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from nucjax.estimates import LEVELS
 from nucjax.nuclide import Nuclide
 from nucjax.radii import compilation, data
 from nucjax.radii.formula import Formula
@@ -21,6 +20,7 @@ from nucjax.radii.network.training import PAPER, train_network
 from nucjax.radii.process.model import TAILS, Posterior, ProcessModel
 from nucjax.radii.process.training import MOST_ITERATIONS, train_process
 from nucjax.radii.quantities import Quantity
+from nucjax.reporting.estimates import LEVELS
 
 _FOLDS = 5
 # From rows of `compilation.table` to a model that has seen no others.

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from nucjax.estimates import Estimates
 from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.forecast import backtest
 from nucjax.ncsm.registry import Model
 from nucjax.pshell import dataset
 from nucjax.readers.reading import read_ncsm
-from nucjax.studies import known
+from nucjax.reporting.estimates import Estimates
 from nucjax.table import COLUMNS, SERIES
+from studies import known
 
 SIZES = (6, 8, 10)
 _CASE = [*SERIES, "nmax", "target_nmax"]

@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from nucjax import latex
 from nucjax.errors import InputError
-from nucjax.estimates import Estimates
+from nucjax.reporting import latex
+from nucjax.reporting.estimates import Estimates
 from nucjax.table import COLUMNS, SERIES, title
 
 MOST_PANELS = 12

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.estimates import Estimates
 from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.registry import Model
-from nucjax.notation import fragments
-from nucjax.studies import known
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.notation import fragments
 from nucjax.table import SERIES
+from studies import known
 
 KINDS: dict[str, list[dict[str, Any]]] = {
     "excitation": [{"observable": "excitation"}],

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from nucjax.estimates import Estimates
-from nucjax.notation import fragments
 from nucjax.nuclide import Nuclide, parse_nuclide
 from nucjax.radii import compilation, data
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.notation import fragments
 
 _NAMES = {"energy": "binding energy", "rch": "charge radius"}
 

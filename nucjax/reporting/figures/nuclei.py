@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nucjax.estimates import Estimates
-from nucjax.figures import panels
-from nucjax.figures.panels import MARKERS, Target, method_name, name_of
-from nucjax.notation import at_largest_nmax
 from nucjax.nuclide import parse_nuclide
+from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.figures import panels
+from nucjax.reporting.figures.panels import MARKERS, Target, method_name, name_of
+from nucjax.reporting.notation import at_largest_nmax
 from nucjax.table import title
 
 _HALF_WIDTH = 0.3

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from nucjax import pretrained
-from nucjax.modelfile import load_model, save_model
+from nucjax.models.modelfile import load_model, save_model
 from nucjax.ncsm.default.windows import is_p_shell
-from nucjax.studies import differences, known, p_shell, scoring
 from nucjax.table import COLUMNS, HAMILTONIAN, MOMENTS
+from studies import differences, known, p_shell, scoring
 
 _METHODS = ["default", "diff", "abs", "exponential", "infrared"]
 

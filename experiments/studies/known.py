@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from nucjax import pretrained
-from nucjax.estimates import Estimates
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.registry import Model
 from nucjax.readers.reading import read_ncsm
+from nucjax.reporting.estimates import Estimates
 from nucjax.table import COLUMNS, HAMILTONIAN, SERIES
 
 SIZES = (8, 10, 12)

@@ -1,0 +1,1 @@
+"""The named models: their list, their files and how each trains."""

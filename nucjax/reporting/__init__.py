@@ -1,0 +1,1 @@
+"""Results, and how they are written, drawn and set beside experiment."""
