@@ -1,4 +1,4 @@
-"""Score the default extrapolator beside the other methods, and store its count on real tables."""
+"""Score the default extrapolator beside the other methods."""
 
 from itertools import chain
 from pathlib import Path
@@ -9,10 +9,11 @@ from nucjax.models.catalogue import MODELS
 from studies import default_report
 
 
-def main(real_tables: Path, every: int = 1, store: bool = True):
+def main(real_tables: Path, every: int = 1, store: bool = False):
     """REAL_TABLES holds limits.csv and NUCLEUS_INTERACTION.csv. Errors are in keV or 0.001 fm.
 
-    --every 10 takes a tenth of the reserved states. --no-store leaves the model's record as it is.
+    --every 10 takes a tenth of the reserved states. --store writes the count on real tables into
+    the shipped model's record.
     """
     if store:
         default_report.store_real_counts(real_tables, MODELS["ncsm-default"].path)

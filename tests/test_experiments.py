@@ -84,7 +84,7 @@ def test_the_coverage_study(run):
 
 
 def test_the_default_accuracy(run, tables):
-    printed = run("default_accuracy.py", tables, "--every", 150, "--no-store")
+    printed = run("default_accuracy.py", tables, "--every", 150)
     assert len(re.findall("^default +[1-9]", printed, re.MULTILINE)) >= 7
 
 
