@@ -13,8 +13,8 @@ from pathlib import Path
 from nucjax import pretrained
 from nucjax.cli.terminal import progress_bar
 from nucjax.fewbody import paper_grid, wide_set
+from nucjax.fewbody.parts import run_parts
 from nucjax.files import written_whole
-from nucjax.solver.parts import run_parts
 
 TABLES = {
     "paper": (paper_grid.parts(), pretrained.SEQUENCES),

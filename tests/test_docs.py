@@ -36,8 +36,8 @@ def pages_with(language):
 
 @pytest.fixture(scope="module")
 def light_nuclei():
-    names = "fragments", "6He-n8-s2", "6Li-n8-s3"
-    table = pd.concat(pd.read_csv(pretrained.P_SHELL / f"weak-0-{x}.csv.xz") for x in names)
+    table = pd.read_csv(pretrained.P_SHELL / "weak.csv.xz")
+    table = table[table["run"].isin(["0-fragments", "0-6He-n8-s2", "0-6Li-n8-s3"])]
     return table.query("nmax <= 8 and nucleus not in ('3H', '3He')")[COLUMNS]
 
 

@@ -20,7 +20,7 @@ from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.nuclei import find_ground_state
 from nucjax.table import COLUMNS, SERIES
-from studies import coverage, known, solver_checks, survey
+from studies import coverage, known, p_shell, solver_checks, survey
 from studies.figures import ncsm_paper
 
 FOLDER = Path(__file__).parents[1] / "experiments"
@@ -57,7 +57,7 @@ def models(tmp_path_factory):
 def tables(tmp_path_factory):
     """Two reserved systems, laid out as other groups' tables are."""
     folder, limits = tmp_path_factory.mktemp("tables"), []
-    sources = {"3H": pd.read_csv(pretrained.RESERVED_SET), "6Li": dataset.read_reserved()}
+    sources = {"3H": pd.read_csv(pretrained.RESERVED_SET), "6Li": p_shell.reserved_tables()}
     for nucleus, table in sources.items():
         rows = table.query("nucleus == @nucleus and state == 'gs'")
         rows = rows[rows["interaction"] == rows["interaction"].iloc[0]].assign(interaction="toy")
@@ -135,12 +135,18 @@ def test_generating_sequences(run, monkeypatch):
 
 
 def test_generating_the_p_shell_set(run, monkeypatch):
-    parts = {name: partial(pd.DataFrame, {"value": [1.0]}) for name in "abc"}
-    monkeypatch.setattr(runs, "parts", lambda: parts)
-    monkeypatch.setattr(pretrained, "P_SHELL", Path("parts"))
+    toy = runs.Run("6He", "0", 2, grid=(16, 20))
+    jobs = [runs.Job("chiral", 0, toy), runs.Job("chiral-srg", 0, toy)]
+    jobs.append(runs.Job("chiral", 0, toy._replace(nucleus="16O", nmax=20)))
+    monkeypatch.setattr(runs, "jobs", lambda: jobs)
+    monkeypatch.setattr(pretrained, "P_SHELL", Path("set"))
     monkeypatch.setattr(os, "environ", dict(os.environ))
-    run("generate_p_shell.py", 1, "1/2")
-    assert sorted(path.name for path in Path("parts").iterdir()) == ["a.csv.xz", "c.csv.xz"]
+    assert "of memory" in run("generate_p_shell.py", 1, "1/2")
+    assert dataset.missing_jobs() == jobs[1:]
+    stored = dataset.read_training().query("observable == 'energy'")
+    solved = nj.solve("6He", "emn-n2lo-450", hw=[16, 20], nmax=2).query("observable == 'energy'")
+    assert list(stored["value"]) == pytest.approx(list(solved["value"]), abs=1e-3)
+    assert (stored["cpu_seconds"] > 0).all()
 
 
 def test_the_few_body_checks(run, monkeypatch):

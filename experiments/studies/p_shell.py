@@ -8,7 +8,7 @@ import pandas as pd
 from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.forecast import backtest
 from nucjax.ncsm.registry import Model
-from nucjax.pshell import dataset
+from nucjax.pshell import dataset, runs
 from nucjax.readers.reading import read_ncsm
 from nucjax.reporting.estimates import Estimates
 from nucjax.table import COLUMNS, SERIES
@@ -19,8 +19,11 @@ _CASE = [*SERIES, "nmax", "target_nmax"]
 
 
 def reserved_tables() -> pd.DataFrame:
-    """The reserved family. Like real ones, a limit scores only spaces four below its source."""
-    table = dataset.read_reserved()
+    """The rotated forces, which the shipped default never saw.
+
+    Like real ones, a limit scores only spaces four below its source.
+    """
+    table = dataset.read_jobs(job for job in runs.light_jobs() if job.family == "rotated")
     depth = table.groupby(SERIES)["nmax"].transform("max")
     return table[[*COLUMNS, "limit"]].assign(scored_up_to=depth - 4)
 

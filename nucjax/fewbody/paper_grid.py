@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from nucjax.fewbody.parts import Parts
 from nucjax.fewbody.tails import Limit
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.nuclei import GroundState, find_ground_state
 from nucjax.solver.jacobi.sequences import compute_sequences
-from nucjax.solver.parts import Parts
 
 FORCES = tuple(
     f"emn-{order}-{cutoff}" for order in ("n2lo", "n3lo", "n4lo") for cutoff in (450, 500, 550)

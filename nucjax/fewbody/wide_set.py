@@ -10,10 +10,10 @@ import pandas as pd
 from nucjax import pretrained
 from nucjax.fewbody.bound_states import bound_states
 from nucjax.fewbody.families import RESERVED_FAMILIES, TRAINING_FAMILIES
+from nucjax.fewbody.parts import Parts
 from nucjax.fewbody.synthetic_nuclei import draw_systems
 from nucjax.solver.forces.interaction import Interaction, Modification
 from nucjax.solver.jacobi.nuclei import find_ground_state
-from nucjax.solver.parts import Parts
 
 FAMILIES = RESERVED_FAMILIES | TRAINING_FAMILIES
 SYSTEM = ["nucleus", "interaction", "state"]

@@ -1,10 +1,11 @@
-"""The families of force behind the p-shell set. One is reserved for testing."""
+"""The families of force behind the p-shell set, and what is reserved for testing."""
 
 from nucjax.fewbody.families import Family, members, projected
-from nucjax.pshell.forces import RotatedForce, weakly_bound
+from nucjax.pshell.forces import LowMomentumForce, RotatedForce, weakly_bound
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.finite_matrix import ProjectedForce
 from nucjax.solver.forces.interaction import Interaction
+from nucjax.solver.forces.momentum import MomentumForce
 
 
 def _evolved(name: str, alpha: float = 0.0) -> Interaction:
@@ -29,9 +30,15 @@ def _rotated(
     return Interaction(force, 0.0, True)
 
 
+def _low_momentum(name: str, cutoff: float) -> Interaction:
+    source = find_force(name)
+    assert isinstance(source, MomentumForce)
+    return Interaction(LowMomentumForce(f"{name}-lowk{cutoff:g}", source, cutoff), 0.0, True)
+
+
 # A family shares its name with that of the wide set which has the same kind of force.
 # sms-n2lo-450 stays out, as the extrapolation paper tests on it.
-TRAINING_FAMILIES: dict[str, Family] = {
+FAMILIES: dict[str, Family] = {
     "chiral": members(
         _evolved,
         *[("emn-n2lo-450",), ("sms-n4lo+-400",), ("emn-n2lo-500",), ("sms-nlo-400",)],
@@ -64,12 +71,48 @@ TRAINING_FAMILIES: dict[str, Family] = {
         *[("sms-n2lo-500", 0.08, 1, 1.2), ("emn-n3lo-550", 0.3, 1.1, 1.1)],
         *[("emn-n4lo-550", 0.05, 1.06, 1.4, 34, 10), ("emn-nlo-450", 0.2, 0.94, 1.6)],
     ),
-}
-
-RESERVED_FAMILIES: dict[str, Family] = {
     "rotated": members(
         _rotated,
         *[("emn-n4lo-500", 0.2, 25, 20, 1, 0.6), ("sms-n4lo-500", 0.04, 40, 9, -1, 0.4)],
         *[("emn-n3lo-550", 0.1, 30, 14, -2, 0.3), ("sms-n3lo-550", 0.13, 24, 18, 2, -0.2)],
     ),
+    "hard": members(
+        _evolved,
+        *[("emn-n3lo-500", 0.02), ("sms-n4lo+-550", 0.04), ("emn-n4lo-500", 0.03)],
+        *[("emn-n2lo-550", 0.05), ("sms-n3lo-500", 0.025), ("emn-n3lo-550", 0.035)],
+        *[("sms-n2lo-550", 0.06), ("sms-n4lo-500", 0.035), ("emn-n4lo-550", 0.02)],
+        ("sms-nlo-500", 0.03),
+    ),
+    "hard-projected": members(
+        projected,
+        *[("emn-n3lo-500", 0.03, 40, 9), ("sms-n4lo+-550", 0.02, 50, 10)],
+        *[("emn-n2lo-550", 0.04, 42, 8), ("sms-n2lo-500", 0.025, 36, 14)],
+        ("emn-n4lo-550", 0.06, 38, 8),
+    ),
+    "hard-rotated": members(
+        _rotated,
+        *[("emn-n4lo-500", 0.02, 44, 9, -2, 0.5), ("sms-n3lo-550", 0.05, 40, 8, 1.5, 0.8)],
+        *[("sms-n4lo+-500", 0.03, 38, 11, -1.5, -0.5), ("emn-n3lo-550", 0.04, 34, 12, -3, 1)],
+        ("emn-n2lo-500", 0.06, 40, 9, 2.5, -0.4),
+    ),
+    "soft": members(
+        _evolved,
+        *[("emn-n2lo-450", 0.4), ("sms-n4lo+-400", 0.6), ("emn-n4lo-500", 0.35)],
+        *[("sms-nlo-400", 0.3), ("emn-n3lo-500", 0.8)],
+    ),
+    "low-momentum": members(
+        _low_momentum,
+        *[("emn-n3lo-500", 2.0), ("sms-n4lo+-500", 2.3), ("emn-n4lo-550", 1.8)],
+        ("sms-n2lo-550", 2.1),
+    ),
 }
+
+RESERVED_KIND, RESERVED_A = "low-momentum", 11
+# Of these families, the third member and every fifth after it are reserved as well.
+_PARTLY_RESERVED = ("hard", "hard-projected", "hard-rotated", "soft")
+
+
+def is_reserved(family: str, member: int, A: int) -> bool:
+    """Whether results are for the final test alone, and for no training, choice or calibration."""
+    is_fifth = family in _PARTLY_RESERVED and member % 5 == 2
+    return family == RESERVED_KIND or is_fifth or A == RESERVED_A

@@ -1,24 +1,30 @@
-"""Forces that are refitted to light nuclei, in the ways that soft forces are."""
+"""Forces that are softened or refitted, in the ways that those of real calculations are."""
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
+from scipy.linalg import polar
 
 from nucjax.fewbody.tails import complete
 from nucjax.fewbody.tuning import rough_energies
 from nucjax.nuclide import parse_nuclide
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
+from nucjax.solver.basis.quadrature import Mesh, gauss_legendre
 from nucjax.solver.cache import on_disk
+from nucjax.solver.forces import srg
 from nucjax.solver.forces.finite_matrix import ProjectedForce
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.forces.momentum import MomentumForce
+from nucjax.solver.forces.momentum import MomentumForce, states_on_mesh
 from nucjax.solver.jacobi.nuclei import find_ground_state
 
 _1S0, _3P2 = Channel(s=0, j=0, t=1), Channel(s=1, j=2, t=1)
 _TUNING_HW, _TUNING_NMAX = 16.0, 8
 _TRIAL_FACTORS = (0.3, 0.8, 1.3)
+# A low-momentum force is decoupled at this multiple of its cutoff, where its taper is 1%.
+_DECOUPLING, _TAPER_POWER = 1.1, 16
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,46 @@ class RotatedForce(ProjectedForce):
         cos, sin = np.cos(angle), np.sin(angle)
         rotation[np.ix_(lowest, lowest)] = [[cos, sin], [-sin, cos]]
         return rotation @ (kinetic + potential) @ rotation.T - kinetic
+
+
+@dataclass(frozen=True)
+class LowMomentumForce(MomentumForce):
+    """The force `source` without momenta above `cutoff` in fm^-1, by no SRG flow.
+
+    Okubo's unitary transformation decouples the higher momenta. A taper then rounds the edge,
+    which oscillator states would resolve only slowly.
+    """
+
+    name: str
+    source: MomentumForce
+    cutoff: float
+
+    def in_momentum(self, channel: Channel, charge: str, k: np.ndarray) -> np.ndarray:
+        raise NotImplementedError("A low-momentum force is known on its own mesh alone.")
+
+    def between_states(
+        self, channel: Channel, charge: str, alpha: float, length: float, quanta: int
+    ) -> np.ndarray:
+        mesh, potential = decoupled(self.source, channel, charge, _DECOUPLING * self.cutoff)
+        taper = np.exp(-((mesh.points / self.cutoff) ** _TAPER_POWER))
+        overlap = states_on_mesh(channel, quanta, length, mesh) * np.tile(taper, len(channel.waves))
+        return overlap @ potential @ overlap.T
+
+
+@lru_cache(maxsize=512)
+def decoupled(
+    force: MomentumForce, channel: Channel, charge: str, edge: float
+) -> tuple[Mesh, np.ndarray]:
+    """A mesh below the momentum `edge`, and the potential on it that keeps the lowest energies."""
+    low, high = gauss_legendre(60, 0, edge), gauss_legendre(40, edge, force.largest_momentum)
+    mesh = Mesh(*map(np.concatenate, zip(low, high, strict=True)))
+    k = np.tile(mesh.points, len(channel.waves))
+    kinetic, is_low = np.diag(force.hbar2_over_m * k**2), k < edge
+    bare = force.in_momentum(channel, charge, mesh.points) * (channel.j <= force.largest_j)
+    energies, states = np.linalg.eigh(kinetic + srg.evolve_on_mesh(bare, mesh, 1, 0))
+    rotation, _ = polar(states[is_low, : is_low.sum()])
+    effective = rotation * energies[: is_low.sum()] @ rotation.T
+    return low, effective - kinetic[np.ix_(is_low, is_low)]
 
 
 def weakly_bound(base: Interaction, factor_1s0: float, separation: float) -> Interaction:

@@ -1,13 +1,13 @@
 import pytest
 
-from nucjax.pshell import dataset
+from nucjax.pshell import dataset, runs
 from nucjax.table import COLUMNS
 
 
 @pytest.fixture(scope="session")
 def unseen():
-    """The nuclei of one reserved force, with their limits."""
-    table = dataset._read([x for x in dataset.part_files(True) if x.name.startswith("rotated-0")])
+    """The nuclei of a force that the shipped default never saw, with their limits."""
+    table = dataset.read_jobs(job for job in runs.light_jobs() if job[:2] == ("rotated", 0))
     return table[[*COLUMNS, "limit"]].assign(interaction="unseen")
 
 

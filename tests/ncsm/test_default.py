@@ -13,8 +13,7 @@ from nucjax.models.modelfile import StoredModel, load_model, save_model
 from nucjax.ncsm.default import calibration, correlation
 from nucjax.ncsm.default.fitting import sets, training
 from nucjax.ncsm.default.kinds import ENERGIES
-from nucjax.pshell import dataset
-from nucjax.pshell.families import TRAINING_FAMILIES
+from nucjax.pshell import runs
 from studies import default_report, known
 
 ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
@@ -175,7 +174,14 @@ def test_calibration_recovers_a_known_distribution_and_weighs_families_equally()
 def test_the_shipped_model_knows_the_shipped_sets_and_no_reserved_family(wide):
     data = load_model(MODELS["ncsm-default"].path).record["training_data"]
     assert data["sha256"] == sets.digest()
-    assert set(data["families"]) == {*wide["family"], *TRAINING_FAMILIES}
+    assert set(data["families"]) == {
+        *wide["family"],
+        "chiral",
+        "chiral-srg",
+        "sms-srg",
+        "projected",
+        "weak",
+    }
     assert set(data["families"]) | {"own"} == {
         name for fold in training.FOLDS for name in fold.families
     }
@@ -195,8 +201,8 @@ def test_training_adds_a_users_table_and_gives_a_usable_model(wide, monkeypatch,
     few = wide[wide["family"].eq(wide["family"].iloc[0]) & wide["member"].eq(0)]
     few.to_csv(tmp_path / "wide.csv", index=False)
     monkeypatch.setattr(pretrained, "WIDE_SET", tmp_path / "wide.csv")
-    parts = [x for x in pretrained.P_SHELL.iterdir() if x.name.startswith("chiral-0-")]
-    monkeypatch.setattr(dataset, "part_files", lambda reserved: parts)
+    jobs = [job for job in runs.light_jobs() if job[:2] == ("chiral", 0)]
+    monkeypatch.setattr(runs, "light_jobs", lambda: jobs)
     protocol = training.DEFAULT._replace(members=1, epochs=1, samples=12_800)
     model = training.train_default(protocol, data=[pretrained.EXAMPLE])
     assert "own" in model.record["training_data"]["families"]

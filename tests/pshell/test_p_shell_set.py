@@ -7,8 +7,8 @@ import pytest
 from nucjax import pretrained
 from nucjax.fewbody.tuning import rough_energies
 from nucjax.pshell import dataset, runs
-from nucjax.pshell.forces import RescaledForce
-from nucjax.pshell.limits import limit_of
+from nucjax.pshell.forces import RescaledForce, decoupled
+from nucjax.pshell.limits import limit_of, nearly_converged, with_limits
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.forces import find_force
 from nucjax.solver.jacobi.nuclei import find_ground_state
@@ -20,16 +20,36 @@ def table():
     return dataset.read_training()
 
 
-def test_the_shipped_parts_are_those_of_the_plan():
-    files = {path.name: path.stat().st_size for path in pretrained.P_SHELL.iterdir()}
-    assert set(files) == {f"{name}.csv.xz" for name in runs.parts()}
-    assert sum(files.values()) < 3e6
+def test_the_stored_runs_are_those_of_the_plan():
+    stored = set(dataset.read_families().groupby(["family", "run"]).groups)
+    light, planned = ({(x.family, x.name) for x in f()} for f in (runs.light_jobs, runs.jobs))
+    assert light <= stored <= planned
+    assert sum(path.stat().st_size for path in pretrained.P_SHELL.iterdir()) < 3e6
+
+
+def test_the_stored_limits_are_those_of_the_rules():
+    stored = dataset.read_families(["soft", "rotated"])
+    pd.testing.assert_frame_equal(
+        *(
+            x.sort_values(["run", *COLUMNS], ignore_index=True)
+            for x in (stored, with_limits(stored))
+        ),
+        check_like=True,
+    )
+
+
+def test_training_has_no_reserved_force_or_mass(table):
+    assert not table["nucleus"].str.match("11[A-Z]").any()
+    forces = set(zip(table["family"], table["run"].str.split("-").str[0].astype(int), strict=True))
+    assert "low-momentum" not in set(table["family"])
+    assert not forces & {("hard", 2), ("hard", 7), ("hard-projected", 2), ("hard-rotated", 2)}
+    assert ("soft", 2) not in forces
 
 
 def test_the_set_is_varied_and_leaves_out_the_forces_of_real_tables(table):
     heavier = table.query("observable == 'energy' and nucleus not in ('2H', '3H', '3He', '4He')")
     assert heavier["interaction"].nunique() >= 40 and len(heavier.groupby(STATE)) >= 280
-    assert not table["interaction"].str.contains("daejeon|jisp|sms-n2lo-450|-rot").any()
+    assert not table["interaction"].str.contains("daejeon|jisp|sms-n2lo-450").any()
     assert {9, 12, 14} <= set(heavier["nmax"]) and "12C" in set(heavier["nucleus"])
     lowest = heavier.groupby(STATE).agg({"value": "min", "limit": "first"}).dropna()
     assert (lowest["limit"] < lowest["value"]).all()
@@ -42,9 +62,10 @@ def test_weak_forces_bind_6he_and_6li_about_as_nature_does(table):
     assert halo.between(-0.3, 1.6).all() and cluster.between(0.7, 2.5).all()
 
 
-def test_a_part_is_reproduced():
-    stored = pd.read_csv(pretrained.P_SHELL / "projected-0-6He-n8-s2.csv.xz")
-    again = runs._solve("projected", 0, runs.Run("6He", "0", 2, 2)).merge(stored, on=COLUMNS[:-1])
+def test_a_run_is_reproduced():
+    stored = dataset.read_jobs([runs.Job("projected", 0, runs.Run("6He", "0", 8, 2))])
+    again = runs.Job("projected", 0, runs.Run("6He", "0", 2, 2)).compute()
+    again = again.merge(stored, on=COLUMNS[:-1])
     assert len(again) > 150
     np.testing.assert_allclose(again["value_x"], again["value_y"], atol=2e-3)
 
@@ -58,6 +79,22 @@ def test_a_rotation_keeps_the_deuteron():
     assert (
         abs(rotated.force.matrix(deuteron, "np") - plain.force.matrix(deuteron, "np")).max() > 0.5
     )
+
+
+def test_decoupling_high_momenta_keeps_the_deuteron():
+    force = find_force("emn-n3lo-500")
+    mesh, potential = decoupled(force, Channel(1, 1, 0), "np", 2.2)
+    kinetic = np.diag(force.hbar2_over_m * np.tile(mesh.points, 2) ** 2)
+    # The force was fitted to the measured 2.2246 MeV.
+    assert np.linalg.eigvalsh(kinetic + potential)[0] == pytest.approx(-2.2246, abs=2e-3)
+
+
+@pytest.mark.parametrize(("ratio", "expected"), [(0.25, -100), (0.5, np.nan)])
+def test_nmax_8_gives_a_limit_only_where_little_is_left(ratio, expected):
+    nmax, hw = np.arange(0, 9, 2), np.array([16.0, 20, 25])
+    missing = np.outer(30 * ratio ** (nmax / 2), 1 + np.log(hw / 20) ** 2)
+    limit = nearly_converged(pd.DataFrame(missing - 100, nmax, hw)).value
+    assert limit == pytest.approx(expected, abs=1e-3, nan_ok=True)
 
 
 def test_rescaling_touches_two_waves_alone():

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nucjax.fewbody.parts import run_parts
 from nucjax.solver.cache import fingerprint, on_disk
 from nucjax.solver.forces import find_force, named_forces
 from nucjax.solver.forces.force import ThreeNucleonForce
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import ParentSpace, find_ground_state
-from nucjax.solver.parts import run_parts
 
 
 @pytest.fixture

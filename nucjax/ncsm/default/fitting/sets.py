@@ -2,25 +2,25 @@
 
 import hashlib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from nucjax import pretrained
 from nucjax.errors import InputError
+from nucjax.ncsm.default.fitting.folds import FOLDS
 from nucjax.ncsm.default.kinds import MOMENTS, Kind
 from nucjax.ncsm.default.windows import is_p_shell
-from nucjax.pshell import dataset
+from nucjax.pshell import dataset, runs
 from nucjax.readers.reading import Source, file_names, read_strictly
-from nucjax.table import ARROW, POWERS_OF_RADIUS
+from nucjax.table import ARROW, COLUMNS, POWERS_OF_RADIUS
 
 
 class TrainingSets:
     """The shipped sets, and any tables with a `limit` column as one more family."""
 
     def __init__(self, data: Sequence[Source]) -> None:
-        self._data, heavier = data, dataset.read_training()
+        self._data, heavier = data, _p_shell()
         # The wide set covers the fragments of the p-shell set, with better limits.
         tables = [pd.read_csv(pretrained.WIDE_SET), heavier[is_p_shell(heavier)], *_own(data)]
         self._table = pd.concat(tables, ignore_index=True)
@@ -43,8 +43,15 @@ class TrainingSets:
 
 
 def digest() -> str:
-    files = [pretrained.WIDE_SET, *dataset.part_files(reserved=False)]
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+    rows = _p_shell().sort_values(COLUMNS).round(6).to_csv(index=False, lineterminator="\n")
+    return hashlib.sha256(pretrained.WIDE_SET.read_bytes() + rows.encode()).hexdigest()
+
+
+def _p_shell() -> pd.DataFrame:
+    """The part of that set which the folds cover."""
+    families = {family for fold in FOLDS for family in fold.families}
+    table = dataset.read_jobs(job for job in runs.light_jobs() if job.family in families)
+    return table.drop(columns=["run", "cpu_seconds"])
 
 
 def _squared_radii(table: pd.DataFrame) -> pd.DataFrame:
