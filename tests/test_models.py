@@ -9,7 +9,7 @@ from nucjax import pretrained
 from nucjax.errors import LibraryError
 from nucjax.models import modelfile
 from nucjax.models.catalogue import MODELS, TRAINABLE
-from nucjax.models.modelfile import StoredModel, load_model, save_model
+from nucjax.models.modelfile import StoredModel, read_model, save_model
 
 
 def test_each_listed_model_has_its_code_and_each_shipped_file_is_listed():
@@ -50,7 +50,7 @@ def test_what_could_not_be_opened_is_not_written(tmp_path, monkeypatch, params, 
     save_model(tmp_path / "a.npz", StoredModel({"a": np.ones(3)}, {"format_version": 7}))
     with pytest.raises(nj.InputError, match="was not written"):
         save_model(tmp_path / "a.npz", StoredModel(params, record))
-    assert load_model(tmp_path / "a.npz").params["a"].tolist() == [1, 1, 1]
+    assert read_model(tmp_path / "a.npz").params["a"].tolist() == [1, 1, 1]
 
 
 def test_a_broken_library_is_not_taken_for_a_broken_file(monkeypatch):

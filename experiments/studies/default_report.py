@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from nucjax import pretrained
-from nucjax.models.modelfile import load_model, save_model
+from nucjax.models.modelfile import read_model, save_model
 from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.table import COLUMNS, HAMILTONIAN, MOMENTS
 from studies import differences, known, p_shell, scoring
@@ -85,6 +85,6 @@ def real_counts(folder: Path, model: Path) -> dict[str, int]:
 
 def store_real_counts(folder: Path, model: Path) -> None:
     """Add them to the model's record, from which the text output quotes them."""
-    stored = load_model(model)
+    stored = read_model(model)
     counts = {"real_tables": real_counts(folder, model)}
     save_model(model, stored._replace(record=stored.record | counts))

@@ -9,7 +9,7 @@ from typing import Any
 from nucjax import pretrained
 from nucjax.ensemble.trees import take
 from nucjax.models.catalogue import MODELS
-from nucjax.models.modelfile import StoredModel, load_model, save_model
+from nucjax.models.modelfile import StoredModel, read_model, save_model
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.paper.pool import FILTERS
 from nucjax.ncsm.paper.training import PAPER, train_extrapolator
@@ -53,7 +53,7 @@ def _model(
     if path.exists():
         return path
     folder.mkdir(parents=True, exist_ok=True)
-    params, record = load_model(MODELS[mode].path)
+    params, record = read_model(MODELS[mode].path)
     if letter == "a" and members <= record["members"]:
         # A smaller run would train these very members.
         record = {key: value for key, value in record.items() if key != "validation"}

@@ -35,9 +35,9 @@ def _record(name: str) -> dict[str, Any]:
     about = {"model": model.name, "task": model.task, "summary": model.summary}
     if path is None:
         return about
-    from nucjax.models.modelfile import load_model
+    from nucjax.models.modelfile import read_model
 
-    return about | load_model(path).record
+    return about | read_model(path).record
 
 
 def _listing() -> Iterator[str]:

@@ -19,7 +19,7 @@ Task = Literal["extrapolation", "radius"]
 DEFAULTS: dict[Task, str] = {"extrapolation": "ncsm-default", "radius": "radii-default"}
 
 
-class Model(NamedTuple):
+class NamedModel(NamedTuple):
     """A named model.
 
     Attributes:
@@ -59,8 +59,8 @@ class Model(NamedTuple):
 _NETWORK_OPTIONS = ("members", "epochs", "seed")
 
 
-def _paper_extrapolator(name: str, inputs: str) -> Model:
-    return Model(
+def _paper_extrapolator(name: str, inputs: str) -> NamedModel:
+    return NamedModel(
         name,
         "extrapolation",
         f"The extrapolation paper's networks, on {inputs}",
@@ -71,8 +71,8 @@ def _paper_extrapolator(name: str, inputs: str) -> Model:
     )
 
 
-def _dropout_network(name: str, factor: str) -> Model:
-    return Model(
+def _dropout_network(name: str, factor: str) -> NamedModel:
+    return NamedModel(
         name,
         "radius",
         f"The radius paper's dropout network, with the Casten factor {factor}",
@@ -86,7 +86,7 @@ def _dropout_network(name: str, factor: str) -> Model:
 MODELS = {
     model.name: model
     for model in (
-        Model(
+        NamedModel(
             "ncsm-default",
             "extrapolation",
             "Networks for energies and radii, with calibrated intervals",
@@ -98,25 +98,25 @@ MODELS = {
         _paper_extrapolator("diff", "the steps between Nmax"),
         _paper_extrapolator("abs", "the energies"),
         _paper_extrapolator("abs-per-nucleon", "the energies per nucleon"),
-        Model(
+        NamedModel(
             "exponential",
             "extrapolation",
             "An exponential in Nmax, fitted to the table",
             method="ncsm.classical.exponential:Exponential",
         ),
-        Model(
+        NamedModel(
             "infrared",
             "extrapolation",
             "An exponential in the infrared length of the basis, fitted to the table",
             method="ncsm.classical.infrared:Infrared",
         ),
-        Model(
+        NamedModel(
             "crossover",
             "extrapolation",
             "The radius where the curves of the two largest Nmax cross",
             method="ncsm.classical.crossover:Crossover",
         ),
-        Model(
+        NamedModel(
             "radii-default",
             "radius",
             "A Gaussian process over the chart of nuclei, with calibrated intervals",
@@ -126,7 +126,9 @@ MODELS = {
         ),
         _dropout_network("pstar", "P*"),
         _dropout_network("p", "P"),
-        Model("formula", "radius", "A smooth formula in Z and N", method="radii.formula:Formula"),
+        NamedModel(
+            "formula", "radius", "A smooth formula in Z and N", method="radii.formula:Formula"
+        ),
     )
 }
 TRAINABLE = [name for name, model in MODELS.items() if model.recipe]
@@ -136,14 +138,14 @@ class Found(NamedTuple):
     """What a name or a path stands for. `path` is None for a model without a file."""
 
     label: str
-    model: Model
+    model: NamedModel
     path: Path | None
 
     def read(self) -> "StoredModel":
-        from nucjax.models.modelfile import load_model
+        from nucjax.models.modelfile import read_model
 
         assert self.path
-        return load_model(self.path)
+        return read_model(self.path)
 
 
 def choices(task: Task | None = None) -> str:
@@ -165,9 +167,9 @@ def find_model(name: str | os.PathLike, task: Task | None = None) -> Found:
             f"There is no {f'{task} ' if model else ''}model or model file {name!r}. "
             f"Choose {choices(task)}."
         )
-    from nucjax.models.modelfile import load_record
+    from nucjax.models.modelfile import read_record
 
-    kind = load_record(name).get("model")
+    kind = read_record(name).get("model")
     if kind not in TRAINABLE or task not in (None, MODELS[kind].task):
         raise unusable(name, task)
     return Found(name, MODELS[kind], Path(name))

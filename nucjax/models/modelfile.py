@@ -43,7 +43,7 @@ def provenance(model: str, data: Sequence[str] = (), **options: object) -> dict[
 
 
 def save_model(path: str | Path, model: StoredModel) -> None:
-    """Write a file that `load_model` opens. A refusal or an interruption leaves the old file."""
+    """Write a file that `read_model` opens. A refusal or an interruption leaves the old file."""
     this_format = {"format_version": FORMAT_VERSION}
     try:
         record = np.array(json.dumps(this_format | model.record | this_format))
@@ -60,13 +60,13 @@ def save_model(path: str | Path, model: StoredModel) -> None:
         np.savez(file, record=record, **arrays)
 
 
-def load_model(path: str | Path) -> StoredModel:
-    record = load_record(path)
+def read_model(path: str | Path) -> StoredModel:
+    record = read_record(path)
     with _opened(path) as file:
         return StoredModel(_checked_params({x: file[x] for x in file if x != "record"}), record)
 
 
-def load_record(path: str | Path) -> dict[str, Any]:
+def read_record(path: str | Path) -> dict[str, Any]:
     with _opened(path) as file:
         record = json.loads(str(file["record"]))
         format_version = record["format_version"]
@@ -80,7 +80,7 @@ def load_record(path: str | Path) -> dict[str, Any]:
 
 def bytes_with_members(path: str | Path, members: int | None) -> int:
     """How large a model file like this one is with another number of members."""
-    params, record = load_model(path)
+    params, record = read_model(path)
     arrays, own = [array for _, array in _entries(params)], record["members"]
     each = sum(array[0].nbytes for array in arrays if array.shape[:1] == (own,))
     return _stored_bytes([np.array(json.dumps(record)), *arrays]) + each * ((members or own) - own)

@@ -9,7 +9,7 @@ from nucjax import files, memory
 from nucjax.ensemble.backends import hosts
 from nucjax.ensemble.backends.checkpoint import remove_all
 from nucjax.errors import InputError
-from nucjax.models.catalogue import MODELS, TRAINABLE, Model
+from nucjax.models.catalogue import MODELS, TRAINABLE, NamedModel
 from nucjax.models.modelfile import LARGEST_MODEL_BYTES, StoredModel, save_model
 from nucjax.ncsm.default.fitting import training as default
 from nucjax.ncsm.paper import training as paper
@@ -47,7 +47,7 @@ def train_to_file(
     return trained
 
 
-def _check_room(model: Model, members: int | None, out: Path) -> None:
+def _check_room(model: NamedModel, members: int | None, out: Path) -> None:
     size = model.file_bytes(members)
     job = f"{model.name} with {members:,} members" if members else model.name
     if size > LARGEST_MODEL_BYTES:

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 import nucjax as nj
-from nucjax.models.modelfile import StoredModel, load_model, save_model
+from nucjax.models.modelfile import StoredModel, read_model, save_model
 
 MODEL = StoredModel({"params": {"layer": {"kernel": np.arange(6.0).reshape(2, 3)}}}, {"seed": 3})
 
 
 def test_a_model_comes_back_whole(tmp_path):
     save_model(tmp_path / "model.npz", MODEL)
-    params, record = load_model(tmp_path / "model.npz")
+    params, record = read_model(tmp_path / "model.npz")
     np.testing.assert_equal(params, MODEL.params)
     assert record == {"format_version": 1, "seed": 3}
 
@@ -24,7 +24,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     monkeypatch.setattr(np, "savez", fail)
     with pytest.raises(OSError):
         save_model(tmp_path / "model.npz", MODEL._replace(record={"seed": 4}))
-    assert load_model(tmp_path / "model.npz").record["seed"] == 3
+    assert read_model(tmp_path / "model.npz").record["seed"] == 3
     assert len(list(tmp_path.iterdir())) == 1
 
 
@@ -41,7 +41,7 @@ def test_other_files_are_refused(tmp_path, write, message):
     save_model(tmp_path / "model.npz", MODEL)
     write(tmp_path / "model.npz")
     with pytest.raises(nj.InputError, match=message):
-        load_model(tmp_path / "model.npz")
+        read_model(tmp_path / "model.npz")
 
 
 class RunsCode:
@@ -56,5 +56,5 @@ def test_loading_runs_no_code(tmp_path):
     record, weights = '{"format_version": 1}', np.array([RunsCode(tmp_path / "ran")])
     np.savez(tmp_path / "model.npz", record=record, weights=weights)
     with pytest.raises(nj.InputError, match="not a nucjax model"):
-        load_model(tmp_path / "model.npz")
+        read_model(tmp_path / "model.npz")
     assert not (tmp_path / "ran").exists()

@@ -9,7 +9,7 @@ import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
 from nucjax.models.catalogue import MODELS
-from nucjax.models.modelfile import StoredModel, load_model, save_model
+from nucjax.models.modelfile import StoredModel, read_model, save_model
 from nucjax.ncsm.default import calibration, correlation
 from nucjax.ncsm.default.fitting import sets, training
 from nucjax.ncsm.default.kinds import ENERGIES
@@ -172,7 +172,7 @@ def test_calibration_recovers_a_known_distribution_and_weighs_families_equally()
 
 
 def test_the_shipped_model_knows_the_shipped_sets_and_no_reserved_family(wide):
-    data = load_model(MODELS["ncsm-default"].path).record["training_data"]
+    data = read_model(MODELS["ncsm-default"].path).record["training_data"]
     assert data["sha256"] == sets.digest()
     assert set(data["families"]) == {
         *wide["family"],
@@ -191,7 +191,7 @@ def test_the_shipped_model_knows_the_shipped_sets_and_no_reserved_family(wide):
 def test_the_printed_count_is_that_of_the_shipped_model(real_tables):
     shipped = MODELS["ncsm-default"].path
     counts = default_report.real_counts(real_tables, shipped)
-    assert counts == load_model(shipped).record["real_tables"]
+    assert counts == read_model(shipped).record["real_tables"]
     scored = known.extrapolated_cases(known.real_tables(real_tables))
     limits = pd.read_csv(real_tables / "limits.csv").query("observable == 'energy'")
     assert len(scored.groupby(["nucleus", "interaction"])) == len(limits)

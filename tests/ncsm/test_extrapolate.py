@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.models.catalogue import MODELS
-from nucjax.models.modelfile import StoredModel, load_model, save_model
+from nucjax.models.modelfile import StoredModel, read_model, save_model
 from nucjax.ncsm.paper.frequencies import choose_frequencies
 
 
 def test_diff_is_the_mean_and_spread_over_members_triples_and_orders(exponential_table):
     table = exponential_table(hw=(16, 20, 24, 28))
     result = nj.extrapolate(table, "diff")
-    layers = load_model(MODELS["diff"].path).params["params"].values()
+    layers = read_model(MODELS["diff"].path).params["params"].values()
     window = table.pivot(index="hw", columns="nmax", values="value")[[6, 8, 10, 12]].to_numpy()
     predictions = []
     for triple in permutations(window, 3):
@@ -123,7 +123,7 @@ def test_a_hole_and_a_minimum_at_the_edge_are_named(exponential_table):
 
 
 def test_two_camps_of_networks_bring_a_warning(tmp_path, exponential_table):
-    params, record = load_model(MODELS["diff"].path)
+    params, record = read_model(MODELS["diff"].path)
     params["params"]["layer_3"]["bias"][:500] -= 2
     save_model(tmp_path / "split.npz", StoredModel(params, record))
     result = nj.extrapolate(exponential_table(), tmp_path / "split.npz")

@@ -8,7 +8,7 @@ import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
 from nucjax.models.catalogue import MODELS
-from nucjax.models.modelfile import StoredModel, load_model, save_model
+from nucjax.models.modelfile import StoredModel, read_model, save_model
 from studies import scoring, survey
 from studies.figures import ncsm_paper
 
@@ -19,7 +19,7 @@ def test_abs_is_the_mean_over_members_and_orders_of_the_raw_energies(
 ):
     table = exponential_table(nmax=range(2, 9, 2))
     last = nj.extrapolate(table, model, nucleus="6Li").table.iloc[-1]
-    layers, predictions = load_model(MODELS[model].path).params["params"].values(), []
+    layers, predictions = read_model(MODELS[model].path).params["params"].values(), []
     for triple in permutations(table.pivot(index="hw", columns="nmax", values="value").to_numpy()):
         x = np.reshape(triple, (1, 1, 12)) / unit
         for depth, layer in enumerate(layers):
@@ -42,7 +42,7 @@ def test_abs_per_nucleon_needs_the_nucleus(exponential_table):
 
 
 def test_an_estimate_above_the_bound_is_marked(exponential_table, tmp_path):
-    params, record = load_model(MODELS["diff"].path)
+    params, record = read_model(MODELS["diff"].path)
     params["params"]["layer_3"]["bias"] += 1
     save_model(tmp_path / "high.npz", StoredModel(params, record))
     result = nj.extrapolate(exponential_table(), tmp_path / "high.npz")
@@ -79,7 +79,7 @@ def test_a_survey_trains_each_missing_model_once(monkeypatch, tmp_path):
 
     def quick_training(mode, protocol, filter, progress):
         trained.append((mode, filter, protocol.members))
-        return load_model(MODELS[mode].path)
+        return read_model(MODELS[mode].path)
 
     monkeypatch.setattr(survey, "train_extrapolator", quick_training)
     result, _ = (survey.survey(pretrained.EXAMPLE, tmp_path, members=3) for _ in range(2))

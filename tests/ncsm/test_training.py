@@ -8,7 +8,7 @@ import pytest
 import nucjax as nj
 from nucjax import ensemble, pretrained
 from nucjax.models.catalogue import MODELS
-from nucjax.models.modelfile import load_model, save_model
+from nucjax.models.modelfile import read_model, save_model
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.modes import ABS, DIFF, MODES
 from nucjax.ncsm.paper.pool import sample_pool
@@ -78,7 +78,7 @@ def test_filters_keep_the_papers_share_of_the_windows(sequences, filter, windows
 )
 def test_the_shipped_models_are_the_full_protocol_on_the_shipped_sequences(name, members):
     pool, count = sample_pool([pretrained.SEQUENCES], mode=MODES[name])
-    params, record = load_model(MODELS[name].path)
+    params, record = read_model(MODELS[name].path)
     digest = hashlib.sha256(b"".join(map(bytes, pool))).hexdigest()
     assert (count, record["training_data"]["sha256"]) == (756, digest)
     assert record["protocol"]["samples"] == [1_000_000, 10_000, 50_000]
@@ -115,7 +115,7 @@ def test_unusable_training_data_is_refused(exponential_table):
 
 def test_the_fast_protocol_reaches_the_error_of_the_shipped_networks(tmp_path):
     fast = train_extrapolator("diff", FAST._replace(members=2), checkpoint=tmp_path).record
-    paper = load_model(MODELS["diff"].path).record
+    paper = read_model(MODELS["diff"].path).record
     assert "--protocol fast" in fast["command"]
     errors = [record["validation"]["mean_absolute_error_kev"] for record in (fast, paper)]
     assert errors[0] < 1.05 * errors[1]  # two members scatter by a few percent

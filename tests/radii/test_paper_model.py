@@ -6,7 +6,7 @@ import pytest
 
 import nucjax as nj
 from nucjax.models.catalogue import MODELS
-from nucjax.models.modelfile import StoredModel, load_model
+from nucjax.models.modelfile import StoredModel, read_model
 from nucjax.radii import data
 from nucjax.radii.features import formula_radius, paper_features
 from nucjax.radii.network import training
@@ -37,7 +37,7 @@ def test_the_optimizer_is_adam_on_the_penalised_loss():
 
 @pytest.mark.parametrize("kind", ["pstar", "p"])
 def test_the_shipped_networks_meet_the_papers_figures(kind):
-    params, _ = load_model(MODELS[kind].path)
+    params, _ = read_model(MODELS[kind].path)
     parts = [params["network"]["params"][part] for part in ("before_mask", "after_mask")]
     shapes = [layer["kernel"].shape[1:] for part in parts for layer in part.values()]
     assert shapes == [(10, 28), (28, 300), (300, 71), (71, 1)]
@@ -60,7 +60,7 @@ def test_every_nucleus_of_the_papers_table_2_has_an_answer():
 
 
 def test_the_network_is_built_from_the_record():
-    params, record = load_model(MODELS["p"].path)
+    params, record = read_model(MODELS["p"].path)
     small, nuclei = DropoutNetwork((4, 6, 1), 0.1), ["52Ca", (50, 82)]
     weights = jax.vmap(small.init, (0, None))(jax.random.key(0)[None], np.ones((2, 10)))
     record["architecture"] |= {"layers": [10, 4, 6, 1], "dropout": 0.1}
