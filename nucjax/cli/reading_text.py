@@ -31,7 +31,9 @@ def _describe(rows: pd.DataFrame) -> Iterator[str]:
     energies = rows["value"].where(rows["observable"] == "energy")
     labels = energies.groupby(rows["state"], sort=False).min().sort_values(kind="stable").index
     if states := [label for label in labels if ARROW not in label]:
-        yield f"states: {_first(states, _MOST_LISTED)}"
+        levels = rows.dropna(subset="level").set_index("state")["level"] if "level" in rows else {}
+        named = {state: f"{state} ({x})" for state, x in levels.items() if state != x}
+        yield f"states: {_first([named.get(x, x) for x in states], _MOST_LISTED)}"
     if transitions := [label for label in labels if ARROW in label]:
         yield f"transitions: {_first(transitions, _MOST_LISTED // 2)}"
     yield f"observables: {', '.join(rows['observable'].unique())}"

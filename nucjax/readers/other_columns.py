@@ -10,6 +10,7 @@ from nucjax.readers.repeats import POINT, SAME
 from nucjax.readers.spelling import as_label, plain
 from nucjax.table import HAMILTONIAN, SERIES, STATE
 
+_SERIES = [*SERIES, "level"]
 # What an unused column's heading suggests, word by word.
 _OF_FORCE = re.compile(
     r"pot(ential)?|int|inter\w+|forces?|model|alpha|\N{GREEK SMALL LETTER ALPHA}|lam(bda)?|λ|srg"
@@ -47,7 +48,7 @@ def _add_to_labels(
     name: str, cells: pd.Series, is_split: pd.Series, table: pd.DataFrame, log: Log
 ) -> None:
     is_of_state = _SPIN.fullmatch(plain(name)) or _RANK.fullmatch(plain(name))
-    label, key = ("state", STATE) if is_of_state else ("interaction", HAMILTONIAN)
+    label, key = ("state", [*STATE, "level"]) if is_of_state else ("interaction", HAMILTONIAN)
     rows = is_split.groupby([table[x] for x in key]).transform("any") & (cells.fillna("") != "")
     is_name = re.match("pot|model|key|$", plain(name)) and not _are_numbers(cells)
     added = (" " if is_name else f" {name}=") + cells[rows]
@@ -91,17 +92,17 @@ def _splits(name: str, cells: pd.Series, table: pd.DataFrame) -> pd.Series:
     is_numeric = _are_numbers(cells)
     # A blank is a value of its own only under a telling heading, such as 3N.
     rows = table.assign(cell=cells if is_telling else cells.replace("", None)).dropna(subset="cell")
-    key = HAMILTONIAN if _says(_OF_FORCE, name) and not is_numeric else SERIES
+    key = HAMILTONIAN if _says(_OF_FORCE, name) and not is_numeric else _SERIES
     rows = rows[rows.groupby(key)["cell"].transform("nunique") > 1]
 
     def count(*columns: str) -> int:
-        return rows.groupby([*SERIES, *columns]).ngroups
+        return rows.groupby([*_SERIES, *columns]).ngroups
 
     values = count("cell")
     # Another result, such as a kinetic energy, has a value for nearly each row.
     if values > len(rows) / 2 and (is_numeric or not is_telling):
         splits = False
-    elif is_telling or _conflicts(rows, POINT) - _conflicts(rows, [*POINT, "cell"]) > 1:
+    elif is_telling or _conflicts(rows) - _conflicts(rows, "cell") > 1:
         splits = True
     elif is_idle or (is_numeric and (not name or values > len(rows) / 3)):
         splits = False
@@ -112,6 +113,6 @@ def _splits(name: str, cells: pd.Series, table: pd.DataFrame) -> pd.Series:
     return pd.Series(table.index.isin(rows.index) & splits, table.index)
 
 
-def _conflicts(rows: pd.DataFrame, key: list[str]) -> int:
-    values = rows.groupby(key)["value"]
+def _conflicts(rows: pd.DataFrame, *columns: str) -> int:
+    values = rows.groupby([*POINT, "level", *columns])["value"]
     return int((values.max() - values.min() > SAME).sum())

@@ -17,6 +17,7 @@ class Point(NamedTuple):
 
     Attributes:
         place: Its file and line.
+        level: Such as ``3+1``, or empty. Where it is given, `state` may be empty instead.
         error: The standard deviation of its value.
         fault: Why it has no value. That is a refusal only for those who ask for this point.
     """
@@ -30,10 +31,16 @@ class Point(NamedTuple):
     value: float
     file: str
     place: str
+    level: str = ""
     limit: float = math.nan
     error: float = math.nan
     fault: str | None = None
     others: OtherCells = ()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """What tells its state from any other."""
+        return self.nucleus, self.interaction, self.state, self.level
 
     def refused(self, fault: str) -> "Point":
         return self._replace(value=math.nan, fault=self.fault or fault)

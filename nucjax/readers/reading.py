@@ -16,6 +16,7 @@ from nucjax.readers.codes.formats import WorkingFile, is_working_file, read_runs
 from nucjax.readers.codes.runs import Run
 from nucjax.readers.codes.states import follow_states
 from nucjax.readers.hints import Hints, hints_in_name
+from nucjax.readers.levels import one_level_a_state
 from nucjax.readers.other_columns import told_apart
 from nucjax.readers.points import Log, Point
 from nucjax.readers.repeats import distinct
@@ -24,12 +25,13 @@ from nucjax.readers.tables.frame import read_frame
 from nucjax.readers.tables.headings import given_headings
 from nucjax.readers.tables.sheet import read_sheet
 from nucjax.readers.tables.values import Context
-from nucjax.table import MOMENTS, RADII
+from nucjax.table import MOMENTS, RADII, STATE
 
 Source: TypeAlias = str | os.PathLike | pd.DataFrame
 
 MOST_VALUES = 1_000_000
 _MOST_QUOTED = 10
+_OPTIONAL = ("level", "limit", "error", "fault")
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class Reading:
     """The tidy table, with each row's `file` and `place` in it, and the readers' log.
 
     A point that cannot be used has no value, and the refusal in the column `fault`, so that a user
-    can still ask for the others. `limit`, `error` and `fault` are there only where some row has
-    one.
+    can still ask for the others. `level`, `limit`, `error` and `fault` are there only where some
+    row has one.
     """
 
     table: pd.DataFrame
@@ -68,9 +70,9 @@ def read_ncsm(
             name for its values holds.
 
     Returns:
-        The columns nucleus, interaction, state, observable, nmax, hw and value, and `limit` and
-        `error` where the source has them. A nucleus or interaction that is not given is an empty
-        string.
+        The columns nucleus, interaction, state, observable, nmax, hw and value, and `level`,
+        `limit` and `error` where the source has them. A nucleus or interaction that is not given is
+        an empty string. Each state has at most one level, and each level one state.
     """
     reading = read(source, columns, observable)
     table = reading.whole_table()
@@ -111,8 +113,9 @@ def read(
     if not points:
         reasons = list(dict.fromkeys(log.warnings or log.remarks))[:_MOST_QUOTED]
         raise InputError("\n".join(["There are no energies, radii or moments to use.", *reasons]))
-    table = distinct(told_apart(pd.DataFrame(points), log), log)
-    table = table.drop(columns=[x for x in ("limit", "error", "fault") if table[x].isna().all()])
+    table = pd.DataFrame(points)[[*STATE, "level", *(x for x in Point._fields[3:] if x != "level")]]
+    table = distinct(one_level_a_state(told_apart(table, log), log), log)
+    table = table.drop(columns=[x for x in _OPTIONAL if table[x].isna().all()])
     return Reading(table, tuple(dict.fromkeys(log.warnings)), tuple(dict.fromkeys(log.remarks)))
 
 

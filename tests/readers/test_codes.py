@@ -85,8 +85,11 @@ def both_in_bigstick(nmax, hw, levels):
 
 @pytest.mark.parametrize("code", [both_in_mfdn, both_in_bigstick])
 def test_the_other_parity_has_its_own_label_and_nmax(runs, code):
-    found = runs(code, lambda n: [(-32 - n / 8, 2, 0, 0), *spectrum(n, 20)])
-    assert found == (ALL | {("2-1", n - 1): -32 - n / 8 for n in SIZES}, "")
+    found = runs(code, lambda n: [*spectrum(n, 20), (-22 - n / 8, 2, 0, 0)])
+    assert found == (ALL | {("2-1", n - 1): -22 - n / 8 for n in SIZES}, "")
+    found, warnings = runs(code, lambda n: [(-32 - n / 8, 2, 0, 0), *spectrum(n, 20)])
+    assert found["gs", 7] == -33 and found["1+1", 8] == ALL["gs", 8]
+    assert "2-1 is the lowest" in warnings
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from nucjax.readers.codes.listing import table_below
 from nucjax.readers.codes.runs import Level, Run
 from nucjax.readers.hints import Hints, hints_in
 from nucjax.readers.points import Log
+from nucjax.readers.quantum_numbers import natural_parity
 
 MARK = re.compile(r"^ *N +2?J +prty +N_Jp +2?T +E\(MeV\)", re.MULTILINE)
 
@@ -77,7 +78,7 @@ def _of_one_parity(run: Run, log: Log) -> Run:
     parities = [level.parity for level in run.levels if level.parity]
     if len(set(parities)) < 2:
         return run
-    parity = runs.natural_parity(run.nuclide) * (-1) ** run.nmax if run.nuclide else parities[0]
+    parity = natural_parity(run.nuclide) * (-1) ** run.nmax if run.nuclide else parities[0]
     other = next(level for level in run.levels if level.parity == -parity)
     log.warnings.append(
         f"{other.place}: the states of this parity are left out, as Nmax {run.nmax} is that of the "

@@ -9,40 +9,28 @@ from typing import NamedTuple
 from nucjax.readers.codes.runs import Level, Run
 from nucjax.readers.codes.spurious import why_maybe_spurious
 from nucjax.readers.points import Log
+from nucjax.readers.quantum_numbers import QuantumNumbers
 
 _J_TOLERANCE, _T_TOLERANCE, _LARGEST_ERROR_MEV = 0.02, 0.1, 0.01
-
-
-class State(NamedTuple):
-    """`rank` counts the levels of one J, parity and T from 1."""
-
-    J: Fraction
-    parity: int
-    T: Fraction
-    rank: int
-
-    def label(self, lowest_isospin: Fraction | int) -> str:
-        isospin = f" T={self.T}" if lowest_isospin != self.T else ""
-        return f"{self.J}{'+' if self.parity > 0 else '-'}{self.rank}{isospin}"
 
 
 class Spectrum(NamedTuple):
     """A run's sound levels."""
 
     run: Run
-    levels: dict[State, Level]
+    levels: dict[QuantumNumbers, Level]
 
-    def energy(self, state: State) -> float:
+    def energy(self, state: QuantumNumbers) -> float:
         return self.levels[state].energy or 0.0
 
     @property
-    def lowest(self) -> State | None:
+    def lowest(self) -> QuantumNumbers | None:
         """That of the run's lowest real level, unless it was left out."""
         first = next((level for level in self.run.levels if not level.is_spurious), None)
         return next((state for state, level in self.levels.items() if level is first), None)
 
 
-def named_levels(run: Run, log: Log) -> Iterator[tuple[State, Level]]:
+def named_levels(run: Run, log: Log) -> Iterator[tuple[QuantumNumbers, Level]]:
     """The sound levels, from the lowest up."""
     ranks: Counter[tuple[Fraction, int, Fraction]] = Counter()
     unranked: set[tuple[Fraction, int]] = set()
@@ -75,7 +63,7 @@ def named_levels(run: Run, log: Log) -> Iterator[tuple[State, Level]]:
         elif level.error is None or level.error > _LARGEST_ERROR_MEV:
             log.leave_out(level.place, "the eigenvalue has not converged")
         else:
-            yield State(*kind, ranks[kind]), level
+            yield QuantumNumbers(*kind, ranks[kind]), level
 
 
 def _unknown_rank(level: Level, run: Run) -> str | None:

@@ -12,6 +12,7 @@ from nucjax.readers.codes.mfdn_moments import with_moments
 from nucjax.readers.codes.runs import Level, Run
 from nucjax.readers.hints import Hints
 from nucjax.readers.points import Log
+from nucjax.readers.quantum_numbers import natural_parity
 
 MARK = re.compile(r"^ *(\[MFDn\]|\[Basis\]|OUTPUT from MFD)", re.MULTILINE)
 
@@ -49,7 +50,7 @@ def read_mfdn(file: str, text: str, log: Log) -> list[Run]:
             f"{file} ends before its model space, so the run was cut off. Rerun it."
         )
     nuclide = parse_nuclide((int(Z), int(N)), file)
-    natural = runs.natural_parity(nuclide)
+    natural = natural_parity(nuclide)
     has_both = found["parity"] == 0 or found["step"] == 1 or _BOTH_PARITIES_IN_NAME.search(name)
     parity = int(found["parity"] or (0 if has_both else natural * (-1) ** int(nmax))) or None
 

@@ -9,6 +9,7 @@ from nucjax.errors import UnknownFormat
 from nucjax.nuclide import Nuclide
 from nucjax.readers.hints import Hints, hints_in_path
 from nucjax.readers.points import Log, checked_space
+from nucjax.readers.quantum_numbers import natural_parity
 
 # Twice each J that a run can hold.
 ALL_SPINS = frozenset(range(100))
@@ -75,10 +76,6 @@ class Run(NamedTuple):
         if self.nuclide and parities:
             return parities == {natural_parity(self.nuclide)}
         return self.nmax % 2 == 0
-
-
-def natural_parity(nuclide: Nuclide) -> int:
-    return -1 if nuclide.summed_l % 2 else 1
 
 
 def spins_from(twice_m: float) -> frozenset[int]:

@@ -44,7 +44,8 @@ _SPELLINGS = {
     ERROR: _ERROR_WORDS,
     "nucleus": "nucleus|nuclide|isotope",
     "interaction": "interaction|force|hamiltonian",
-    "state": "state|level|transition|jp|jpi|jπ",
+    "state": "state|transition|jp|jpi|jπ",
+    "level": "levels?|lvl|level(name|label)|(jp|jpi|jπ)(n|rank)",
     "observable": "observable|quantity",
     "unit": "units?",
     **{name: name for name in ("limit", "z", "n", "a")},
@@ -171,6 +172,6 @@ def given_headings(columns: str | Sequence[str]) -> list[Heading]:
         if not heading(name).role and name.strip().lower() not in ("", "_", "-", "skip"):
             raise InputError(
                 f"--columns has the unknown name {name!r}. Use nmax, hw, energy, binding, rp, rn, "
-                "rm, q, mu, be2, error, nucleus, interaction or state, and _ to skip a column."
+                "rm, q, mu, be2, error, nucleus, interaction, state or level, and _ to skip one."
             )
     return [heading(name) for name in names]

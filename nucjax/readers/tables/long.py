@@ -9,6 +9,7 @@ from nucjax.errors import InputError
 from nucjax.nuclide import parse_nuclide
 from nucjax.readers.cells.rows import is_placeholder, read_number
 from nucjax.readers.points import Point, checked_space
+from nucjax.readers.quantum_numbers import level_label, parse_level
 from nucjax.readers.spelling import as_label, state_label
 from nucjax.readers.tables.blocks import Block
 from nucjax.readers.tables.headings import VALUES, Heading, axis_label, heading
@@ -17,9 +18,7 @@ from nucjax.readers.tables.long_rows import Record, records
 from nucjax.readers.tables.uncertainties import error_columns, with_error
 from nucjax.readers.tables.values import Context, interpreted, with_value
 from nucjax.readers.units import ENERGY, LENGTH, is_usual, power_of_ten, scaled, unit_name
-from nucjax.table import LARGEST_RADIUS_FM, MOMENTS, OBSERVABLES, RADII, UNITS
-
-_state = lru_cache(maxsize=4096)(state_label)
+from nucjax.table import ARROW, LARGEST_RADIUS_FM, MOMENTS, OBSERVABLES, RADII, UNITS, title
 
 
 def read_long(block: Block, context: Context) -> Iterator[Point]:
@@ -92,17 +91,44 @@ def _point(record: Record, hw_power: int, context: Context) -> Point | None:
         axis = "nmax" if nmax is None else "hw"
         context.log.leave_out(where, f"its {axis} is {named[axis][:40]!r}, not a number")
         return None
+    nucleus = _nucleus(named, where)
+    state, level, fault = _state_and_level(named.get("state", ""), named.get("level", ""), nucleus)
     return Point(
-        _nucleus(named, where),
+        nucleus,
         as_label(named["interaction"]),
-        _state(named.get("state", "")),
+        state,
         "",
         *checked_space(nmax.number, scaled(hw.number, hw_power), where),
         math.nan,
         context.file,
         where,
+        level,
+        fault=fault and f"{where}: {fault}",
         others=others,
     )
+
+
+@lru_cache(maxsize=4096)
+def _state_and_level(state: str, level: str, nucleus: str) -> tuple[str, str, str | None]:
+    """Both labels in the tidy table's spelling, and what is wrong with the level."""
+    if is_placeholder(level):
+        return state_label(state), "", None
+    ends, states = state_label(level).split(ARROW), state_label(state).split(ARROW)
+    numbers = [each for each in map(parse_level, ends) if each]
+    if len(numbers) < len(ends):  # any other text is a state, or tells two of them apart
+        return state_label(level if ends == states else title([state, level])), "", None
+    nuclide, fault = parse_nuclide(nucleus) if nucleus else None, None
+    if nuclide and not all(each.fits(nuclide) for each in numbers):
+        example = "3/2-1 or 1/2-1 T=3/2" if nuclide.A % 2 else "2+1 or 0+1 T=2"
+        fault = f"{nucleus} has no level {level}. Give J and T undoubled, as in {example}."
+    if state and len(states) > len(ends):  # of one end of a transition, and it is unknown which
+        return state_label(state), "", fault
+    state = state_label(state) if state and len(states) == len(ends) else ""
+    # The state 1+2 says more than the level 1+.
+    named = parse_level(state)
+    if named and named[:2] == numbers[0][:2] and level.endswith(("+", "-")):
+        ends = [state]
+    return state, ARROW.join(level_label(end, nuclide) for end in ends), fault
 
 
 def _limits(

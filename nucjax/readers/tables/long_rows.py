@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from nucjax.errors import InputError
@@ -40,6 +40,9 @@ def records(block: Block, headings: list[Heading], context: Context) -> Iterator
     for role in (*STATE, *AXES, "z", "a", "unit"):
         for column in labels.get(role, []):
             _fill_down([cells for _, cells, _ in rows], column, may_be_blank=role == "state")
+    for column in labels.get("level", []):
+        for _, own in groupby(rows, lambda row: [row[1][i] for i in labels.get("state", [])]):
+            _fill_down([cells for _, cells, _ in own], column, may_be_blank=True)
     for column in unused:
         _fill_down([cells for _, cells, _ in rows], column, may_be_blank=False)
     shared: dict[OtherCells, OtherCells] = {}  # most rows repeat those above

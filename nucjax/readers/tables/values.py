@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from nucjax.readers.points import Log, Point
 from nucjax.readers.tables.headings import Heading
 from nucjax.readers.tables.uncertainties import in_tidy_unit
 from nucjax.readers.units import ENERGY, LENGTH, WEISSKOPF, power_of_ten, scaled
-from nucjax.table import LARGEST_RADIUS_FM, MOMENTS, RADII, RISE_TOLERANCE_MEV, STATE, UNITS
+from nucjax.table import LARGEST_RADIUS_FM, MOMENTS, RADII, RISE_TOLERANCE_MEV, UNITS
 
 # No nucleus is bound by more than the first, and even the deuteron is by that many keV.
 _DEEPEST_ENERGY_MEV, _LEAST_BINDING_MEV = -2000, 0.5
@@ -71,7 +71,9 @@ def interpreted(
         reason = f"nucjax cannot convert the unit {unit!r}. Give it in {tidy_unit}"
         return _left_out(context, observable, reason)
 
-    points = [point._replace(observable=observable, **heading.labels) for point in points]
+    # A row's level is not that of a column which names its own state.
+    labels: dict[str, Any] = heading.labels | ({"level": ""} if heading.state else {})
+    points = [point._replace(observable=observable, **labels) for point in points]
     points = [in_tidy_unit(point, error_unit, power) for point in points]
     if power:
         context.log.warnings.append(
@@ -181,7 +183,7 @@ def _signed(
     may_be_radii = role == "value" and _are_small(values)
     states = defaultdict(list)
     for point in points:
-        states[point[: len(STATE)]].append(point)
+        states[point.labels].append(point)
     for own in states.values():
         is_positive = np.median([x.value for x in own if not x.fault] or [0]) > 0
         if is_positive and (may_be_radii or _rising_share(own) >= 0.5):
@@ -223,7 +225,7 @@ def _checked_strength(point: Point) -> Point:
 
 def _rising_share(points: list[Point]) -> float:
     """Among the steps from one Nmax to the next. NaN without any."""
-    values = {(x[: len(STATE)], x.hw, x.nmax): x.value for x in points}
+    values = {(x.labels, x.hw, x.nmax): x.value for x in points}
     steps = np.array([x - values.get((s, hw, n - 2), x) for (s, hw, n), x in values.items()])
     steps = steps[abs(steps) > RISE_TOLERANCE_MEV]
     return float(np.mean(steps > 0)) if len(steps) else np.nan
