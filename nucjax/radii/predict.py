@@ -13,13 +13,13 @@ from nucjax.radii import data as tables
 from nucjax.radii.loading import Model, find_radius_model
 from nucjax.radii.measured import Measured, measure
 from nucjax.radii.model import RadiusModel, check_range, in_range, some_names
-from nucjax.radii.own.reader import Source, read_own
+from nucjax.radii.own.reader import RadiusFile, read_own
 from nucjax.radii.quantities import TITLES, Quantity, parse_quantity
 from nucjax.radii.selection import Name, Names, Selection, select
 from nucjax.reporting.estimates import STATISTICS, Basis, Estimates, summarise
 
 Models = Model | Iterable[Model]
-Sources = Source | Iterable[Source] | None
+Sources = RadiusFile | Iterable[RadiusFile] | None
 
 # Held-out tests reach about this many nucleons from the nearest nucleus of the fit.
 _TESTED_DISTANCE = 7

@@ -1,13 +1,16 @@
 """The numbers in these files are test inputs, not measurements."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import nucjax as nj
 from nucjax.models.modelfile import save_model
+from nucjax.radii.loading import find_radius_model
 from nucjax.radii.own.reader import read_own
-from nucjax.radii.own.updating import add_measurements
+from nucjax.radii.own.updating import Comparison, _surprises, add_measurements
 
 
 @pytest.fixture
@@ -192,3 +195,150 @@ def test_the_promised_narrowing_is_what_the_measurement_brings():
 def test_a_radius_anchors_a_chain_of_shifts(file):
     table = nj.charge_radius(["219At", "205At"], data=file("nucleus,radius\n205At,5.53(1)")).table
     assert table["measured"].tolist() == pytest.approx([(5.53**2 + 1.435) ** 0.5, 5.53])
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("dr2,error (2 sigma),sys (2\N{GREEK SMALL LETTER SIGMA})", "0.731,0.01,0.03"),
+        ("dr2,error_3sigma,sys (1 sigma)", "0.731,0.015,0.015"),
+        ("dr2,2sigma,sys (k=2)", "0.731,0.01,0.03"),
+        ("dr2,error (95% CL),sys (68%)", "0.731,0.0098,0.015"),
+        ("dr2,error (10^-3),sys [1e-3 fm^2]", "0.731,5,15"),
+        ("dr2 (fm²),error (10⁻⁴ fm²),sys (0.001 fm2)", "0.731,50,15"),
+        ("dr2 / fm^2,error (x10^-3),sys in units of 10^{-3}", "0.731,5,15"),
+        ("dr2_fm2,stat (2 sigma; 10^-3 fm^2),sys", "0.731,10,0.015"),
+        ("dr2 (10^-3 fm^2)", "731(5)[15]"),
+        ("dr2 (10^-3 fm^2),error (10^-3),sys (fm^2)", "731,5,0.015"),
+        ("dr2,error,sys1,sys2", "0.731,0.005,0.009,0.012"),
+        ("dr2,error,sys\n-,-,fm^2,2 sigma,10^-3 fm^2", "0.731,0.01,15"),
+        ("dr2 (fm^2),error (fm^2),sys\n,,[fm^2],[fm^2],", "0.731,0.005,0.015"),
+    ],
+)
+def test_a_heading_scales_its_column(file, headings, cells):
+    path = file(f"nucleus,reference,{headings}\n54Ca,40Ca,{cells}")
+    for source in (path, pd.read_csv(path)):
+        (row,) = read_own(source).rows[["value", "error", "systematic"]].values
+        assert row == pytest.approx([0.731, 0.005, 0.015], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("error2", "error^2", "sigma²", "2*error", "error/2", "error x 1000", "error (10^3)"),
+        *("error95", "error (%)", "error (5%)", "error (pm)", "error (fm^2)", "error (1/fm)"),
+        *("error (keV)", "dr2_error", "error+", "error-", "error.1", "95% CI width", "sys2"),
+        *("error (2 sigma 95%)", "error (2 sigma 3 sigma)", "error (fm^-2)", "error (10^-3 mb)"),
+    ],
+)
+def test_a_heading_in_doubt_is_refused_by_name(file, heading):
+    with pytest.raises(nj.InputError, match=re.escape(repr(heading))):
+        read_own(file(f"nucleus,radius,{heading}\n54Ca,3.6,0.004"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("nucleus,radius (am),error\n54Ca,3600,0.4", "'error' may be in another unit"),
+        ("nucleus,radius (2 sigma)\n54Ca,3.600(4)", "does not fit"),
+        ("nucleus,reference,dr2 (fm),error\n54Ca,40Ca,0.1,0.004", "does not fit"),
+        ("nucleus,radius,error\n,fm,fm^2\n54Ca,3.6,0.004", "another unit"),
+        ("# All errors are 2 sigma\nnucleus,radius,error\n54Ca,3.6,0.004", "line 1: 'All errors"),
+        ("nucleus,radius,error,note\n54Ca,3.6,0.004,95% CL", "line 2: '95% CL'"),
+        ("nucleus,radius,error,CL\n54Ca,3.6,0.004,0.95", "'CL' looks like"),
+        ("nucleus,Ex (keV),radius,error\n98Rb,270,4.43,0.01", "isomer"),
+    ],
+)
+def test_a_size_that_is_given_elsewhere_is_never_passed_over(file, text, message):
+    with pytest.raises(nj.InputError, match=message):
+        read_own(file(text))
+
+
+def frame(*rows):
+    columns = ["nucleus", "reference", "dr2", "radius", "error", "systematic"]
+    return pd.DataFrame([row.split(",") for row in rows], columns=columns)
+
+
+@pytest.fixture(scope="module")
+def tin(tmp_path_factory):
+    """Predictions of a default that knows tin alone, which is quick."""
+    path, default = tmp_path_factory.mktemp("tin") / "tin.npz", find_radius_model("default")
+    save_model(path, default.given(default.known.take(default.known.nuclei[:, 0] == 50)).stored)
+
+    def predict(*frames, model=path):
+        result = nj.charge_radius("Sn134-138", model, data=frames)
+        return result.table[["value", "sigma"]], " ".join(result.warnings)
+
+    return predict
+
+
+SHIFTS = ("135Sn,124Sn,0.752,,0.006,0.02", "136Sn,124Sn,0.874,,0.007,0.02")
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        SHIFTS[:1],
+        ["135Sn,124Sn,0.75,,0.01,0"],
+        ["135Sn,124Sn,0.752,,0.006,0"],
+        ["124Sn,135Sn,-0.752,,0.006,0.02"],
+        ["136Sn,135Sn,0.122,,0.009,0"],
+        # With the tabulated radii of 124Sn, 4.6735 fm, and of 120Sn, 4.6519 fm.
+        ["135Sn,,,4.753,0.003,0"],
+        ["135Sn,120Sn,0.953,,0.006,0.02"],
+    ],
+)
+def test_a_measurement_that_comes_twice_counts_once(tin, again):
+    once, _ = tin(frame(*SHIFTS))
+    for files in ((frame(*SHIFTS), frame(*again)), (frame(*again), frame(*SHIFTS))):
+        twice, warnings = tin(*files)
+        assert "counted once" in warnings and "independent" not in warnings
+        np.testing.assert_allclose(twice, once, rtol=0, atol=1e-9)
+
+
+def test_files_that_overlap_share_their_systematic_error(tin, refit):
+    rows = (*SHIFTS, "137Sn,124Sn,0.951,,0.008,0.02")
+    whole, _ = tin(frame(*rows))
+    np.testing.assert_allclose(tin(frame(*rows[:2]), frame(*rows[1:]))[0], whole, atol=1e-9)
+    model = refit(frame(*rows[:2]).to_csv(index=False))
+    whole, _ = tin(frame(*rows), model="default")
+    # The model file has turned its shifts into radii with another radius of the reference.
+    stored, warnings = tin(frame(*rows), model=model)
+    assert "counted once: 135Sn, 136Sn." in warnings
+    np.testing.assert_allclose(stored["sigma"], whole["sigma"], rtol=1e-3)
+    np.testing.assert_allclose((stored - whole)["value"] / whole["sigma"], 0, atol=0.05)
+
+
+def test_independent_results_both_count_and_are_named(tin):
+    first, second = frame("136Sn,,,4.761,0.002,0"), frame("136Sn,,,4.763,0.002,0")
+    both, warnings = tin(first, second)
+    assert "independent results: 136Sn" in warnings
+    assert both["value"][2] == pytest.approx(4.762, abs=5e-4)
+    assert both["sigma"][2] < 0.8 * tin(first)[0]["sigma"][2]
+    precise, _ = tin(frame("136Sn,,,4.76,0.01,0"), frame("136Sn,,,4.7612,0.0005,0"))
+    assert precise["sigma"][2] < 0.001
+
+
+def test_the_tables_own_values_add_nothing():
+    before = nj.charge_radius("Ca").table
+    own = before.dropna(subset="measured")[["nucleus", "measured", "measured_error"]].round(4)
+    after = nj.charge_radius("Ca", data=own.set_axis(["nucleus", "radius", "error"], axis=1)).table
+    np.testing.assert_allclose(after[["value", "sigma"]], before[["value", "sigma"]], atol=1e-9)
+
+
+def test_surprises_are_those_of_inverting_anew_each_time(monkeypatch):
+    rng = np.random.default_rng(0)
+    covariance = 1 + 1e-4 * np.eye(40)
+    residuals = rng.normal(0, 0.1, 40)
+    expected, rest = [], list(range(40))
+    while True:
+        precision = np.linalg.inv((covariance + 1e-6 * np.eye(40))[np.ix_(rest, rest)])
+        pulls = precision @ residuals[rest] / np.sqrt(precision.diagonal())
+        if abs(pulls).max() <= 5:
+            break
+        expected.append((rest.pop(abs(pulls).argmax()), pulls[abs(pulls).argmax()]))
+    inverse, calls = np.linalg.inv, []
+    monkeypatch.setattr(np.linalg, "inv", lambda matrix: calls.append(1) or inverse(matrix))
+    found = [x[:2] for x in _surprises(Comparison(None, residuals, covariance))]
+    assert len(found) > 10 and len(calls) == 1
+    np.testing.assert_allclose(found, expected, rtol=1e-6)

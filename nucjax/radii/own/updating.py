@@ -1,6 +1,7 @@
 """Set a user's measurements against a model, and condition the default on them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from nucjax.radii.loading import find_radius_model
 from nucjax.radii.measured import Measured, with_rows
 from nucjax.radii.model import RadiusModel, some_names
 from nucjax.radii.own.reader import OwnRows, read_own
+from nucjax.radii.own.repeats import find_repeats, with_shared_groups
 from nucjax.radii.process.measurements import Measurements, as_measurements
 from nucjax.radii.process.model import ProcessModel
 
@@ -57,10 +59,11 @@ def update(model: RadiusModel, own: OwnRows, accept_surprises: bool = False) -> 
         model = model.given(model.known.without(_nuclei(given[given["action"] != "add"])))
     reached, pulls = rows[rows["Z"] >= model.lowest_z], np.empty(0)
     if len(reached):
-        comparison = _compare(model, reached)
+        comparison, radii = _compare(model, reached)
         pulls = comparison.pulls
         if isinstance(model, ProcessModel):
-            model = _condition(model, reached, comparison, accept_surprises, notes)
+            model, doubles = _condition(model, reached, comparison, radii, accept_surprises, notes)
+            rows = rows.drop(doubles)
     if not isinstance(model, ProcessModel):
         notes.append(f"{model.name} does not learn from your rows. Only the default does.")
     measured = with_rows(compilation.current(), rows.assign(pull=pd.Series(pulls, reached.index)))
@@ -83,14 +86,21 @@ def add_measurements(files: Sequence[str | Path], accept_surprises: bool = False
     return StoredModel(params, record | {"training_data": record["training_data"] | about})
 
 
-def _compare(model: RadiusModel, rows: pd.DataFrame) -> Comparison:
-    distinct, places = np.unique(data.nuclei_in(rows), axis=0, return_inverse=True)
+def _compare(model: RadiusModel, rows: pd.DataFrame) -> tuple[Comparison, dict[tuple, float]]:
+    """Also the predicted radii of the rows' nuclei, and of every reference."""
+    nuclei = data.nuclei_in(rows)
+    known = model.known.references[model.known.is_shift] if isinstance(model, ProcessModel) else []
+    distinct, places = np.unique([*nuclei, *known], axis=0, return_inverse=True)
     if isinstance(model, ProcessModel):
         mean, covariance = model.spread(distinct)
     else:
         draws = model.draw(distinct).radii
         mean, covariance = draws.mean(axis=1), np.atleast_2d(np.cov(draws))
-    mean, covariance = mean[places.ravel()], covariance[np.ix_(places.ravel(), places.ravel())]
+    radii, places = (
+        dict(zip(map(tuple, distinct), mean, strict=True)),
+        places.ravel()[: len(nuclei)],
+    )
+    mean, covariance = mean[places], covariance[np.ix_(places, places)]
     new = as_measurements(rows, mean, _groups(rows))
     residuals = new.values - new.observe(mean)
     for row in rows[abs(residuals) > _IMPLAUSIBLE_FM].itertuples():
@@ -98,15 +108,28 @@ def _compare(model: RadiusModel, rows: pd.DataFrame) -> Comparison:
             f"{row.place}: the value puts {_name(row)} more than {_IMPLAUSIBLE_FM} fm from its "
             "expected radius. Check the nucleus, and give radius in fm and dr2 in fm^2."
         )
-    return Comparison(new, residuals, new.observe(new.observe(covariance).T) + new.noise())
+    covariance = new.observe(new.observe(covariance).T) + new.noise()
+    return Comparison(new, residuals, covariance), radii
 
 
 def _condition(
-    model: ProcessModel, rows: pd.DataFrame, comparison: Comparison, accept: bool, notes: list[str]
-) -> ProcessModel:
-    is_new = ~(_is_in_table(rows, model) | model.known.holds(comparison.rows))
+    model: ProcessModel,
+    rows: pd.DataFrame,
+    comparison: Comparison,
+    radii: dict[tuple, float],
+    accept: bool,
+    notes: list[str],
+) -> tuple[ProcessModel, pd.Index]:
+    """The model with the new rows, and the rows for which another of them stands."""
+    before = len(model.known.values)
+    joined = model.known.join(comparison.rows)
+    bases = np.array([radii.get(tuple(reference), 0.0) for reference in joined.references])
+    originals = find_repeats(joined, bases, rows)
+    is_new = (originals < 0) & ~_is_in_table(rows, model)
     if not is_new.all():
-        notes.append(f"Known already, and counted once: {some_names(_nuclei(rows[~is_new]))}.")
+        notes.append(f"Known already, and counted once: {_names(rows[~is_new])}.")
+    doubles, is_kept = rows.index[originals >= before], np.r_[np.ones(before, bool), is_new]
+    joined = with_shared_groups(joined, before, originals).take(is_kept)
     rows, comparison = rows[is_new], comparison.take(is_new)
     sizes = np.zeros(len(rows))
     for index, pull, against in _surprises(comparison):
@@ -118,25 +141,39 @@ def _condition(
                 "--accept-surprises (in Python, accept_surprises=True)."
             )
         notes.append(f"{text} It is accepted, in place of any tabulated value.")
-    new = comparison.rows._replace(surprises=sizes)
-    return model.given(model.known.without(new.nuclei[sizes > 0]).join(new))
+    joined = joined._replace(surprises=np.r_[model.known.surprises, sizes])
+    known = joined.without(_nuclei(rows[sizes > 0]))
+    counts = Counter(map(tuple, known.nuclei))
+    if len(twice := rows[np.array([counts[tuple(x)] > 1 for x in _nuclei(rows)], bool)]):
+        notes.append(
+            f"Measured more than once, and counted as independent results: {_names(twice)}. If a "
+            "row revises an older one, delete that, or for a tabulated one give the action replace."
+        )
+    return model.given(known), doubles
 
 
-def _surprises(comparison: Comparison) -> list[tuple[int, float, str]]:
+def _surprises(comparison: Comparison) -> Iterator[tuple[int, float, str]]:
     """The rows that lie far from the prediction, and then from the other rows, worst first."""
     count = len(comparison.residuals)
     loose = comparison._replace(covariance=comparison.covariance + _SCATTER_FM**2 * np.eye(count))
     pulls = loose.pulls
     order, far = np.argsort(-abs(pulls)), np.sum(abs(pulls) > SURPRISING_PULL)
-    found = [(i, pulls[i], "what the table and the model give") for i in order[:far]]
-    rest = list(order[far:])
-    while len(rest) > 1:
-        precision = np.linalg.inv(loose.covariance[np.ix_(rest, rest)])
-        pulls = precision @ loose.residuals[rest] / np.sqrt(precision.diagonal())
+    yield from ((i, pulls[i], "what the table and the model give") for i in order[:far])
+    rest = order[far:]
+    precision = np.linalg.inv(loose.covariance[np.ix_(rest, rest)])
+    weighted, diagonal = precision @ loose.residuals[rest], precision.diagonal().copy()
+    # Taking out a row subtracts an outer product from the precision, which needs no new inverse.
+    removed = np.empty_like(precision)
+    for step in range(len(rest) - 1):
+        pulls = weighted / np.sqrt(diagonal)
         if abs(pulls[worst := abs(pulls).argmax()]) <= SURPRISING_PULL:
-            break
-        found.append((rest.pop(worst), pulls[worst], "what your other rows imply"))
-    return found
+            return
+        yield rest[worst], pulls[worst], "what your other rows imply"
+        column = precision[worst] - removed[:step, worst] @ removed[:step]
+        removed[step] = column / np.sqrt(diagonal[worst])
+        weighted -= removed[step] * pulls[worst]
+        diagonal -= removed[step] ** 2
+        diagonal[worst] = np.inf
 
 
 def _groups(rows: pd.DataFrame) -> np.ndarray:
@@ -162,6 +199,10 @@ def _is_in_table(rows: pd.DataFrame, model: ProcessModel) -> np.ndarray:
 
 def _nuclei(rows: pd.DataFrame) -> np.ndarray:
     return rows[["Z", "N"]].to_numpy()
+
+
+def _names(rows: pd.DataFrame) -> str:
+    return some_names(_nuclei(rows.drop_duplicates(["Z", "N"])))
 
 
 def _name(row: pd.Series) -> Nuclide:

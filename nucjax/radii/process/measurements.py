@@ -81,16 +81,6 @@ class Measurements(NamedTuple):
         """Less the tabulated values of `nuclei`."""
         return self.take(~(self.is_tabulated & data.is_among(self.nuclei, nuclei)))
 
-    def holds(self, other: "Measurements") -> np.ndarray:
-        """Whether a user has given each row of `other` before."""
-        ours = self.take(~self.is_tabulated)
-        same = (other.nuclei[:, None] == ours.nuclei) & (
-            other.references[:, None] == ours.references
-        )
-        for new, old in ((other.values, ours.values), (other.errors, ours.errors)):
-            same &= (abs(new[:, None] - old) < 0.05 * ours.errors)[..., None]
-        return same.all(axis=2).any(axis=1)
-
     def join(self, other: "Measurements") -> "Measurements":
         renumbered = other._replace(groups=other.groups + self.groups.max())
         return Measurements(*map(np.concatenate, zip(self, renumbered, strict=True)))
