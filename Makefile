@@ -29,8 +29,10 @@ check-install:
 examples/6Li.csv: | .venv/installed
 	$(BIN)/nucjax solve 6Li --interaction daejeon16 --hw 10,12.5,15,17.5,20,25 --nmax 10 > $@
 
+# RESULTS=docs/results replaces the manual's timings.
+RESULTS ?= build/benchmark
 benchmark: .venv/torch
-	$(BIN)/python benchmarks/compare.py docs/results
+	$(BIN)/python benchmarks/compare.py $(RESULTS)
 
 # What a GPU would run, at toy size.
 rehearse-benchmark: .venv/torch

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.ncsm.rounding import resolution
-from studies import coverage, known
+from nucjax.table import SERIES
+from studies import coverage, known, scoring
 
 FREQUENCIES = (12, 14, 16, 20, 24, 28)
 
@@ -34,9 +35,21 @@ def test_the_shipped_default_scores_well_on_reserved_forces(reserved):
     for scores in (energies, radii):
         assert scores["answered"] >= 0.95 * scores["cases"] > 100
         assert scores["within_95"] >= 90 and 58 <= scores["within_68"] <= 85
-    # Up to a quarter above the shipped model's own, in keV and 0.001 fm.
-    assert energies["median_error"] < 17 and energies["median_width_95"] < 165
-    assert radii["median_error"] < 3.8 and radii["median_width_95"] < 49
+
+
+@pytest.mark.parametrize(
+    ("observable", "rivals"), [("energy", ["exponential", "infrared"]), ("rm", ["crossover"])]
+)
+def test_the_default_is_closer_and_sharper_than_the_classical_methods(reserved, observable, rivals):
+    table = reserved[reserved["observable"] == observable]
+    cases = known.extrapolated_cases(table, ["default", *rivals])
+    for rival in rivals:
+        own = cases[cases["method"].isin(["default", rival])]
+        is_answered = own.groupby([*SERIES, "nmax"])["value"].transform("count") == 2
+        scores = scoring.interval_scores(own[is_answered])
+        assert scores.loc[rival, "cases"] > 50
+        for measure in ("mean_error", "median_error", "interval_score"):
+            assert scores.loc["default", measure] < scores.loc[rival, measure], (rival, measure)
 
 
 @pytest.mark.parametrize("cut", ["hw <= 16", "every third hw, staggered", "decimals: 1"])

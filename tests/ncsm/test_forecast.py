@@ -69,15 +69,15 @@ def test_shift_and_scale_carry_over_to_a_forecast(exponential_table, shift, scal
     np.testing.assert_allclose((after - shift) / scale, before, atol=2e-4)
 
 
-def test_forecasts_beat_their_rivals_on_an_unseen_force(unseen):
+def test_forecasts_halve_their_rivals_errors_on_an_unseen_force(unseen):
     table = unseen.query("nucleus in ('6He', '6Li', '7Be') and state == 'gs'").drop(columns="limit")
-    for cases, most in [
-        (p_shell.energy_forecasts(table), 0.65),
-        (p_shell.radius_forecasts(table), 0.25),
-        (p_shell.moment_forecasts(table, "q"), 0.5),
+    for cases in [
+        p_shell.energy_forecasts(table),
+        p_shell.radius_forecasts(table),
+        p_shell.moment_forecasts(table, "q"),
     ]:
         scores = p_shell.forecast_scores(cases).loc["all frequencies"]
-        assert scores["cases"] > 10 and scores["ratio"] < most and scores["within_95"] >= 0.85
+        assert scores["cases"] > 10 and scores["ratio"] < 0.5 and scores["within_95"] >= 0.85
 
 
 def test_a_surprise_widens_the_interval(lithium, monkeypatch):

@@ -113,9 +113,9 @@ def test_unusable_training_data_is_refused(exponential_table):
             sample_pool(with_limit, **options)
 
 
-def test_the_fast_protocol_reaches_the_error_of_the_shipped_networks(tmp_path):
+def test_the_fast_protocol_reaches_the_error_of_the_papers(tmp_path):
     fast = train_extrapolator("diff", FAST._replace(members=2), checkpoint=tmp_path).record
-    paper = read_model(MODELS["diff"].path).record
+    paper = train_extrapolator("diff", PAPER._replace(members=2)).record
     assert "--protocol fast" in fast["command"]
     errors = [record["validation"]["mean_absolute_error_kev"] for record in (fast, paper)]
     assert errors[0] < 1.05 * errors[1]  # two members scatter by a few percent
