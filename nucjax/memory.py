@@ -21,8 +21,10 @@ def usable_bytes() -> int:
     return max(0, min([psutil.virtual_memory().available, *_left_in_cgroups(), *_left_by_ulimit()]))
 
 
-def check_fits(needed_bytes: float, job: str, cure: str) -> None:
-    if needed_bytes > (usable := usable_bytes()):
+def check_fits(needed_bytes: float, job: str, cure: str, usable: float | None = None) -> None:
+    """A job that already holds a part of what it needs gives the bytes `usable` before it began."""
+    usable = usable_bytes() if usable is None else usable
+    if needed_bytes > usable:
         raise InputError(
             f"{job} needs about {_written(needed_bytes)} of memory, and {_written(usable)} "
             f"are free. {cure}"

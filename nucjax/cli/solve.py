@@ -34,6 +34,10 @@ def solve(
     spin: Annotated[
         str | None, Option(help="The J of gs, such as 3/2. By default that of the lowest level.")
     ] = None,
+    level: Annotated[
+        list[str] | None,
+        Option(help="Follow this level, such as 3+1 or '0+1 T=1'. Repeat it for several."),
+    ] = None,
     tolerance: Annotated[
         float, Option(help="Stop at this estimated error of a p-shell energy, in MeV.")
     ] = 1e-6,
@@ -50,6 +54,7 @@ def solve(
             coulomb=coulomb,
             states=states,
             spin=spin,
+            level=[x for each in level or () for x in each.split(",")],
             tolerance=tolerance,
             progress=progress,
             notify=note,

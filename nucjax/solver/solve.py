@@ -36,6 +36,7 @@ def solve(
     coulomb: bool | None = None,
     states: int = 1,
     spin: float | str | None = None,
+    level: str | Sequence[str] = (),
     tolerance: float = TOLERANCE_MEV,
     progress: Callable[[int, int], None] | None = None,
     notify: Callable[[str], None] | None = None,
@@ -59,13 +60,16 @@ def solve(
             Malfliet-Tjon potentials, whose benchmarks leave the Coulomb force out.
         states: How many of the lowest levels to follow.
         spin: The J of ``gs``, such as 3 or ``"3/2"``. By default it is that of the lowest level.
+        level: In place of `states` and `spin`, the levels by name, such as ``["3+1", "1+1"]``.
+            The lowest of them is ``gs``.
         tolerance: The estimated error of an M-scheme energy at which to stop, in MeV.
         progress: Called with the work done, and its total.
         notify: Called before an M-scheme run with a line on its size, its memory and ``gs``.
 
     Returns:
         The tidy table, with the observables ``energy`` (MeV), ``rp``, ``rn`` and ``rm`` (fm). The
-        M-scheme adds ``mu`` (nuclear magnetons), ``q`` (e fm^2) and ``be2`` (e^2 fm^4).
+        M-scheme adds ``mu`` (nuclear magnetons), ``q`` (e fm^2) and ``be2`` (e^2 fm^4). The column
+        ``level`` has each state's J, parity and rank.
     """
     nuclide, force = parse_nuclide(nucleus), find_force(interaction)
     frequencies = _check_frequencies(hw)
@@ -77,7 +81,11 @@ def solve(
     coulomb = force.coulomb if coulomb is None else coulomb
     evolved = Interaction(force, float(srg), coulomb, three_body)
 
-    if nuclide in FEW_BODY and states == 1 and spin is None:
+    levels = [level] if isinstance(level, str) else list(level or ())
+    if levels and (states != 1 or spin is not None):
+        raise InputError("level names the levels to follow, so give neither states nor spin too.")
+
+    if nuclide in FEW_BODY and states == 1 and spin is None and not levels:
         state = find_ground_state(nuclide)
         if nmax not in range(0, state.largest_nmax + 1, 2):
             raise InputError(
@@ -87,9 +95,10 @@ def solve(
             )
         check_three_body(three_body, force, srg)
         runs = [(evolved, frequency) for frequency in frequencies]
-        return jacobi.compute_sequences(state, runs, int(nmax), radii=True, progress=progress)
+        table = jacobi.compute_sequences(state, runs, int(nmax), radii=True, progress=progress)
+        return table.assign(level=f"{Fraction(state.J)}+1")
 
-    _check_mscheme(nuclide, nmax, three_body, states, tolerance)
+    _check_mscheme(nuclide, nmax, three_body, len(levels) or states, tolerance)
     J = None if spin is None else _read_spin(spin, nuclide)
     if not find_spec("numba"):
         raise InputError(
@@ -106,6 +115,7 @@ def solve(
         tolerance=tolerance,
         states=int(states),
         spin=J,
+        level=levels,
         progress=progress,
         notify=notify,
     )

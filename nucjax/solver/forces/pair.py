@@ -9,6 +9,8 @@ from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.forces.interaction import Interaction
 
+_WEAK_MIXING_MEV = 1.0
+
 
 def pair_potential(
     interaction: Interaction, channel: Channel, charge: str, hw: float, quanta: int
@@ -21,6 +23,16 @@ def pair_potential(
         strength = changes.coulomb_scale * force.e_squared
         potential += strength / length * _inverse_distance(channel, quanta)
     return potential
+
+
+def is_nearly_central(interaction: Interaction) -> bool:
+    """Whether the tensor and spin-orbit forces are too weak to mix levels of different L and S."""
+
+    def lowest(j: int, t: int) -> np.ndarray:
+        return pair_potential(interaction, Channel(1, j, t), "np", 20.0, 2)
+
+    tensor, splitting = abs(lowest(1, 0)[0, 2]), np.ptp([lowest(j, 1)[0, 0] for j in range(3)])
+    return bool(min(tensor, splitting) < _WEAK_MIXING_MEV)
 
 
 def averaged_potential(

@@ -3,7 +3,7 @@
 from math import comb
 from typing import NamedTuple
 
-from nucjax.memory import check_fits, usable_bytes
+from nucjax.memory import check_fits
 from nucjax.nuclide import Nuclide
 from nucjax.solver.mscheme.basis.orbitals import twice_m_of
 from nucjax.solver.mscheme.basis.sizes import count_space, dimension
@@ -25,18 +25,19 @@ class Plan(NamedTuple):
         return f"The run needs about {self.gigabytes} GB of memory, on {threads}."
 
 
-def plan_memory(nuclide: Nuclide, nmax: int, levels: int, depth: int) -> Plan:
+def plan_memory(nuclide: Nuclide, nmax: int, levels: int, depth: int, usable: float) -> Plan:
     """Use as many cores as the memory allows, and refuse a run that does not fit on one.
 
-    The run reports on so many `levels`, and solves for at most `depth` states at once.
+    The run reports on so many `levels`, and solves for at most `depth` states at once. So many
+    bytes were `usable` before it began.
     """
     for size in range(nmax % 2, nmax + 1, 2):
         shared, each = _bytes(nuclide, size, levels, depth)
         job = f"With {dimension(nuclide, size):,} basis states at Nmax {size}, {nuclide}"
         fewer = ", or fewer states" * (levels > 1)
-        check_fits(shared + each, job, f"Choose nmax={max(size - 2, 0)}{fewer}.")
+        check_fits(shared + each, job, f"Choose nmax={max(size - 2, 0)}{fewer}.", usable)
     # Further threads leave a tenth of the memory to others.
-    most = min(cores(), int((0.9 * usable_bytes() - shared) // each))
+    most = min(cores(), int((0.9 * usable - shared) // each))
     threads = threads_for(dimension(nuclide, nmax), most)
     return Plan(threads, round((shared + threads * each) / 1e9, 1))
 

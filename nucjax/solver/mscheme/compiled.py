@@ -1,5 +1,9 @@
 """How numba compiles the inner loops, and how threads share them."""
 
+import gzip
+import pickle
+import sys
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -8,23 +12,48 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import caching, serialize
 
+from nucjax.files import written_whole
 from nucjax.solver.cache import fingerprint
 
 Result = TypeVar("Result")
 
 _STATES_PER_THREAD = 25_000
-_SOURCES = sorted(Path(__file__).parent.glob("**/*.py"))
-_VERSION = fingerprint(*map(Path.read_bytes, _SOURCES))[:8]
+# Numba would notice a change in a function's own file, but not in those that it calls.
+_VERSION = fingerprint(*map(Path.read_bytes, sorted(Path(__file__).parent.glob("**/*.py"))))
+
+
+class _MachineCode(caching.FunctionCache):
+    """Numba's cache, but with checked files and no index, so that a fault only costs time."""
+
+    def __init__(self, function: Callable) -> None:
+        super().__init__(function)
+        self._cache_file: Any = self
+        self._name = function.__name__
+
+    def load(self, key: tuple) -> Any:
+        with suppress(OSError, EOFError, zlib.error):
+            return pickle.loads(gzip.decompress(self._path(key).read_bytes()))
+
+    def save(self, key: tuple, code: Any) -> None:
+        with written_whole(self._path(key)) as draft:
+            draft.write_bytes(gzip.compress(serialize.dumps(code), 1))
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
+
+    def _path(self, key: tuple) -> Path:
+        version = fingerprint(_VERSION, numba.__version__, sys.version, repr(key))
+        return Path(self.cache_path, f"{self._name}-{version}.gz")
 
 
 def compiled(function: Callable, **options: Any) -> Any:
     """Compile on first use, and keep the machine code on disk where a folder can be written."""
-    # Numba would notice a change in the function's own file, but not in those that it calls.
-    function.__qualname__ += f"_{_VERSION}"
     dispatcher = numba.njit(function, nogil=True, fastmath=True, error_model="numpy", **options)
     with suppress(RuntimeError):
-        dispatcher.enable_caching()
+        dispatcher._cache = _MachineCode(function)
     return dispatcher
 
 

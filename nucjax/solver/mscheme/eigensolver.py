@@ -12,7 +12,7 @@ from nucjax.solver.mscheme.vectors import Vectors
 
 # For each state: itself, its last step, the next direction to search, and H times each.
 VECTORS_PER_STATE = 6
-_MOST_STEPS = 400
+_MOST_STEPS = 1000
 _SMALLEST_OVERLAP = 1e-5
 
 
@@ -58,6 +58,7 @@ def lowest_states(
     starts: np.ndarray,
     improve: Callable[[int, np.ndarray], None],
     shift: float,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `count` lowest energies and states, by locally optimal block conjugate gradients.
 
@@ -81,7 +82,7 @@ def lowest_states(
             vector[: len(starts[row])] = starts[row]
             improve(row, vector)
         else:
-            _randomise(space, vector, seed=row)
+            _randomise(space, vector, rng)
 
     basis = new = states
     first_error = 0.0
@@ -114,9 +115,9 @@ def lowest_states(
     )
 
 
-def _randomise(space: Space, vector: np.ndarray, seed: int) -> None:
+def _randomise(space: Space, vector: np.ndarray, rng: np.random.Generator) -> None:
     """Each shell gets a tenth of the weight of the one below."""
-    np.random.default_rng(seed).standard_normal(out=vector, dtype=np.float32)
+    rng.standard_normal(out=vector, dtype=np.float32)
     for excitation, shell in space.shells.items():
         vector[shell] *= (10 ** (excitation / 2) * max(shell.stop - shell.start, 1)) ** -0.5
     space.symmetrise(vector)

@@ -8,11 +8,11 @@ import numpy as np
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.forces.pair import pair_potential
+from nucjax.solver.forces.pair import is_nearly_central, pair_potential
 from nucjax.solver.mscheme.basis.space import Space
 from nucjax.solver.mscheme.eigensolver import Problem, all_states, lowest_states
 from nucjax.solver.mscheme.guesses import Guesses
-from nucjax.solver.mscheme.levels import Level, name_levels
+from nucjax.solver.mscheme.levels import DEGENERATE_MEV, Level, name_levels
 from nucjax.solver.mscheme.product.pair_matrix import pair_operator
 from nucjax.solver.mscheme.spaces import Spaces
 
@@ -24,6 +24,8 @@ _MOST_EXTRA = 12
 # How many more than needed to solve for in the first space, where they cost little.
 _SPARE_LEVELS = 2
 _RIVAL_MEV = 0.5
+# At a looser one, a search from a random start could stop between two levels.
+_SEARCH_TOLERANCE_MEV = 1e-5
 
 
 class State(NamedTuple):
@@ -33,12 +35,17 @@ class State(NamedTuple):
 
 
 class Hamiltonian:
-    """The sum over pairs of (2 / A) T12 + V12, with Lawson's term for the centre of mass."""
+    """The sum over pairs of (2 / A) T12 + V12, with Lawson's term for the centre of mass.
+
+    Attributes:
+        is_central: Whether it nearly conserves L and S too.
+    """
 
     def __init__(self, spaces: Spaces, interaction: Interaction, hw: float) -> None:
         if interaction.three_body != "none" or interaction.modification.repulsion:
             raise NotImplementedError("The M-scheme solver has no three-body force.")
         self.spaces, self.hw = spaces, hw
+        self.is_central = is_nearly_central(interaction)
         quanta = spaces.pairs.quanta
 
         def in_channel(channel: Channel, charge: str) -> np.ndarray:
@@ -79,6 +86,9 @@ class Ladder:
     ) -> None:
         self._guesses = guesses or Guesses()
         self._hamiltonian, self._signature, self._tolerance = hamiltonian, signature, tolerance
+        if hamiltonian.is_central:
+            self._tolerance = min(tolerance, _SEARCH_TOLERANCE_MEV)
+        self._rng = np.random.default_rng(0)
         self.levels: list[Level | None] = []
         self._energies, self._vectors = np.empty(0), np.empty((0, 0), np.float32)
 
@@ -102,11 +112,17 @@ class Ladder:
 
         while True:
             if spectrum:
+                # The J of degenerate states can be told only from all of them.
+                gaps = np.diff(spectrum[0][count - 1 :])
+                count += int(np.argmax(np.r_[gaps, np.inf] > DEGENERATE_MEV))
                 self._energies, self._vectors = (each[:count].copy() for each in spectrum)
             else:
                 shift = self._energies[0] if self.levels else 0.0
-                solved = lowest_states(problem, count, self._vectors, improve, shift)
+                solved = lowest_states(problem, count, self._vectors, improve, shift, self._rng)
                 self._energies, self._vectors = solved
+                if self._hamiltonian.is_central:
+                    self._search_other_symmetries(problem)
+                    count = len(self._energies)
             self.levels = name_levels(spaces, self._signature, self._energies, self._vectors)
             states = zip(self.levels, self._energies.tolist(), self._vectors, strict=True)
             found = {level: State(energy, space, x) for level, energy, x in states if level}
@@ -114,6 +130,22 @@ class Ladder:
                 self._guesses.keep(problem.hw, nmax, self.levels, self._vectors)
                 return found
             count += missing(found)
+
+    def _search_other_symmetries(self, problem: Problem) -> None:
+        """Add a random start, until it ends above the other states and leaves them as they are.
+
+        The iteration keeps the L and S that it starts with, so a level of others cannot enter it.
+        This also completes a degenerate multiplet at the top, whose J can be told only as a whole.
+        """
+        while True:
+            count, before = len(self._energies), self._energies
+            energies, vectors = lowest_states(
+                problem, count + 1, self._vectors, lambda *_: None, before[0], self._rng
+            )
+            is_apart = energies[-1] - energies[-2] > DEGENERATE_MEV
+            self._energies, self._vectors = (x[: count + 1 - is_apart] for x in (energies, vectors))
+            if is_apart and (energies[:count] > before - DEGENERATE_MEV / 4).all():
+                return
 
     def reach(
         self, nmax: int, wanted: set[Level], report: Callable[[float], None]

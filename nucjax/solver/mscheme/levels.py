@@ -1,21 +1,24 @@
 """Name computed states by their quantum numbers."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
 
+from nucjax.errors import InputError
 from nucjax.nuclide import Nuclide
 from nucjax.solver.mscheme.product.pair_matrix import PairOperator
 from nucjax.solver.mscheme.spaces import Spaces
 from nucjax.solver.mscheme.vectors import dot
 
-_DEGENERATE_MEV = 2e-3
+DEGENERATE_MEV = 2e-3
 _J_TOLERANCE = 0.02
 _LEAST_WEIGHT = 0.25
+_LABEL = re.compile(r"(\d{1,2}(?:/2)?)([+-])([1-9]\d?)?(?:\s*T=(\d{1,2}(?:/2)?))?", re.IGNORECASE)
 
 
 class Level(NamedTuple):
@@ -32,12 +35,40 @@ class Level(NamedTuple):
         return f"{self.J}{parity}{self.rank}{isospin}"
 
 
+def parse_level(label: str, nuclide: Nuclide, nmax: int) -> Level:
+    """The inverse of `Level.label`. Without a rank, it is the lowest level."""
+    found = _LABEL.fullmatch(str(label).strip())
+    if not found:
+        raise InputError(
+            f"level={label!r} is not a level. Give J, parity and rank, as in 3+1, 1/2-2 or 0+1 T=1."
+        )
+    spin, parity, rank, isospin = found.groups()
+    level = Level(Fraction(spin), Fraction(isospin or lowest_isospin(nuclide)), int(rank or 1))
+    half, least = Fraction(nuclide.A % 2, 2), lowest_isospin(nuclide)
+    if half != level.J % 1 or half != level.T % 1 or not least <= level.T <= nuclide.A / 2:
+        raise InputError(
+            f"{nuclide} has no level {label}. Its J is {half}, {half + 1} or so on, and its T "
+            f"{least}, {least + 1} or so on."
+        )
+    if parity not in level.label(nuclide, nmax):
+        raise InputError(
+            f"The level {label} of {nuclide} needs an {('odd', 'even')[nmax % 2]} Nmax, such as "
+            f"nmax={nmax + 1}. Solve each parity in a run of its own."
+        )
+    return level
+
+
 def lowest_isospin(nuclide: Nuclide) -> Fraction:
     return Fraction(abs(nuclide.Z - nuclide.N), 2)
 
 
 def signature_of(J: Fraction) -> int:
     return 0 if J % 1 else (-1) ** int(J)
+
+
+def by_signature(levels: Collection[Level]) -> dict[int, set[Level]]:
+    signatures = sorted({signature_of(level.J) for level in levels}, reverse=True)
+    return {each: {x for x in levels if signature_of(x.J) == each} for each in signatures}
 
 
 def name_levels(
@@ -49,7 +80,7 @@ def name_levels(
     """
     overlap, J2, T2, centre_of_mass = _quantum_numbers(spaces, signature, states)
     rotation = np.eye(len(states))
-    gaps = np.flatnonzero(np.diff(energies) > _DEGENERATE_MEV)
+    gaps = np.flatnonzero(np.diff(energies) > DEGENERATE_MEV)
     for group in np.split(np.arange(len(states)), gaps + 1):
         if len(group) > 1:
             block = np.ix_(group, group)
@@ -71,6 +102,7 @@ def name_levels(
         # T(T + 1) is linear in the mixing of two isospins. The larger part names the level.
         T = int(max(T_squared, 0) ** 0.5 - half) + half
         is_sound = quanta < 0.5 and abs(found - J) < _J_TOLERANCE
+        is_sound &= signature in (0, signature_of(J))
         ranks[J, T] += is_sound
         levels.append(Level(J, T, ranks[J, T]) if is_sound else None)
     return levels

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from nucjax.memory import usable_bytes
 from nucjax.nuclide import Nuclide
 from nucjax.solver.cache import on_disk
 from nucjax.solver.forces.interaction import Interaction
@@ -16,14 +17,14 @@ from nucjax.solver.mscheme.budget import plan_memory
 from nucjax.solver.mscheme.eigensolver import NotConverged
 from nucjax.solver.mscheme.guesses import Guesses
 from nucjax.solver.mscheme.ladder import Hamiltonian, Ladder, State
-from nucjax.solver.mscheme.levels import Level, signature_of
+from nucjax.solver.mscheme.levels import Level, by_signature, parse_level
 from nucjax.solver.mscheme.observables import observe
 from nucjax.solver.mscheme.spaces import Spaces
-from nucjax.solver.mscheme.survey import choose_levels
-from nucjax.table import COLUMNS
+from nucjax.solver.mscheme.survey import choose_levels, depth_of
+from nucjax.table import ARROW, COLUMNS
 
 _SURVEY_HW = 20
-_RECORD = np.dtype([("state", "U40"), ("observable", "U6"), ("nmax", int), ("value", float)])
+_RECORD = np.dtype([("level", "U40"), ("observable", "U6"), ("nmax", int), ("value", float)])
 
 
 # The dense matrices are small, and waiting BLAS threads would take the solver's cores.
@@ -37,6 +38,7 @@ def compute_sequences(
     tolerance: float,
     states: int = 1,
     spin: Fraction | None = None,
+    level: Sequence[str] = (),
     progress: Callable[[int, int], None] | None = None,
     notify: Callable[[str], None] | None = None,
 ) -> pd.DataFrame:
@@ -45,21 +47,26 @@ def compute_sequences(
     Each finished frequency is kept in the cache folder, and is not computed again.
     """
     tell = notify or (lambda line: None)
-    plan = plan_memory(nuclide, nmax, states, depth=-(-states // (2 - nuclide.A % 2)))
+    levels = [*dict.fromkeys(parse_level(label, nuclide, nmax) for label in level)]
+    states, usable = len(levels) or states, usable_bytes()
+    plan = plan_memory(nuclide, nmax, states, -(-states // (2 - nuclide.A % 2)), usable)
     tell(f"{nuclide} has {dimension(nuclide, nmax):,} basis states at Nmax {nmax}. {plan}")
     spaces = Spaces(nuclide, nmax, plan.threads)
     hamiltonian_at = lru_cache(maxsize=1)(partial(Hamiltonian, spaces, interaction))
     first = min(frequencies, key=lambda hw: abs(hw - _SURVEY_HW))
-    levels, depth = choose_levels(hamiltonian_at(first), states, spin)
-    revised = plan_memory(nuclide, nmax, len(levels), depth)
+    if levels:
+        depth = depth_of(hamiltonian_at(first), levels)
+    else:
+        levels, depth = choose_levels(hamiltonian_at(first), states, spin)
+    depth += hamiltonian_at(first).is_central
+    revised = plan_memory(nuclide, nmax, len(levels), depth, usable)
     spaces.threads = revised.threads
     if revised.gigabytes > plan.gigabytes:
         tell(f"It takes {depth} states at once to reach the chosen levels. {revised}")
 
-    names = {level: level.label(nuclide, nmax) for level in levels}
-    if nmax % 2 == 0:
+    names = {each: each.label(nuclide, nmax) for each in levels}
+    if nmax % 2 == 0 and not level:
         tell(f"gs is {names[levels[0]]}.")
-        names[levels[0]] = "gs"
 
     tables: list[pd.DataFrame] = []
     guesses = Guesses()
@@ -75,7 +82,7 @@ def compute_sequences(
     def mscheme_frequency(hw: float, *_key: object) -> np.ndarray:
         length = interaction.length(hw) / np.sqrt(2)
         records = [
-            (names[a] + (f"->{names[b]}" if a != b else ""), observable, size, value)
+            (names[a] + (ARROW + names[b] if a != b else ""), observable, size, value)
             for size, found in follow(hamiltonian_at(hw), levels, tolerance, guesses, report)
             for observable, a, b, value in observe(spaces, found, length)
         ]
@@ -86,7 +93,13 @@ def compute_sequences(
         report(nmax, 1)
         tables.append(pd.DataFrame(records).assign(hw=hw))
     table = pd.concat(tables).assign(nucleus=str(nuclide), interaction=interaction.label)
-    return table[COLUMNS].sort_values(COLUMNS[:-1], ignore_index=True)
+    energies = table[table["observable"] == "energy"].sort_values("value")
+    lowest = energies["level"].iloc[0] if level else names[levels[0]]
+    states_of = {} if nmax % 2 else {lowest: "gs"}
+    table["state"] = [
+        ARROW.join(states_of.get(x, x) for x in label.split(ARROW)) for label in table["level"]
+    ]
+    return table[[*COLUMNS, "level"]].sort_values(COLUMNS[:-1], ignore_index=True)
 
 
 def follow(
@@ -99,8 +112,7 @@ def follow(
     """Each Nmax, with those of the `levels` that its space holds."""
     groups = {
         signature: (Ladder(hamiltonian, signature, tolerance, guesses), wanted)
-        for signature in hamiltonian.spaces.signatures
-        if (wanted := {level for level in levels if signature_of(level.J) == signature})
+        for signature, wanted in by_signature(levels).items()
     }
 
     def report_turn(nmax: int, turn: int, share: float) -> None:

@@ -8,7 +8,7 @@ from itertools import product
 from nucjax.errors import InputError
 from nucjax.solver.mscheme.basis.sizes import dimension
 from nucjax.solver.mscheme.ladder import Hamiltonian, Ladder
-from nucjax.solver.mscheme.levels import Level, lowest_isospin, signature_of
+from nucjax.solver.mscheme.levels import Level, by_signature, lowest_isospin, signature_of
 
 # The survey climbs while the order of the levels may still change, up to this dimension.
 _LARGEST_DIMENSION = 2_000_000
@@ -71,6 +71,25 @@ def choose_levels(
             f"Those have the spins {', '.join(map(str, sorted({x.J for x in order})))}."
         )
     return chosen, max(each.depth(set(chosen) & set(each.levels)) for each in ladders.values())
+
+
+def depth_of(hamiltonian: Hamiltonian, levels: Collection[Level]) -> int:
+    """The most states of one signature that it takes to reach the `levels` in the small spaces."""
+    spaces, depths = hamiltonian.spaces, []
+    sizes = [x for x in spaces.sizes if dimension(spaces.nuclide, x) <= _LARGEST_DIMENSION]
+    for signature, wanted in by_signature(levels).items():
+        ladder = Ladder(hamiltonian, signature, _TOLERANCE_MEV)
+        for nmax in sizes:
+            if not (absent := wanted.difference(ladder.reach(nmax, wanted, lambda _: None))):
+                break
+        if absent:
+            names = " or ".join(sorted(x.label(spaces.nuclide, nmax) for x in absent))
+            raise InputError(
+                f"{spaces.nuclide} has no level {names} among its lowest {len(ladder.levels)} "
+                f"states up to Nmax {nmax}. Choose a lower level, or more states."
+            )
+        depths.append(ladder.depth(wanted))
+    return max(depths)
 
 
 def _may_cross(lower: Level, upper: Level, before: Energies, now: Energies) -> bool:

@@ -16,6 +16,7 @@ from nucjax.solver.mscheme import ladder
 from nucjax.solver.mscheme.basis.sizes import dimension
 from nucjax.solver.mscheme.eigensolver import all_states
 from nucjax.solver.mscheme.ladder import Hamiltonian, Ladder
+from nucjax.solver.mscheme.levels import name_levels
 from nucjax.solver.mscheme.sequences import compute_sequences
 from nucjax.solver.mscheme.spaces import Spaces
 from nucjax.solver.mscheme.vectors import dot
@@ -121,3 +122,34 @@ def test_no_level_is_missed(nucleus, states):
         product(spaces.relative_quanta, lambda n: 2 - case.space.quanta - n, vector, out)
         sound += [energy] * (abs(dot(vector, out)) < 0.5)
     np.testing.assert_allclose(np.sort(energies), sound[:states], atol=2e-4)
+
+
+def whole_spectrum(nuclide, force, hw, nmax):
+    """The lowest levels by name, from the whole matrix."""
+    spaces, found = Spaces(nuclide, nmax, 1), {}
+    hamiltonian = Hamiltonian(spaces, Interaction(force, 0.0, force.coulomb), hw)
+    for signature in spaces.signatures:
+        energies, vectors = (
+            x[:120] for x in all_states(hamiltonian.problem(nmax, signature, 0, 0))
+        )
+        levels = name_levels(spaces, signature, energies, vectors)
+        found |= {x.label(nuclide, nmax): e for x, e in zip(levels, energies, strict=True) if x}
+    return found
+
+
+@pytest.mark.parametrize(
+    ("nucleus", "force", "hw", "nmax", "states"),
+    [
+        ("7He", "minnesota", 34, 2, 1),
+        ("7He", "minnesota", 28, 2, 7),
+        ("5Li", "volkov", 18, 3, 5),
+        ("6Be", "minnesota", 13, 1, 20),
+        ("5He", "malfliet-tjon-v", 24, 3, 4),
+    ],
+)
+def test_a_central_force_hides_no_level(nucleus, force, hw, nmax, states):
+    table = nj.solve(nucleus, force, hw=hw, nmax=nmax, states=states)
+    found = table.query("observable == 'energy' and nmax == @nmax").set_index("level")["value"]
+    expected = whole_spectrum(parse_nuclide(nucleus), find_force(force), hw, nmax)
+    assert len(found) == states
+    assert found.to_dict() == pytest.approx({x: expected[x] for x in found.index}, abs=1e-3)
