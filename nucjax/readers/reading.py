@@ -19,7 +19,7 @@ from nucjax.readers.hints import Hints, hints_in_name
 from nucjax.readers.levels import one_level_a_state
 from nucjax.readers.other_columns import told_apart
 from nucjax.readers.points import Log, Point
-from nucjax.readers.repeats import distinct
+from nucjax.readers.repeats import distinct, with_one_spelling
 from nucjax.readers.sources import files_in
 from nucjax.readers.tables.frame import read_frame
 from nucjax.readers.tables.headings import given_headings
@@ -114,7 +114,8 @@ def read(
         reasons = list(dict.fromkeys(log.warnings or log.remarks))[:_MOST_QUOTED]
         raise InputError("\n".join(["There are no energies, radii or moments to use.", *reasons]))
     table = pd.DataFrame(points)[[*STATE, "level", *(x for x in Point._fields[3:] if x != "level")]]
-    table = distinct(one_level_a_state(told_apart(table, log), log), log)
+    for step in (with_one_spelling, told_apart, one_level_a_state, distinct):
+        table = step(table, log)
     table = table.drop(columns=[x for x in _OPTIONAL if table[x].isna().all()])
     return Reading(table, tuple(dict.fromkeys(log.warnings)), tuple(dict.fromkeys(log.remarks)))
 

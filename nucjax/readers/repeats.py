@@ -1,9 +1,12 @@
 """Count each point once, where sources repeat it."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
 from nucjax.readers.points import Log
+from nucjax.readers.spelling import plain
 from nucjax.table import COLUMNS, MOMENTS, RADII
 
 POINT = COLUMNS[:-1]
@@ -17,6 +20,23 @@ _TOLERANCES = {
     **dict.fromkeys(RADII, (5e-4, 5e-4)),
     **dict.fromkeys(MOMENTS, (2e-3, 5e-3)),
 }
+
+
+def with_one_spelling(table: pd.DataFrame, log: Log) -> pd.DataFrame:
+    """A file's labels that differ only as a slip of the hand does take its commonest spelling."""
+    for column in ("interaction", "state"):
+        spellings = defaultdict(list)
+        for file, label in table[["file", column]].value_counts().index:
+            spellings[file, plain(label).rstrip(".")].append(label)
+        for (file, _), labels in spellings.items():
+            if len(labels) == 1:
+                continue
+            rows = (table["file"] == file) & table[column].isin(labels)
+            # Two values for one point show that the labels are meant to differ.
+            if not table[rows].duplicated([x for x in POINT if x != column]).any():
+                table.loc[rows, column] = labels[0]
+                log.warnings.append(f"{file}: the {column} {labels[1]!r} is read as {labels[0]!r}.")
+    return table
 
 
 def half_digits(rows: pd.DataFrame) -> pd.Series:

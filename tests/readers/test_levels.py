@@ -181,3 +181,13 @@ def test_sources_agree_within_their_digits_and_a_solvers_tolerance(
         both = table.merge(own, on=["observable", "nmax", "hw"])
         assert len(table) == len(both) == len(own)
         np.testing.assert_allclose(both["value_x"], both["value_y"], atol=1.01 * shift)
+
+
+@pytest.mark.parametrize("slip", ["SOFT", "soft.", "\N{FULLWIDTH LATIN SMALL LETTER S}oft"])
+def test_a_slip_in_one_label_splits_no_series(slip):
+    table = run("3+1").assign(interaction="soft")
+    both = pd.concat([table, run("3+1", limit=-70).assign(interaction=slip)])
+    assert set(nj.read_ncsm(both)["interaction"]) == {"soft", slip}
+    table.loc[0, "interaction"] = slip
+    with pytest.warns(nj.InputWarning, match="is read as 'soft'"):
+        assert set(nj.read_ncsm(table)["interaction"]) == {"soft"}
