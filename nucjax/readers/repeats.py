@@ -33,7 +33,7 @@ def with_one_spelling(table: pd.DataFrame, log: Log) -> pd.DataFrame:
                 continue
             rows = (table["file"] == file) & table[column].isin(labels)
             # Two values for one point show that the labels are meant to differ.
-            if not table[rows].duplicated([x for x in POINT if x != column]).any():
+            if not table[rows].duplicated([x for x in (*POINT, "level") if x != column]).any():
                 table.loc[rows, column] = labels[0]
                 log.warnings.append(f"{file}: the {column} {labels[1]!r} is read as {labels[0]!r}.")
     return table
