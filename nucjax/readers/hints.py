@@ -6,8 +6,15 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from nucjax.nuclide import Nuclide
-from nucjax.readers.spelling import HW, KNOWN_FORCE, NMAX, light_nucleus, plain
-from nucjax.readers.units import OF_MOMENTS, unit_name
+from nucjax.readers.spelling import (
+    HW,
+    KNOWN_FORCE,
+    NMAX,
+    OF_MOMENTS,
+    light_nucleus,
+    plain,
+    unit_name,
+)
 from nucjax.table import title
 
 _LONGEST, _ROUNDED_IN_NAME = 300, 0.051

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from nucjax.nuclide import parse_nuclide
+from nucjax.readers.joining import agree, half_digits
 from nucjax.readers.points import Log
 from nucjax.readers.quantum_numbers import level_label, likely_spins, natural_parity, parse_level
-from nucjax.readers.repeats import agree, half_digits
 from nucjax.table import ARROW, HAMILTONIAN, MOMENTS, STATE, title
 
 _LABELS = ["file", "state", "level"]

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from nucjax.errors import InputError
 
 LARGEST_NMAX, SMALLEST_HW_MEV, LARGEST_HW_MEV = 1000, 0.1, 1000
+# Result files print three decimals, and two runs can round either way.
+SAME = 1.1e-3
 
 # A row's cells in the columns that nucjax has no use for, each with its heading.
 OtherCells = tuple[tuple[str, str], ...]

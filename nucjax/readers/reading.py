@@ -1,6 +1,7 @@
 """Read any mixture of sources into one tidy table."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,20 +11,17 @@ from typing import TypeAlias, cast
 import pandas as pd
 
 from nucjax.errors import InputError, InputWarning, UnknownFormat
-from nucjax.readers.cells.files import as_sheets, load, name_of
+from nucjax.readers.cells.files import as_sheets, files_in, load, name_of
 from nucjax.readers.cells.rows import Sheet
-from nucjax.readers.codes.formats import WorkingFile, is_working_file, read_runs
-from nucjax.readers.codes.runs import Run
-from nucjax.readers.codes.states import follow_states
+from nucjax.readers.codes import bigstick, kshell, mfdn
+from nucjax.readers.codes.runs import CodeRun
+from nucjax.readers.codes.spectra import follow_states
 from nucjax.readers.hints import Hints, hints_in_name
+from nucjax.readers.joining import distinct, told_apart, with_one_spelling
 from nucjax.readers.levels import one_level_a_state
-from nucjax.readers.other_columns import told_apart
 from nucjax.readers.points import Log, Point
-from nucjax.readers.repeats import distinct, with_one_spelling
-from nucjax.readers.sources import files_in
-from nucjax.readers.tables.frame import read_frame
 from nucjax.readers.tables.headings import given_headings
-from nucjax.readers.tables.sheet import read_sheet
+from nucjax.readers.tables.sheets import read_frame, read_sheet
 from nucjax.readers.tables.values import Context
 from nucjax.table import MOMENTS, RADII, STATE
 
@@ -32,6 +30,20 @@ Source: TypeAlias = str | os.PathLike | pd.DataFrame
 MOST_VALUES = 1_000_000
 _MOST_QUOTED = 10
 _OPTIONAL = ("level", "limit", "error", "fault")
+
+_MARKED_WITHIN = 2000
+_READERS = {
+    mfdn.MARK: mfdn.read_mfdn,
+    bigstick.MARK: bigstick.read_bigstick,
+    kshell.MARK: kshell.read_kshell,
+}
+# What the codes read, or write beside their results. Some would pass for tables.
+_WORKING_FILE = re.compile(
+    r".*\.(bigstick|lcoef|wfn|trwfn|dres|occres|sps|int|snt|ptn|wav)"
+    r"|log_.*_([mj]\d+[pn]|tr\w*)\.txt|tbme-.*\.bin"
+    r"|mfdn(\.input|\.out|_(alphabeta|orbitals|partitioning|smwf)\.(dat|info))"
+)
+_BIGSTICK_LOG = "BIGSTICK run log file"
 
 
 @dataclass(frozen=True)
@@ -52,6 +64,16 @@ class Reading:
         if "fault" in self.table:
             raise InputError(self.table["fault"].dropna().iloc[0])
         return self.table
+
+
+class _WorkingFile(InputError):
+    """A code's file that is not its result. Beside others it is passed over without a warning."""
+
+    def __init__(self, file: str):
+        super().__init__(
+            f"{file} is a log or a working file. Give the .res files of MFDn or BIGSTICK, or "
+            "KSHELL's summaries."
+        )
 
 
 def read_ncsm(
@@ -113,7 +135,8 @@ def read(
     if not points:
         reasons = list(dict.fromkeys(log.warnings or log.remarks))[:_MOST_QUOTED]
         raise InputError("\n".join(["There are no energies, radii or moments to use.", *reasons]))
-    table = pd.DataFrame(points)[[*STATE, "level", *(x for x in Point._fields[3:] if x != "level")]]
+    table = pd.DataFrame(points)
+    table.insert(len(STATE), "level", table.pop("level"))
     for step in (with_one_spelling, told_apart, one_level_a_state, distinct):
         table = step(table, log)
     table = table.drop(columns=[x for x in _OPTIONAL if table[x].isna().all()])
@@ -140,21 +163,21 @@ def _is_column(source: object) -> bool:
 
 
 def _points(items: list[str | pd.DataFrame], context: Context) -> Iterator[Point]:
-    runs: list[Run] = []
+    runs: list[CodeRun] = []
     for item in items:
         if isinstance(item, pd.DataFrame):
             yield from read_frame(item, context)
             continue
         try:
-            if len(items) > 1 and is_working_file(item):
-                raise WorkingFile(item)
+            if len(items) > 1 and _WORKING_FILE.fullmatch(os.path.basename(item)):
+                raise _WorkingFile(item)
             content = load(item)
-            if isinstance(content, str) and (own := read_runs(name_of(item), content, context.log)):
+            if isinstance(content, str) and (own := _runs(name_of(item), content, context.log)):
                 runs += own
             else:
                 sheets = as_sheets(item, content)
                 yield from _of_sheets(sheets, context._replace(hints=hints_in_name(item)))
-        except WorkingFile:
+        except _WorkingFile:
             if len(items) == 1:
                 raise
             context.log.remarks.append("The codes' logs and working files are not read.")
@@ -175,3 +198,13 @@ def _pass_over(error: UnknownFormat, among: int, log: Log) -> None:
     if among == 1:
         raise error
     log.warnings.append(f"Left out: {error}")
+
+
+def _runs(file: str, text: str, log: Log) -> list[CodeRun]:
+    """The runs in a result file, and none for any other text."""
+    if _BIGSTICK_LOG in text[:_MARKED_WITHIN]:
+        raise _WorkingFile(file)
+    for mark, reader in _READERS.items():
+        if mark.search(text, 0, _MARKED_WITHIN):
+            return reader(file, text, log)
+    return []

@@ -1,12 +1,16 @@
-"""Rows of cells, and the numbers in them."""
+"""Rows of cells and the numbers in them, and text split into such rows whatever parts it."""
 
+import csv
 import math
 import re
+import sys
 import unicodedata
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from nucjax.errors import InputError
+from nucjax.errors import InputError, UnknownFormat
+from nucjax.readers.spelling import OF_MOMENTS
 
 MOST_ROWS = 500_000
 
@@ -17,6 +21,18 @@ _NUMBER = re.compile(r"([-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?)( ?(MeV|fm))?", 
 _PLACEHOLDER = re.compile(
     r"[*?\N{EN DASH}\N{EM DASH}-]*|[-+]?(nan|inf|infinity)|n/?a|n\.a\.|null|none|#[\w/]+[!?]?", re.I
 )
+
+_SPACE = " "
+_DELIMITERS, _SAMPLE_LINES, _LONGEST_LINE = ("\t", ";", ",", "|", _SPACE), 300, 100_000
+# A spreadsheet's error, such as #REF!, is a bad cell and no comment.
+_COMMENT = re.compile(r'\s*"?(#(?!N/A|[A-Z/0]+[!?])|[%!]|//)[#%!\s]*')
+_UNCERTAINTIES = re.compile(r"(?<=\d) ?([(\[][\d.,]+[)\]])+$")
+_TRAILING_COMMENT = re.compile(r"\s[#!]\s")
+# A unit stays with its heading, and a value with its name: "E [MeV]", "hw = 20".
+_UNIT = rf"[(\[]\S+[)\]]|[kMG]?eV\b|fm\b|(?:[(\[]|in )(?i:{OF_MOMENTS})[)\]]?(?!\S)"
+_WORD = re.compile(rf'"[^"]*"|\S+(?: = ?\S+|(?<==) \S+)?(?: (?:{_UNIT}))?')
+# Fixed-width numbers touch where one fills its field: 20.000-101.234 or 20.000*******.
+_TOUCHING = re.compile(r"(?<=\d)(?=-\d*\.\d|\*{3})|(?<=\*)(?=-?\d*\.\d)")
 
 
 class Row(NamedTuple):
@@ -87,3 +103,87 @@ def under(header: Row, row: Row) -> list[str] | None:
             return None
         cells[above[0]] = cell
     return cells
+
+
+def split_text(name: str, text: str) -> Sheet:
+    lines = text.split("\n")
+    if max(map(len, lines)) > _LONGEST_LINE:
+        raise UnknownFormat(
+            f"{name} has a line of more than {_LONGEST_LINE:,} characters. Save the table as CSV."
+        )
+    rows = [row for row in _rows(name, lines, _delimiter(name, lines)) if any(row.cells)]
+    return Sheet(name, rows, ends_in_line=bool(lines[-1].strip()))
+
+
+def split_at_spaces(place: str, line: str) -> Row:
+    cells, spans = [], []
+    for word in _WORD.finditer(_TRAILING_COMMENT.split(line.expandtabs())[0]):
+        start = word.start()
+        for cell in _TOUCHING.split(word[0]) if word[0][0] in "+-*.0123456789" else [word[0]]:
+            cells.append(cell.strip('"').strip())
+            spans.append((start, start := start + len(cell)))
+    return Row(place, cells, spans=spans)
+
+
+def _delimiter(name: str, lines: list[str]) -> str:
+    """The one that yields the most numbers."""
+    data = [line for line in lines if re.search(r"\d", line) and not _COMMENT.match(line)]
+    sample = data[:: len(data) // _SAMPLE_LINES + 1]
+    tables = {each: [row.cells for row in _rows(name, sample, each)] for each in _DELIMITERS}
+
+    def numbers(cells: Iterable[str]) -> int:
+        return sum(as_number(_UNCERTAINTIES.sub("", cell)) is not None for cell in cells)
+
+    def merit(delimiter: str) -> tuple[int, ...]:
+        counts = list(map(numbers, tables[delimiter]))
+        if in_pairs := sum(count for count in counts if count > 1):
+            return (in_pairs,)
+        # With one number in a row, a decimal comma would pass for the delimiter.
+        return 0, sum(counts), -sum(" " in cell for cells in tables[delimiter] for cell in cells)
+
+    best = max(_DELIMITERS, key=merit)
+    if not any(merit(best)[:2]):
+        return ","
+    for each in "\t|" if best == _SPACE else "":
+        # Spaces find a number in a label such as "N3LO 500", but never two.
+        cells = (cell for row in tables[each] for cell in row)
+        if merit(each)[0] and all(numbers(cell.split()) < 2 for cell in cells):
+            best = each
+    if best == "\t":
+        # Tabs that only pad the columns leave the same cells in rows of different lengths.
+        rows = [cells for cells in tables[best] if numbers(cells) > 1]
+        if len({len(row) for row in rows}) > 1 == len({sum(map(bool, row)) for row in rows}):
+            return _SPACE
+    return best
+
+
+def _rows(name: str, lines: list[str], delimiter: str) -> Iterator[Row]:
+    if delimiter == _SPACE:
+        for number, line in enumerate(lines, start=1):
+            yield _comment(number, line, delimiter) or split_at_spaces(f"line {number}", line)
+        return
+    kept = ("" if _COMMENT.match(line) else f"{line}\n" for line in lines)
+    reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            number = reader.line_num
+            if cells:
+                cells[-1] = _TRAILING_COMMENT.split(cells[-1])[0]
+                yield Row(f"line {number}", [sys.intern(cell.strip()) for cell in cells])
+            elif comment := _comment(number, lines[number - 1], delimiter):
+                yield comment
+    except csv.Error as error:
+        raise UnknownFormat(
+            f"{name}, line {reader.line_num}: {error}. Check its quotes, or save the table as CSV."
+        ) from error
+
+
+def _comment(number: int, line: str, delimiter: str) -> Row | None:
+    """A comment can be a header, and often has another delimiter than the data."""
+    if not (mark := _COMMENT.match(line)):
+        return None
+    place, text = f"line {number}", line[mark.end() :]
+    for each in (delimiter, ",", ";"):
+        if each != _SPACE and each in text:
+            return Row(place, [cell.strip(' "') for cell in text.split(each)], is_comment=True)
+    return split_at_spaces(place, " " * mark.end() + text)._replace(is_comment=True)

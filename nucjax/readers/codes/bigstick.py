@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from nucjax.errors import UnknownFormat
 from nucjax.nuclide import Nuclide, parse_nuclide
 from nucjax.readers.codes import runs
-from nucjax.readers.codes.listing import numbers_by_name, table_below
-from nucjax.readers.codes.runs import Level, Run
+from nucjax.readers.codes.runs import CodeRun, Eigenstate, numbers_by_name, table_below
 from nucjax.readers.hints import Hints, hints_in_path
 from nucjax.readers.points import Log
 
@@ -28,7 +27,7 @@ _PARITIES = {"+": 1, "-": -1}
 _AMPLE_ITERATIONS = 100
 
 
-def read_bigstick(file: str, text: str, log: Log) -> list[Run]:
+def read_bigstick(file: str, text: str, log: Log) -> list[CodeRun]:
     system, quanta = _SYSTEM.search(text, 0, 2000), _QUANTA.search(text)
     parity = _PARITIES.get(system[4]) if system else None
     nuclide = _nuclide(file, text, system)
@@ -63,7 +62,7 @@ def _nuclide(file: str, text: str, system: re.Match[str] | None) -> Nuclide | No
 
 def _levels(
     file: str, lines: list[str], header: int, names: list[str], parity: int | None, log: Log
-) -> Iterator[Level]:
+) -> Iterator[Eigenstate]:
     for count, row in enumerate(table_below(file, lines, header, len(names), log, _OCCUPATIONS)):
         if int(row.cells[0]) <= count:  # another table, after a blank line
             return
@@ -71,7 +70,9 @@ def _levels(
         cells = numbers_by_name(names, own)
         sign = cells.get("par")
         of_level = parity or (int(sign) if sign in (1, -1) else None)
-        yield Level(row.place, cells.get("J"), of_level, cells.get("T"), {"energy": cells["E"]})
+        yield Eigenstate(
+            row.place, cells.get("J"), of_level, cells.get("T"), {"energy": cells["E"]}
+        )
 
 
 def _check_iterations(file: str, text: str) -> None:

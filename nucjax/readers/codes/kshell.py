@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from nucjax.errors import UnknownFormat
 from nucjax.readers.cells.rows import as_number
 from nucjax.readers.codes import runs
-from nucjax.readers.codes.listing import table_below
-from nucjax.readers.codes.runs import Level, Run
+from nucjax.readers.codes.runs import CodeRun, Eigenstate, table_below
 from nucjax.readers.hints import Hints, hints_in
 from nucjax.readers.points import Log
 from nucjax.readers.quantum_numbers import natural_parity
@@ -20,7 +19,7 @@ _LOG = re.compile(r"log_(?P<nucleus>[^\W_]+).*_(?P<kind>[mj])(?P<twice>\d+)[pn]\
 _PARITIES = {"+": 1, "1": 1, "-": -1, "-1": -1}
 
 
-def read_kshell(file: str, text: str, log: Log) -> list[Run]:
+def read_kshell(file: str, text: str, log: Log) -> list[CodeRun]:
     listed = list(_levels(file, text.split("\n"), log))
     logs = {name: found for name, _ in listed if (found := _LOG.search(name))}
     nuclides = {hints_in(found["nucleus"]).nucleus for found in logs.values()} - {None}
@@ -33,7 +32,7 @@ def read_kshell(file: str, text: str, log: Log) -> list[Run]:
     return [run._replace(spins=frozenset().union(*spins))]
 
 
-def _levels(file: str, lines: list[str], log: Log) -> Iterator[tuple[str, Level]]:
+def _levels(file: str, lines: list[str], log: Log) -> Iterator[tuple[str, Eigenstate]]:
     """Each with the name of its log."""
     header = next(i for i, line in enumerate(lines) if MARK.match(line))
     names = lines[header].replace("(MeV)", "").split()
@@ -41,7 +40,7 @@ def _levels(file: str, lines: list[str], log: Log) -> Iterator[tuple[str, Level]
         cells = dict(zip(names, row.cells, strict=False)) if len(row.cells) >= len(names) else {}
         J, T = (_spin(cells.get(x, cells.get(f"2{x}", "") + "/2")) for x in "JT")
         parity, energy = _PARITIES.get(cells.get("prty", "")), as_number(cells.get("E", ""))
-        yield cells.get("log-file", ""), Level(row.place, J, parity, T, {"energy": energy})
+        yield cells.get("log-file", ""), Eigenstate(row.place, J, parity, T, {"energy": energy})
 
 
 def _spin(cell: str) -> float | None:
@@ -54,13 +53,13 @@ def _spins(log_name: re.Match[str] | None) -> frozenset[int]:
     return frozenset([twice]) if log_name and log_name["kind"] == "j" else runs.spins_from(twice)
 
 
-def _once(file: str, listed: list[tuple[str, Level]], log: Log) -> list[Level]:
+def _once(file: str, listed: list[tuple[str, Eigenstate]], log: Log) -> list[Eigenstate]:
     """Each log holds the lowest levels of a J and parity, so equal ranks in two are one level.
 
     What they differ by is its error.
     """
     ranks: Counter[tuple] = Counter()
-    levels: dict[tuple, Level] = {}
+    levels: dict[tuple, Eigenstate] = {}
     for name, level in listed:
         ranks[name, level.J, level.parity] += 1
         first = levels.setdefault(
@@ -73,7 +72,7 @@ def _once(file: str, listed: list[tuple[str, Level]], log: Log) -> list[Level]:
     return list(levels.values())
 
 
-def _of_one_parity(run: Run, log: Log) -> Run:
+def _of_one_parity(run: CodeRun, log: Log) -> CodeRun:
     """Each parity has its own truncation, and a name gives only one."""
     parities = [level.parity for level in run.levels if level.parity]
     if len(set(parities)) < 2:

@@ -1,15 +1,13 @@
-"""MFDn's result files, of versions 14 and 15."""
+"""MFDn's result files, of versions 14 and 15. Their E2 moments and strengths are the protons'."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from nucjax.errors import UnknownFormat
 from nucjax.nuclide import parse_nuclide
 from nucjax.readers.cells.rows import Row, as_number
 from nucjax.readers.codes import runs
-from nucjax.readers.codes.listing import numbers_by_name, table_below
-from nucjax.readers.codes.mfdn_moments import with_moments
-from nucjax.readers.codes.runs import Level, Run
+from nucjax.readers.codes.runs import CodeRun, Eigenstate, numbers_by_name, table_below
 from nucjax.readers.hints import Hints
 from nucjax.readers.points import Log
 from nucjax.readers.quantum_numbers import natural_parity
@@ -37,8 +35,16 @@ _BOTH_PARITIES_IN_NAME = re.compile(r"Nmax\d+x")
 # In an oscillator basis the centre of mass separates, to the eigensolver's precision.
 _SEPARATED = 1e-5
 
+# What a table's header holds in version 15, and then in version 14.
+_MAGNETIC = re.compile(r" Seq .* T +(mu|M1 moment) ")
+_QUADRUPOLE = re.compile(r" Seq .* T +(Q\(p\)|(?P<after_monopole>\S+ +)E2\(pro,neu\) ?moment)")
+_REDUCED_ELEMENTS = re.compile(r" Op .* E2\(p\)")
+_STRENGTHS = re.compile(r" Seq .* B\(E2")
+_REFERENCE = "Transitions to reference state"
+_NOT_COMPUTED, _J_TOLERANCE, _DECIMALS = -99, 0.05, 4
 
-def read_mfdn(file: str, text: str, log: Log) -> list[Run]:
+
+def read_mfdn(file: str, text: str, log: Log) -> list[CodeRun]:
     lines, name = text.split("\n"), runs.run_name(file)
     head, has_results, _ = text.partition(" Seq ")
     found = {key: _parameter(head, pattern) for key, pattern in _PARAMETERS.items()}
@@ -84,7 +90,7 @@ def _names(header: str) -> list[str]:
 
 def _levels(
     file: str, lines: Sequence[str], parity: int | None, natural: int, log: Log
-) -> list[Level]:
+) -> list[Eigenstate]:
     """`parity` is that of the run, for a file without the column NP."""
     headers = {i: _names(line) for i, line in enumerate(lines) if " Seq " in line}
 
@@ -106,8 +112,8 @@ def _levels(
         J, error = cells.get("J-full", cells.get("J")), cells.get("Error", 0.0)
         if "NP" in cells:
             parity = None if cells["NP"] is None else -natural if cells["NP"] else natural
-        levels[number] = Level(row.place, J, parity, cells.get("T"), values, error)
-    return with_moments(file, lines, levels, log)
+        levels[number] = Eigenstate(row.place, J, parity, cells.get("T"), values, error)
+    return _with_moments(file, lines, levels, log)
 
 
 def _operators(head: str) -> list[str]:
@@ -128,8 +134,8 @@ def _operator_rows(lines: Sequence[str]) -> list[list[float | None]]:
 
 
 def _with_centre_of_mass(
-    levels: list[Level], operators: list[str], rows: list[list[float | None]], nmax: float
-) -> list[Level]:
+    levels: list[Eigenstate], operators: list[str], rows: list[list[float | None]], nmax: float
+) -> list[Eigenstate]:
     """Some builds scramble this table, so it counts only where it makes sense as a whole."""
 
     def column(ending: str) -> list[float | None]:
@@ -147,3 +153,95 @@ def _with_centre_of_mass(
     ):
         return levels
     return [level._replace(centre_of_mass=x) for level, x in zip(levels, quanta, strict=True)]
+
+
+def _with_moments(
+    file: str, lines: Sequence[str], levels: dict[str, Eigenstate], log: Log
+) -> list[Eigenstate]:
+    """`levels`, which are keyed by the column Seq, with what the file has computed for each."""
+    tables = _MomentTables(file, lines, {n: x.J for n, x in levels.items() if x.J is not None}, log)
+    found = {"mu": dict(tables.magnetic()), "q": dict(tables.quadrupole())}
+    strengths: dict[str, dict[str, float]] = {number: {} for number in levels}
+    for initial, final, strength in (*tables.of_reduced_elements(), *tables.strengths()):
+        spins = tables.spins[initial], tables.spins[final]
+        # A run at M = 0 has no magnetic moments, and no E2 between an even and an odd J.
+        is_hidden = not found["mu"] and round(2 * spins[0]) % 2 == 0 and round(sum(spins)) % 2
+        if initial != final and not is_hidden:
+            strengths[initial][levels[final].place] = strength
+    return [
+        level._replace(
+            moments={name: own[number] for name, own in found.items() if number in own},
+            strengths=strengths[number],
+        )
+        for number, level in levels.items()
+    ]
+
+
+class _MomentTables:
+    """`spins` has each level's J by its Seq."""
+
+    def __init__(self, file: str, lines: Sequence[str], spins: dict[str, float], log: Log) -> None:
+        self._file, self._lines, self.spins, self._log = file, lines, spins, log
+
+    def magnetic(self) -> Iterator[tuple[str, float]]:
+        """The four orbital and spin terms behind a moment add up to J, where it was computed."""
+        for index, _ in self._headers(_MAGNETIC):
+            for number, values in self._rows_after("T", index):
+                J = self.spins[number]
+                if len(values) >= 5 and J > 0.25 and abs(sum(values[1:5]) - J) < _J_TOLERANCE:
+                    yield number, values[0]
+
+    def quadrupole(self) -> Iterator[tuple[str, float]]:
+        for index, header in self._headers(_QUADRUPOLE):
+            for number, values in self._rows_after("T", index):
+                parts = values[2:] if header["after_monopole"] else values
+                if self.spins[number] > 0.75 and _is_computed(parts):
+                    yield number, parts[0]
+
+    def of_reduced_elements(self) -> Iterator[tuple[str, str, float]]:
+        """Version 15 gives <f||E2||i>, and B(E2; i -> f) is its square over 2 J_i + 1."""
+        for index, _ in self._headers(_REDUCED_ELEMENTS):
+            for row in table_below(self._file, self._lines, index, 0, self._log):
+                if not _is_computed(parts := _numbers(row.cells[7:])):
+                    continue
+                pair = row.cells[0], row.cells[4]
+                for initial, final in (pair, pair[::-1]) if self.spins.keys() >= {*pair} else ():
+                    strength = parts[0] ** 2 / round(2 * self.spins[initial] + 1)
+                    yield initial, final, round(strength, _DECIMALS)
+
+    def strengths(self) -> Iterator[tuple[str, str, float]]:
+        """Version 14 gives B(E2) to and from the reference state above each table."""
+        reference = ""
+        for index, line in enumerate(self._lines):
+            if _REFERENCE in line:
+                rows = table_below(self._file, self._lines, index, 0, Log())
+                reference = next((row.cells[0] for row in rows), "")
+            elif reference in self.spins and _STRENGTHS.search(line):
+                for number, values in self._rows_after("Eabs", index):
+                    if len(values) == 4 and _is_computed(values[:2]):
+                        yield number, reference, values[2]
+                        yield reference, number, values[3]
+
+    def _headers(self, pattern: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:
+        return ((i, found) for i, line in enumerate(self._lines) if (found := pattern.search(line)))
+
+    def _rows_after(self, name: str, header: int) -> Iterator[tuple[str, list[float]]]:
+        """Each level's numbers to the right of the column `name`."""
+        names = _names(self._lines[header])
+        for row in table_below(self._file, self._lines, header, 0, self._log):
+            if name in names and row.cells[0] in self.spins:
+                cells = row.cells[names.index(name) + 1 :]
+                if any("*" in cell for cell in cells):
+                    self._log.leave_out(row.place, "a number has overflowed its column")
+                yield row.cells[0], _numbers(cells)
+
+
+def _numbers(cells: list[str]) -> list[float]:
+    """None at all where one cannot be read, as its neighbours may have run into it."""
+    numbers = [number for cell in cells if (number := as_number(cell)) is not None]
+    return numbers if len(numbers) == len(cells) else []
+
+
+def _is_computed(parts: list[float]) -> bool:
+    """Of the protons' and the neutrons' part. MFDn writes zeros for what it has skipped."""
+    return len(parts) == 2 and any(parts) and _NOT_COMPUTED not in parts

@@ -1,12 +1,13 @@
-"""One diagonalisation, as a shell-model code reports it."""
+"""One diagonalisation as a shell-model code reports it, and what the readers of all codes share."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
 from nucjax.errors import UnknownFormat
 from nucjax.nuclide import Nuclide
+from nucjax.readers.cells.rows import Row, as_number, split_at_spaces
 from nucjax.readers.hints import Hints, hints_in_path
 from nucjax.readers.points import Log, checked_space
 from nucjax.readers.quantum_numbers import natural_parity
@@ -21,8 +22,8 @@ _OTHER_BASIS = re.compile(r"-(CS|LAG)-\d")
 _OTHER_TRUNCATION = re.compile(r"WTmax|[-_](?i:fci)(?![A-Za-z])")
 
 
-class Level(NamedTuple):
-    """One eigenvalue. Whatever could not be read is None.
+class Eigenstate(NamedTuple):
+    """One level as one run has computed it. Whatever could not be read is None.
 
     Attributes:
         values: The energy and the radii, by observable.
@@ -51,7 +52,7 @@ class Level(NamedTuple):
         return (self.centre_of_mass or 0) > 0.5
 
 
-class Run(NamedTuple):
+class CodeRun(NamedTuple):
     """The levels of one model space, from the lowest up.
 
     Attributes:
@@ -66,7 +67,7 @@ class Run(NamedTuple):
     nmax: int
     hw: float
     lawson: float | None
-    levels: list[Level]
+    levels: list[Eigenstate]
     spins: frozenset[int] = ALL_SPINS
     prints_spins: bool = True
 
@@ -106,11 +107,11 @@ def not_truncated_by_nmax(file: str) -> UnknownFormat:
 def of_unknown_parities(file: str) -> UnknownFormat:
     return UnknownFormat(
         f"{file} holds both parities and does not say which level has which. "
-        "Run each parity on its own."
+        "CodeRun each parity on its own."
     )
 
 
-def described(file: str, own: Hints, levels: list[Level], log: Log) -> Run:
+def described(file: str, own: Hints, levels: list[Eigenstate], log: Log) -> CodeRun:
     """The run with what its file says (`own`), and else what its name and folders say."""
     name, named = run_name(file), hints_in_path(file)
     if _NATURAL_ORBITALS.search(name):
@@ -133,7 +134,7 @@ def described(file: str, own: Hints, levels: list[Level], log: Log) -> Run:
     ]
     lawson = float(found[1]) if (found := _LAWSON.search(name)) else None
     space = checked_space(hints.nmax, hints.hw, file)
-    return Run(file, hints.nucleus, hints.interaction or "", *space, lawson, levels)
+    return CodeRun(file, hints.nucleus, hints.interaction or "", *space, lawson, levels)
 
 
 def largest_space(quanta: float, nuclide: Nuclide, parity: int) -> int:
@@ -141,9 +142,45 @@ def largest_space(quanta: float, nuclide: Nuclide, parity: int) -> int:
     return int(quanta - (quanta + (parity != natural_parity(nuclide))) % 2)
 
 
-def split_by_parity(run: Run) -> Iterator[Run]:
+def split_by_parity(run: CodeRun) -> Iterator[CodeRun]:
     """A run of both parities is one at an even Nmax and one at an odd."""
     assert run.nuclide
     for parity in {level.parity for level in run.levels} - {None} or {None}:
         nmax = largest_space(run.nmax, run.nuclide, parity) if parity else run.nmax
         yield run._replace(nmax=nmax, levels=[x for x in run.levels if x.parity in (parity, None)])
+
+
+def table_below(
+    file: str,
+    lines: Sequence[str],
+    header: int,
+    width: int,
+    log: Log,
+    between: re.Pattern[str] | None = None,
+) -> Iterator[Row]:
+    """The numbered rows after the line `header`, to the end of the table or of the file.
+
+    Lines that match `between` are part of the table, but no rows of it.
+    """
+    started, last = False, len(lines) - 1
+    for index in range(header + 1, len(lines)):
+        row = split_at_spaces(f"{file}, line {index + 1}", lines[index])
+        is_between = between and index < last and between.match(lines[index])
+        if is_between or not (row.cells or started):
+            continue
+        if not row.cells or not row.cells[0].isdigit():
+            if index == last and not lines[index] and lines[index - 1].strip():
+                log.warnings.append(f"{file} ends within a table, so the run may be cut off.")
+            return
+        if index == last or (len(row.cells) < width and not any(lines[index + 1 :])):
+            log.leave_out(row.place, "the file is cut off there")
+            return
+        started = True
+        yield row
+
+
+def numbers_by_name(names: Sequence[str], row: Row) -> dict[str, float | None]:
+    """Where cells ran together, no number of the row is sure."""
+    if len(row.cells) != len(names):
+        return dict.fromkeys(names)
+    return dict(zip(names, map(as_number, row.cells), strict=True))

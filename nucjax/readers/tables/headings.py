@@ -7,8 +7,21 @@ from typing import Any, NamedTuple
 
 from nucjax.errors import InputError
 from nucjax.readers.cells.rows import as_number, is_placeholder
-from nucjax.readers.spelling import ARROWS, HW, KNOWN_FORCE, NMAX, light_nucleus, plain, state_label
-from nucjax.readers.units import CONVERTIBLE, ENERGY, FOREIGN, OF_MOMENTS, power_of_ten, unit_name
+from nucjax.readers.spelling import (
+    ARROWS,
+    CONVERTIBLE,
+    ENERGY,
+    FOREIGN,
+    HW,
+    KNOWN_FORCE,
+    NMAX,
+    OF_MOMENTS,
+    light_nucleus,
+    plain,
+    power_of_ten,
+    state_label,
+    unit_name,
+)
 from nucjax.table import ARROW, MOMENTS, OBSERVABLES, STATE
 
 AXES = ("nmax", "hw")

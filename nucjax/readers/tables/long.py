@@ -4,21 +4,51 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from nucjax.errors import InputError
 from nucjax.nuclide import parse_nuclide
-from nucjax.readers.cells.rows import is_placeholder, read_number
-from nucjax.readers.points import Point, checked_space
+from nucjax.readers.cells.rows import Row, as_number, is_placeholder, read_number, under
+from nucjax.readers.hints import Hints, hints_in
+from nucjax.readers.points import OtherCells, Point, checked_space
 from nucjax.readers.quantum_numbers import level_label, parse_level
-from nucjax.readers.spelling import as_label, state_label
+from nucjax.readers.spelling import (
+    ENERGY,
+    LENGTH,
+    as_label,
+    is_usual,
+    power_of_ten,
+    scaled,
+    state_label,
+    unit_name,
+)
 from nucjax.readers.tables.blocks import Block
-from nucjax.readers.tables.headings import VALUES, Heading, axis_label, heading
-from nucjax.readers.tables.long_columns import column_headings
-from nucjax.readers.tables.long_rows import Record, records
-from nucjax.readers.tables.uncertainties import error_columns, with_error
-from nucjax.readers.tables.values import Context, interpreted, with_value
-from nucjax.readers.units import ENERGY, LENGTH, is_usual, power_of_ten, scaled, unit_name
-from nucjax.table import ARROW, LARGEST_RADIUS_FM, MOMENTS, OBSERVABLES, RADII, UNITS, title
+from nucjax.readers.tables.columns import column_headings, error_columns, needs_names
+from nucjax.readers.tables.headings import AXES, VALUES, Heading, axis_label, heading
+from nucjax.readers.tables.values import Context, interpreted, with_error, with_value
+from nucjax.table import (
+    ARROW,
+    HAMILTONIAN,
+    LARGEST_RADIUS_FM,
+    MOMENTS,
+    OBSERVABLES,
+    RADII,
+    STATE,
+    UNITS,
+    title,
+)
+
+_WORDS_OF_TITLE = 5  # a longer line among the rows is a remark
+
+
+class _Line(NamedTuple):
+    """`named` has the cells that are no values by their role, and what titles add to them."""
+
+    where: str
+    cells: list[str]
+    named: dict[str, str]
+    others: OtherCells
 
 
 def read_long(block: Block, context: Context) -> Iterator[Point]:
@@ -32,16 +62,16 @@ def read_long(block: Block, context: Context) -> Iterator[Point]:
     columns: dict[tuple[int, Heading], list[Point]] = defaultdict(list)
     errors = error_columns(headings, context.file, context.log)
     unknown: dict[str, str] = {}
-    for record in records(block, headings, context):
-        where, cells, named, _ = record
+    for line in _lines(block, headings, context):
+        where, cells, named, _ = line
         observable, unit = named.get("observable", ""), named.get("unit", "")
         kinds = {i: _kind(each, observable, unit) for i, each in value_columns.items()}
         if not all(kind.role for kind in kinds.values()):
             unknown.setdefault(observable, where)
         elif not any(cells[i] for i in kinds):
             context.log.leave_out(where, "it has no value")
-        elif space := _point(record, hw_power, context):
-            limits = _limits(record, kinds, units.get("limit", ""), context)
+        elif space := _point(line, hw_power, context):
+            limits = _limits(line, kinds, units.get("limit", ""), context)
             for i, kind in kinds.items():
                 if point := with_value(space, cells[i], context.log):
                     point = with_error(point, cells[errors[i]]) if i in errors else point
@@ -83,9 +113,9 @@ def _report(unknown: dict[str, str], context: Context) -> None:
     ]
 
 
-def _point(record: Record, hw_power: int, context: Context) -> Point | None:
+def _point(line: _Line, hw_power: int, context: Context) -> Point | None:
     """The row's labels and model space, still without a value."""
-    where, _, named, others = record
+    where, _, named, others = line
     nmax, hw = axis_label(named["nmax"]), axis_label(named["hw"])
     if nmax is None or hw is None:
         axis = "nmax" if nmax is None else "hw"
@@ -132,13 +162,13 @@ def _state_and_level(state: str, level: str, nucleus: str) -> tuple[str, str, st
 
 
 def _limits(
-    record: Record, kinds: dict[int, Heading], unit: str, context: Context
+    line: _Line, kinds: dict[int, Heading], unit: str, context: Context
 ) -> dict[int, float]:
     """The row's limit, for the one column that it can belong to and in that column's unit."""
-    cell = record.named.get("limit", "")
+    cell = line.named.get("limit", "")
     if is_placeholder(cell):
         return {}
-    limit, owners = read_number(cell, "limit", record.where), list(kinds)
+    limit, owners = read_number(cell, "limit", line.where), list(kinds)
     owners = [i for i in owners if kinds[i].role not in MOMENTS] or owners
     if len(owners) > 1 and not any(kind.role == "binding" for kind in kinds.values()):
         is_radius = 0 < limit < LARGEST_RADIUS_FM
@@ -170,3 +200,90 @@ def _nucleus(named: dict[str, str], where: str) -> str:
 @lru_cache(maxsize=256)
 def _canonical(nucleus: str) -> str:
     return str(parse_nuclide(nucleus))
+
+
+def _lines(block: Block, headings: list[Heading], context: Context) -> Iterator[_Line]:
+    labels: dict[str, list[int]] = {}
+    for i, each in enumerate(headings):
+        if each.role and each.role not in VALUES:
+            labels.setdefault(each.role, []).append(i)
+    # What the user skips with --columns stays skipped.
+    names = block.header.cells if block.header and not context.columns else []
+    unused = {i: name for i, name in enumerate(names) if not headings[i].role}
+
+    rows = list(_rows(block, headings, set(AXES) - set(labels), context))
+    for role in (*STATE, *AXES, "z", "a", "unit"):
+        for column in labels.get(role, []):
+            _fill_down([cells for _, cells, _ in rows], column, may_be_blank=role == "state")
+    for column in labels.get("level", []):
+        for _, own in groupby(rows, lambda row: [row[1][i] for i in labels.get("state", [])]):
+            _fill_down([cells for _, cells, _ in own], column, may_be_blank=True)
+    for column in unused:
+        _fill_down([cells for _, cells, _ in rows], column, may_be_blank=False)
+    shared: dict[OtherCells, OtherCells] = {}  # most rows repeat those above
+    for where, cells, titled in rows:
+        named = {
+            role: cells[columns[0]] if len(columns) == 1 else title(cells[i] for i in columns)
+            for role, columns in labels.items()
+        }
+        others = tuple((name, cells[i]) for i, name in unused.items())
+        yield _Line(where, cells, titled | named, shared.setdefault(others, others))
+
+
+def _rows(
+    block: Block, headings: list[Heading], missing: set[str], context: Context
+) -> Iterator[tuple[str, list[str], dict[str, str]]]:
+    """Each row's place, its cells, and what the titles say of it. No column holds `missing`."""
+    hints = context.hints
+    width = len(block.header.cells) if block.header else len(block.data[0].cells)
+    width = max(width, len(headings))
+    for index, row in enumerate(block.data):
+        # As in a file for gnuplot, a line such as "# hw = 20" can open each part.
+        for text in block.above.get(index, []):
+            if missing or len(text.text.split()) <= _WORDS_OF_TITLE:
+                hints = hints_in(text.text).before(hints)
+        where = f"{context.file}, {row.place}"
+        cells = _cells(row, block.header, headings, width, where)
+        if cells is None:
+            context.log.leave_out(where, f"it has {len(row.cells)} of {width} cells")
+            continue
+        if lacking := sorted(axis for axis in missing if getattr(hints, axis) is None):
+            example = {"hw": "hw=20", "nmax": "Nmax=8"}[lacking[0]]
+            problem = f"no column holds {lacking[0]}, and no title or file name says {example}"
+            raise needs_names(where, problem)
+        yield where, cells, _as_cells(hints)
+
+
+@lru_cache(maxsize=16)
+def _as_cells(hints: Hints) -> dict[str, str]:
+    said = {role: getattr(hints, role) for role in (*HAMILTONIAN, *AXES)}
+    return {role: "" if value is None else str(value) for role, value in said.items()}
+
+
+def _cells(
+    row: Row, header: Row | None, headings: list[Heading], width: int, where: str
+) -> list[str] | None:
+    if any(as_number(cell) is not None for cell in row.cells[width : width + 1]):
+        raise InputError(
+            f"{where}: {len(row.cells)} cells stand in a table of {width} columns. "
+            "Give each column one cell, and write decimals with a point."
+        )
+    cells = row.cells
+    if row.spans and len(cells) < width:
+        if spread := header and under(header, row):
+            cells = spread
+        elif any(each.role for each in headings[len(cells) :]):
+            return None
+    return cells + [""] * (width - len(cells))
+
+
+def _fill_down(rows: list[list[str]], column: int, may_be_blank: bool) -> None:
+    """Repeat a label that is written once for its rows, as in merged cells."""
+    cells = [row[column] for row in rows]
+    given = list(filter(None, cells))
+    is_repeated = any(a and a == b for a, b in pairwise(cells))
+    # A blank state can also mean the ground state.
+    is_repeated |= may_be_blank and len(set(given)) < len(given)
+    if any(cells[:1]) and not is_repeated:
+        for above, row in pairwise(rows):
+            row[column] = row[column] or above[column]

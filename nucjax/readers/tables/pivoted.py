@@ -9,7 +9,6 @@ from nucjax.errors import InputError, UnknownFormat
 from nucjax.readers.cells.rows import Row, as_number, under
 from nucjax.readers.hints import hints_in
 from nucjax.readers.points import Point, checked_space
-from nucjax.readers.tables.axes import nmax_axis
 from nucjax.readers.tables.blocks import Block
 from nucjax.readers.tables.headings import (
     AXES,
@@ -20,7 +19,7 @@ from nucjax.readers.tables.headings import (
     axis_label,
     heading,
 )
-from nucjax.readers.tables.values import Context, interpreted, telling_of_axes, with_value
+from nucjax.readers.tables.values import Context, interpreted, nmax_axis, with_value
 
 
 class _Cell(NamedTuple):
@@ -110,8 +109,8 @@ def _side(block: Block, header: Row, cells: list[_Cell], context: Context) -> st
     hint = _labelled_side(block, header)
     numbers = [(c.side.number, c.top.number, as_number(c.text)) for c in cells]
     side, top, values = np.array([each for each in numbers if None not in each]).T
-    values = telling_of_axes(values, context, _kind(block, header, context))
-    order = nmax_axis(side, top, values, AXES.index(hint) if hint else None)
+    kind = _kind(block, header, context)
+    order = nmax_axis(side, top, values, context, kind, AXES.index(hint) if hint else None)
     if order is None:
         raise UnknownFormat(
             f"{context.file}, {header.place}: it is unclear which side of the table is Nmax. Say "

@@ -3,17 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.readers.cells.rows import is_placeholder, read_number
 from nucjax.readers.hints import Hints
 from nucjax.readers.points import Log, Point
-from nucjax.readers.tables.headings import Heading
-from nucjax.readers.tables.uncertainties import in_tidy_unit
-from nucjax.readers.units import ENERGY, LENGTH, WEISSKOPF, power_of_ten, scaled
+from nucjax.readers.spelling import ENERGY, LENGTH, WEISSKOPF, is_usual, power_of_ten, scaled
+from nucjax.readers.tables.headings import ERROR, Heading
 from nucjax.table import LARGEST_RADIUS_FM, MOMENTS, RADII, RISE_TOLERANCE_MEV, UNITS
 
 # No nucleus is bound by more than the first, and even the deuteron is by that many keV.
@@ -74,7 +75,7 @@ def interpreted(
     # A row's level is not that of a column which names its own state.
     labels: dict[str, Any] = heading.labels | ({"level": ""} if heading.state else {})
     points = [point._replace(observable=observable, **labels) for point in points]
-    points = [in_tidy_unit(point, error_unit, power) for point in points]
+    points = [_with_tidy_error(point, error_unit, power) for point in points]
     if power:
         context.log.warnings.append(
             f"{context.file}: {observable} is converted from {unit} to {tidy_unit}."
@@ -94,13 +95,6 @@ def interpreted(
         )
         return [point.refused(fault) for point in points]
     return [_checked_energy(point, unit) for point in _signed(points, role, values, context)]
-
-
-def telling_of_axes(
-    values: np.ndarray, context: Context, heading: Heading = _UNNAMED
-) -> np.ndarray:
-    """The values for `nmax_axis`, which must not take a negative moment for a falling energy."""
-    return abs(values) if heading.role in MOMENTS or _moment(heading, values, context) else values
 
 
 def _left_out(context: Context, what: str, reason: str) -> list[Point]:
@@ -229,3 +223,69 @@ def _rising_share(points: list[Point]) -> float:
     steps = np.array([x - values.get((s, hw, n - 2), x) for (s, hw, n), x in values.items()])
     steps = steps[abs(steps) > RISE_TOLERANCE_MEV]
     return float(np.mean(steps > 0)) if len(steps) else np.nan
+
+
+def with_error(point: Point, cell: str) -> Point:
+    if is_placeholder(cell) and "inf" not in cell.lower() and "*" not in cell:
+        return point
+    try:
+        error = read_number(cell.removeprefix("±").removeprefix("+-").strip(), ERROR, point.place)
+    except InputError as fault:
+        return point.refused(str(fault))
+    if error < 0:
+        return point.refused(
+            f"{point.place}: the error is {error:g}, but a standard deviation cannot be negative. "
+            "Correct it, or rename the column if it holds something else."
+        )
+    return point._replace(error=error)
+
+
+def _with_tidy_error(point: Point, unit: str, power_of_value: int) -> Point:
+    """An error without a `unit` of its own has that of its value."""
+    if not point.error >= 0:
+        return point
+    tidy_unit = UNITS[point.observable]
+    power = power_of_ten(unit, tidy_unit) if unit else power_of_value
+    if power is None and not is_usual(unit):
+        return point.refused(
+            f"{point.place}: nucjax cannot convert the error from {unit!r}. Give it in {tidy_unit}."
+        )
+    return point._replace(error=scaled(point.error, power or 0))
+
+
+def nmax_axis(
+    first: np.ndarray,
+    second: np.ndarray,
+    values: np.ndarray,
+    context: Context,
+    heading: Heading = _UNNAMED,
+    hint: int | None = None,
+) -> int | None:
+    """0 if `first` is the Nmax of each value, 1 if `second` is, and None where there is doubt.
+
+    `hint` is what the labels suggest. It decides unless the values contradict it.
+    """
+    if heading.role in MOMENTS or _moment(heading, values, context):
+        values = abs(values)  # a negative moment must not pass for a falling energy
+    orders = ((first, second), (second, first))
+    possible = [i for i, (nmax, hw) in enumerate(orders) if _is_ladder(nmax) and hw.min() > 0]
+    if len(possible) < 2:
+        return possible[0] if possible else hint
+    falling = [i for i in possible if values.min() < 0 and _falls(*orders[i], values)]
+    if hint is not None:
+        return hint if hint in falling or not falling else None
+    return falling[0] if len(falling) == 1 else None
+
+
+def _is_ladder(numbers: np.ndarray) -> bool:
+    """Whole numbers of one parity, most of them 2 apart."""
+    steps = np.array([b - a for a, b in pairwise(np.unique(numbers))])
+    is_whole = numbers.min() >= 0 and not np.any(numbers % 1) and not np.any(steps % 2)
+    return bool(is_whole and np.sum(steps == 2) >= len(steps) / 2)
+
+
+def _falls(nmax: np.ndarray, hw: np.ndarray, energies: np.ndarray) -> bool:
+    """Whether the energies obey the variational principle, and show it."""
+    order = np.argsort(nmax, kind="stable")
+    steps = pd.Series(energies[order]).groupby(hw[order]).diff().dropna()
+    return len(steps) > 0 and steps.max() <= RISE_TOLERANCE_MEV

@@ -6,20 +6,20 @@ import numpy as np
 
 from nucjax.errors import InputError, UnknownFormat
 from nucjax.readers.cells.rows import Row, as_number, is_placeholder
-from nucjax.readers.spelling import plain
-from nucjax.readers.tables.axes import nmax_axis
-from nucjax.readers.tables.blocks import Block
-from nucjax.readers.tables.headings import AXES, ERROR, LIKELY_ENERGY, VALUES, Heading, heading
-from nucjax.readers.tables.values import Context, telling_of_axes
-from nucjax.readers.units import (
+from nucjax.readers.points import Log
+from nucjax.readers.spelling import (
     CONVERTIBLE,
     ENERGY,
     FOREIGN,
     LENGTH,
     OF_MOMENTS,
+    plain,
     power_of_ten,
     unit_name,
 )
+from nucjax.readers.tables.blocks import Block
+from nucjax.readers.tables.headings import AXES, ERROR, LIKELY_ENERGY, VALUES, Heading, heading
+from nucjax.readers.tables.values import Context, nmax_axis
 from nucjax.table import MOMENTS, UNITS
 
 _UNIT = re.compile(f"{CONVERTIBLE}|{FOREIGN}|{OF_MOMENTS}")
@@ -144,8 +144,7 @@ def _inferred(block: Block, context: Context) -> list[Heading]:
         raise doubt
     axes = [i for i in range(width) if i != value]
     if width == 3:
-        values = telling_of_axes(numbers[:, value], context)
-        order = nmax_axis(numbers[:, axes[0]], numbers[:, axes[1]], values)
+        order = nmax_axis(numbers[:, axes[0]], numbers[:, axes[1]], numbers[:, value], context)
     else:
         # The hint for the other axis may stand in a comment further down.
         order = 0 if context.hints.nmax is None else 1 if context.hints.hw is None else None
@@ -170,3 +169,39 @@ def _value_column(columns: np.ndarray) -> int | None:
         distinct = np.array([len(np.unique(c)) * np.any(c % 1) for c in columns])
         candidates = np.flatnonzero(distinct == distinct.max())
     return int(candidates[0]) if len(candidates) == 1 else None
+
+
+def error_columns(headings: list[Heading], file: str, log: Log) -> dict[int, int]:
+    """For each column of values that has one, the column of its errors."""
+    found: dict[int, int] = {}
+    for column in (i for i, each in enumerate(headings) if each.role == ERROR):
+        owners = _owners(column, headings)
+        if len(owners) == 1 and owners[0] not in found:
+            found[owners[0]] = column
+        else:
+            log.leave_out(
+                f"{file}: the error in column {column + 1}",
+                "it is unclear which values it belongs to. Give each column of values at most "
+                "one, headed as E_error or rp_error",
+            )
+    return found
+
+
+def _owners(column: int, headings: list[Heading]) -> list[int]:
+    """By its heading, or else by its unit, or else the values that it follows."""
+    error = headings[column]
+    owners = [i for i, each in enumerate(headings) if each.role in VALUES]
+    if error.error_of:
+        roles = (error.error_of, "value")
+        return [
+            i for i in owners if headings[i].role in roles and headings[i].labels == error.labels
+        ]
+    if len(owners) > 1 and error.unit:
+        owners = [i for i in owners if power_of_ten(error.unit, _unit_of(headings[i])) is not None]
+    # A single one after all the values could be any of theirs.
+    is_last = bool(owners) and column > owners[-1] and sum(x.role == ERROR for x in headings) == 1
+    return [column - 1] if column - 1 in owners and not is_last else owners
+
+
+def _unit_of(column: Heading) -> str:
+    return LENGTH if column.role == "radius" else UNITS.get(column.role, ENERGY)
