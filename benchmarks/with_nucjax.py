@@ -9,7 +9,7 @@ import optax
 from workloads import ADAM, ADAMW, JOB_EPOCHS, Setting, Timing
 
 from nucjax import ensemble
-from nucjax.radii.network.module import DropoutNetwork
+from nucjax.radii.network.model import DropoutNetwork
 
 _SHORT_EPOCHS = 50
 

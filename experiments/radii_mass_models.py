@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import typer
 
-from nucjax.radii.process.microscopic import FUNCTIONALS
+from nucjax.radii.features import FUNCTIONALS
 
 # The HFB-24 table has this for a spin that was not measured.
 UNKNOWN_SPIN = 99.9

@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     from nucjax.ncsm.forecast import backtest, forecast
     from nucjax.ncsm.plan import plan
     from nucjax.networks import load_model
-    from nucjax.radii.derived import kink, mirror_difference, odd_even_staggering
-    from nucjax.radii.planning import measure_next
+    from nucjax.radii.derived import kink, measure_next, mirror_difference, odd_even_staggering
     from nucjax.radii.predict import charge_radius
     from nucjax.readers.reading import read_ncsm
     from nucjax.reporting.estimates import Estimates
@@ -53,7 +52,7 @@ _HOMES = {
     "plan": "nucjax.ncsm.plan",
     "kink": "nucjax.radii.derived",
     "load_model": "nucjax.networks",
-    "measure_next": "nucjax.radii.planning",
+    "measure_next": "nucjax.radii.derived",
     "mirror_difference": "nucjax.radii.derived",
     "odd_even_staggering": "nucjax.radii.derived",
     "plot": "nucjax.reporting.figures.plot",

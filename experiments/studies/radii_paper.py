@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from nucjax.radii import compilation, data
+from nucjax.radii import data
+from nucjax.radii.measured import paper_split
 from nucjax.radii.network.model import DropoutModel
 from nucjax.radii.network.training import PAPER, train_network
 
@@ -24,7 +25,7 @@ def predict_by_seed(model: DropoutModel, nuclei: np.ndarray) -> pd.DataFrame:
 
 def errors_by_seed(model: DropoutModel) -> pd.DataFrame:
     """Prediction less measurement in fm: a row for each nucleus with Z >= 20, A >= 40, by seed."""
-    splits = {name: compilation.paper_split(name) for name in ("train", "validation")}
+    splits = {name: paper_split(name) for name in ("train", "validation")}
     rows = pd.concat(splits, names=["split"])
     means = model.draw_by_member(data.nuclei_of(rows.droplevel("split")), _DRAWS).mean(axis=1)
     return pd.DataFrame(means.T, rows.index).sub(rows["radius"], axis=0)

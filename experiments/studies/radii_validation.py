@@ -11,19 +11,19 @@ import pandas as pd
 from scipy import stats
 
 from nucjax.nuclide import Nuclide
-from nucjax.radii import compilation, data
-from nucjax.radii.formula import Formula
-from nucjax.radii.measured import measure
-from nucjax.radii.model import RadiusDraws, RadiusModel
+from nucjax.radii import data
+from nucjax.radii.measured import measure, measured_radii
+from nucjax.radii.models import Formula, RadiusDraws, RadiusModel
 from nucjax.radii.network.model import DropoutModel
 from nucjax.radii.network.training import PAPER, train_network
+from nucjax.radii.predict import draw_quantity
 from nucjax.radii.process.model import TAILS, Posterior, ProcessModel
 from nucjax.radii.process.training import MOST_ITERATIONS, train_process
-from nucjax.radii.quantities import Quantity
+from nucjax.radii.selection import Quantity
 from nucjax.reporting.estimates import LEVELS
 
 _FOLDS = 5
-# From rows of `compilation.table` to a model that has seen no others.
+# From rows of `measured_table` to a model that has seen no others.
 Fit = Callable[[pd.DataFrame], RadiusModel]
 
 
@@ -91,8 +91,8 @@ class _OnTableScale(ProcessModel):
     """A held-out value shares its chain's experimental errors, so they must not widen its bar."""
 
     def posterior(self, nuclei: np.ndarray) -> Posterior:
-        mean, covariance, doubts, own_doubts = super().posterior(nuclei)
-        return Posterior(mean, covariance, 0 * doubts, 0 * own_doubts)
+        mean, covariance, chain_errors, own_variance = super().posterior(nuclei)
+        return Posterior(mean, covariance, 0 * chain_errors, 0 * own_variance)
 
 
 class _Drawn:
@@ -127,12 +127,12 @@ def predictions(model: RadiusModel, known: pd.DataFrame, asked: pd.DataFrame) ->
     for quantity in map(Quantity, ("staggering", "kink")):
         nuclides = (Nuclide(*nucleus) for nucleus in [*known.index, *asked.index])
         cases += [(quantity.name, quantity, x) for x in nuclides if new & set(quantity.terms(x))]
-    measured = [measure(compilation.current(), *case[1:]) for case in cases]
+    measured = [measure(measured_radii(), *case[1:]) for case in cases]
     pairs = [(*case, x) for case, x in zip(cases, measured, strict=True) if x["measured_source"]]
     drawn = _Drawn(model, np.unique([y for _, q, x, _ in pairs for y in q.terms(x)], axis=0))
     rows = []
     for name, quantity, nuclide, values in pairs:
-        draws = quantity.draw(drawn, [nuclide]).radii[0]
+        draws = draw_quantity(quantity, drawn, [nuclide]).radii[0]
         low68, high68, low95, high95 = np.quantile(draws, LEVELS)
         rows.append(
             {"quantity": name, "Z": nuclide.Z, "N": nuclide.N, "measured": values["measured"]}

@@ -127,7 +127,7 @@ MODELS = {
         _dropout_network("pstar", "P*"),
         _dropout_network("p", "P"),
         NamedModel(
-            "formula", "radius", "A smooth formula in Z and N", method="radii.formula:Formula"
+            "formula", "radius", "A smooth formula in Z and N", method="radii.models:Formula"
         ),
     )
 }

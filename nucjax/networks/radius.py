@@ -7,7 +7,8 @@ import pandas as pd
 
 from nucjax.models.catalogue import Found
 from nucjax.networks.network import Encoded, Network, joined, linear
-from nucjax.radii import compilation, data
+from nucjax.radii import data
+from nucjax.radii.measured import measured_table
 from nucjax.radii.network.model import DropoutModel
 from nucjax.radii.selection import Names, select
 
@@ -25,7 +26,7 @@ class RadiusNetwork(Network):
         nuclides = [x for _, group in select(source, self._method.lowest_z) for x in group]
         inputs = self._method.inputs(nuclides)
         origin = self._method.radii(np.zeros((len(nuclides), 1)), nuclides)
-        measured = data.rows_at(compilation.table(), np.array(nuclides))["radius"].to_numpy()
+        measured = data.rows_at(measured_table(), np.array(nuclides))["radius"].to_numpy()
         labels = pd.DataFrame(nuclides).assign(nucleus=list(map(str, nuclides)))
         return joined([linear(inputs, labels, origin, 1, measured)])
 

@@ -13,8 +13,8 @@ NO_REFERENCE = -1
 COMPILED, PRELIMINARY = "Angeli2013", "IAEA-preliminary"
 
 
-def measured() -> pd.DataFrame:
-    """The radii of 2013, with a few preliminary ones. `compilation` has the current table."""
+def compiled() -> pd.DataFrame:
+    """The radii of 2013, with a few preliminary ones. `measured` builds the current table."""
     return _read("measured")
 
 
@@ -26,7 +26,7 @@ def quoted() -> pd.DataFrame:
     """
     later = _read("later").reset_index().rename(columns={"publication": "source"})
     radii = pd.concat(
-        [measured().query("source == @COMPILED").reset_index(), later.query("dr2.isna()")]
+        [compiled().query("source == @COMPILED").reset_index(), later.query("dr2.isna()")]
     )
     radii = radii.assign(reference=NO_REFERENCE, value=radii["radius"], systematic=0.0)
     shifts = later.dropna(subset="dr2").drop(columns="error")
@@ -59,7 +59,7 @@ def paper_predictions() -> pd.DataFrame:
 
 def split(name: str) -> pd.DataFrame:
     """The measurements of the split ``train``, ``validation`` or ``light``."""
-    return measured()[measured()["split"] == name]
+    return compiled()[compiled()["split"] == name]
 
 
 def nuclei_of(table: pd.DataFrame) -> np.ndarray:

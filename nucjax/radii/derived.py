@@ -1,30 +1,111 @@
-"""Differences of radii, each with its interval from the joint draws. All are in fm.
+"""What follows from the joint predictions: differences of radii, and what to measure next."""
 
-The arguments are those of `charge_radius`. For a chain, a range or isotones, the nuclei whose
-partners lie outside the model's range are left out.
-"""
-
+from dataclasses import replace
 from typing import Any
 
-from nucjax.radii.predict import Models, charge_radius
-from nucjax.radii.selection import Names
+import numpy as np
+
+from nucjax.errors import InputError
+from nucjax.nuclide import Nuclide
+from nucjax.radii.models import ModelName
+from nucjax.radii.predict import ModelNames, RadiusFiles, charge_radius, inform, predict
+from nucjax.radii.process.model import ProcessModel
+from nucjax.radii.selection import Name, Names, check_range, parse_quantity, select, some_names
 from nucjax.reporting.estimates import Estimates
 
+MOST_PICKS = 10
 
-def odd_even_staggering(nuclei: Names, model: Models = "default", **options: Any) -> Estimates:
+
+def odd_even_staggering(nuclei: Names, model: ModelNames = "default", **options: Any) -> Estimates:
     """The three-point difference ``R(N) - (R(N-1) + R(N+1)) / 2``, in fm.
 
     Normal staggering makes it negative at odd N and positive at even N. This function, `kink` and
-    `mirror_difference` take the arguments of `charge_radius`.
+    `mirror_difference` take the arguments of `charge_radius`. Of a chain, a range or isotones, they
+    leave out the nuclei whose partners lie outside the model's range.
     """
     return charge_radius(nuclei, model, quantity="staggering", **options)
 
 
-def kink(nuclei: Names, model: Models = "default", **options: Any) -> Estimates:
+def kink(nuclei: Names, model: ModelNames = "default", **options: Any) -> Estimates:
     """The change of slope ``R(N+2) - 2 R(N) + R(N-2)`` in fm, as at a closed neutron shell."""
     return charge_radius(nuclei, model, quantity="kink", **options)
 
 
-def mirror_difference(nuclei: Names, model: Models = "default", **options: Any) -> Estimates:
+def mirror_difference(nuclei: Names, model: ModelNames = "default", **options: Any) -> Estimates:
     """``R(Z, N) - R(N, Z)`` in fm: the radius of each nucleus less that of its mirror."""
     return charge_radius(nuclei, model, quantity="mirror", **options)
+
+
+def measure_next(
+    nuclei: Names,
+    error: float,
+    model: ModelName = "default",
+    *,
+    reference: Name | None = None,
+    data: RadiusFiles = None,
+    accept_surprises: bool = False,
+) -> Estimates:
+    """Rank the unmeasured among `nuclei` by how much they would narrow the predictions of all.
+
+    Args:
+        error: The standard error that a measurement would reach, in fm or, with `reference`, fm^2.
+            The other arguments are those of `charge_radius`.
+
+    Returns:
+        Today's predictions of up to ten nuclei, each the best one after those above it.
+        `narrowing_alone` is the share by which it lowers the region's rms `sigma`, and
+        `narrowing_together` the share by which it and those above it do.
+    """
+    quantity = parse_quantity("radius", reference)
+    if not 0 < error < 5:
+        raise InputError(
+            f"The error is {error:g}. Give a standard error of 0 to 5 {quantity.unit}."
+        )
+    informed, *others = inform(model, data, accept_surprises)
+    process, measured, _ = informed
+    if others or not isinstance(process, ProcessModel):
+        raise InputError(
+            "Only the default can tell what a measurement would change. Omit the model."
+        )
+    selections = select(nuclei, process.lowest_z)
+    region = sorted({x for _, group in selections for x in group} - {quantity.reference})
+    unmeasured = np.array([nuclide not in measured for nuclide in region], bool)
+    if not unmeasured.any():
+        named = some_names(np.array(region or selections[0][1]))
+        raise InputError(f"Nothing is left to measure among {named}. Name a wider region.")
+    covariance = _covariance(process, region, quantity.reference)
+    alone = 1 - np.sqrt(1 - _gains(covariance, error) / np.trace(covariance))
+    picks, together = _best_in_turn(covariance, error, unmeasured)
+    result = predict([informed], [("", [region[i] for i in picks])], quantity)
+    table = result.table.assign(narrowing_alone=alone[picks], narrowing_together=together)
+    return replace(result, table=table)
+
+
+def _covariance(
+    model: ProcessModel, region: list[Nuclide], reference: Nuclide | None
+) -> np.ndarray:
+    if reference is None:
+        return model.spread(np.array(region))[1]
+    check_range(reference, model.lowest_z)
+    radii, covariance = model.spread(np.array([*region, reference]))
+    squares = 4 * np.outer(radii, radii) * covariance
+    return squares[:-1, :-1] - squares[:-1, -1:] - squares[-1:, :-1] + squares[-1, -1]
+
+
+def _gains(covariance: np.ndarray, error: float) -> np.ndarray:
+    """How far a measurement of each nucleus lowers the sum of all variances, whatever it finds."""
+    return np.sum(covariance**2, axis=0) / (covariance.diagonal() + error**2)
+
+
+def _best_in_turn(
+    covariance: np.ndarray, error: float, candidates: np.ndarray
+) -> tuple[list[int], list[float]]:
+    before, left, narrowing = np.trace(covariance), candidates.copy(), []
+    picks: list[int] = []
+    while left.any() and len(picks) < MOST_PICKS:
+        best = int(np.argmax(np.where(left, _gains(covariance, error), -1)))
+        column, left[best] = covariance[best], False
+        covariance = covariance - np.outer(column, column) / (column[best] + error**2)
+        picks.append(best)
+        narrowing.append(1 - np.sqrt(max(np.trace(covariance), 0) / before))
+    return picks, narrowing

@@ -1,44 +1,46 @@
 """Charge radii, and their differences, for the nuclei that a user names."""
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from nucjax.errors import InputError
 from nucjax.nuclide import SYMBOLS, Nuclide
-from nucjax.radii import compilation
 from nucjax.radii import data as tables
-from nucjax.radii.loading import Model, find_radius_model
 from nucjax.radii.measured import Measured, measure
-from nucjax.radii.model import RadiusModel, check_range, in_range, some_names
+from nucjax.radii.models import ModelName, RadiusDraws, RadiusModel, find_radius_model
 from nucjax.radii.own.reader import RadiusFile, read_own
-from nucjax.radii.quantities import TITLES, Quantity, parse_quantity
-from nucjax.radii.selection import Name, Names, Selection, select
+from nucjax.radii.own.updating import Informed, update
+from nucjax.radii.selection import (
+    TITLES,
+    Name,
+    Names,
+    Quantity,
+    Selection,
+    check_range,
+    in_range,
+    parse_quantity,
+    select,
+    some_names,
+)
 from nucjax.reporting.estimates import STATISTICS, Basis, Estimates, summarise
 
-Models = Model | Iterable[Model]
-Sources = RadiusFile | Iterable[RadiusFile] | None
+ModelNames = ModelName | Iterable[ModelName]
+RadiusFiles = RadiusFile | Iterable[RadiusFile] | None
 
 # Held-out tests reach about this many nucleons from the nearest nucleus of the fit.
 _TESTED_DISTANCE = 7
 
 
-class Informed(NamedTuple):
-    """A model and the measured values, each with whatever a user has added."""
-
-    model: RadiusModel
-    measured: Measured
-
-
 def charge_radius(
     nuclei: Names,
-    model: Models = "default",
+    model: ModelNames = "default",
     *,
     reference: Name | None = None,
     quantity: str = "radius",
-    data: Sources = None,
+    data: RadiusFiles = None,
     accept_surprises: bool = False,
 ) -> Estimates:
     """Predict rms charge radii in fm or, with `reference`, their change in mean square in fm^2.
@@ -58,41 +60,33 @@ def charge_radius(
         the table or from `data`.
     """
     asked = parse_quantity(quantity, reference)
-    models, notes = inform(model, data, accept_surprises)
-    return predict(models, select(nuclei, min(x.model.lowest_z for x in models)), asked, notes)
+    models = inform(model, data, accept_surprises)
+    return predict(models, select(nuclei, min(x.model.lowest_z for x in models)), asked)
 
 
-def inform(
-    names: Models, data: Sources, accept_surprises: bool
-) -> tuple[list[Informed], list[str]]:
-    """Load the models and give them a user's measurements. The notes say what became of those."""
+def inform(names: ModelNames, data: RadiusFiles, accept_surprises: bool) -> list[Informed]:
+    """Load the models and give them a user's measurements."""
     listed = [names] if isinstance(names, str | os.PathLike) else list(names)
     models = list({(model := find_radius_model(name)).name: model for name in listed}.values())
     if not models:
         raise InputError("No model was given. Name one such as default.")
     own = read_own(data)
-    if own is None:
-        return [Informed(model, compilation.current()) for model in models], []
-    from nucjax.radii.own.updating import update  # the formula needs no JAX
-
-    updates = [update(model, own, accept_surprises) for model in models]
-    notes = [note for each in updates for note in each.notes]
-    return [Informed(each.model, each.measured) for each in updates], notes
+    return [update(model, own, accept_surprises) for model in models]
 
 
 def predict(
-    models: Sequence[Informed], selections: list[Selection], quantity: Quantity, notes: list[str]
+    models: Sequence[Informed], selections: list[Selection], quantity: Quantity
 ) -> Estimates:
     nuclides = _reachable(selections, quantity, min(x.model.lowest_z for x in models))
     rows: list[dict[str, Any]] = []
-    draws, basis, exact, warnings = [], [], {}, list(notes)
-    for model, measured in models:
+    draws, basis, exact, warnings = [], [], {}, [note for x in models for note in x.notes]
+    for model, measured, _ in models:
         served = [x for x in nuclides if _lacking(quantity, x, model.lowest_z) is None]
         if left_out := sorted(set(nuclides) - set(served)):
             warnings.append(f"{model.name} does not reach {some_names(np.array(left_out))}.")
         if not served:
             continue
-        values, _, statistics = quantity.draw(model.draw, served)
+        values, _, statistics = draw_quantity(quantity, model.draw, served)
         if statistics is not None:
             exact[len(rows)] = statistics
         rows += _describe(model, measured, quantity, served)
@@ -105,6 +99,24 @@ def predict(
     for start, statistics in exact.items():
         result.table.loc[start : start + len(statistics) - 1, STATISTICS] = statistics
     return result
+
+
+def draw_quantity(
+    quantity: Quantity, draw_radii: Callable[[np.ndarray], RadiusDraws], nuclides: list[Nuclide]
+) -> RadiusDraws:
+    """Joint draws of the quantity itquantity: Quantity, with a row for each of `nuclides`."""
+    terms = np.array([quantity.terms(nuclide) for nuclide in nuclides])
+    distinct, rows = np.unique(terms.reshape(-1, 2), axis=0, return_inverse=True)
+    rows = rows.reshape(terms.shape[:2])
+    radii, offsets, statistics = draw_radii(distinct)
+    if len(quantity.weights) == 1:
+        exact = None if statistics is None else statistics[rows[:, 0]]
+        return RadiusDraws(radii[rows[:, 0]], statistics=exact)
+    if not quantity.reference:
+        return RadiusDraws(np.einsum("t,rtd->rd", quantity.weights, radii[rows]))
+    # An isotope shift is measured directly, so the offset of its chain has no part in it.
+    shifts, changes = (x[rows[:, 0]] ** 2 - x[rows[0, 1]] ** 2 for x in (radii - offsets, radii))
+    return RadiusDraws(np.where(terms[:, :1, 0] == quantity.reference.Z, shifts, changes))
 
 
 def _reachable(selections: list[Selection], quantity: Quantity, lowest_z: int) -> list[Nuclide]:

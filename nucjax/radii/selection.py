@@ -1,26 +1,73 @@
-"""The nuclei behind names, elements, ranges and isotones."""
+"""What a user asks for: nuclei by name, element, range or isotone, and a quantity of each."""
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nucjax.errors import InputError
 from nucjax.nuclide import SYMBOLS, Nuclide, parse_nuclide
 from nucjax.radii import data
-from nucjax.radii.model import check_range, in_range
 
 Name = str | tuple[int, int]
 Names = Name | Iterable[Name]
 # How the user wrote it, and its nuclei.
 Selection = tuple[str, list[Nuclide]]
 
+# Oxygen and fluorine have four measurements, too few to calibrate their intervals.
+LOWEST_Z = 10
 MOST_NUCLEI = 20_000
 _TO = r"(?:-|\N{EN DASH}|\.\.)"
 _NUMBERS = re.compile(rf"([zna])=(\d{{1,3}})(?:{_TO}(\d{{1,3}}))?")
 # Ca48-60, 48-60Ca and 48Ca-60Ca.
 _RANGE = re.compile(rf"([a-z]*)-?(\d{{1,3}})([a-z]*){_TO}([a-z]*)(\d{{1,3}})([a-z]*)")
+
+# The weight of the isotope with so many neutrons more.
+_ALONG_CHAIN = {
+    "radius": {0: 1.0},
+    "staggering": {-1: -0.5, 0: 1.0, 1: -0.5},
+    "kink": {-2: 1.0, 0: -2.0, 2: 1.0},
+}
+QUANTITIES = (*_ALONG_CHAIN, "mirror")
+TITLES = {
+    "radius": "Charge radius",
+    "staggering": "Odd-even staggering",
+    "kink": "Kink",
+    "mirror": "Mirror difference",
+}
+
+
+class Quantity(NamedTuple):
+    """A weighted sum of radii or, with a `reference`, the change in mean square from it."""
+
+    name: str
+    reference: Nuclide | None = None
+
+    @property
+    def unit(self) -> str:
+        return "fm^2" if self.reference else "fm"
+
+    @property
+    def weights(self) -> np.ndarray:
+        if self.reference or self.name == "mirror":
+            return np.array([1.0, -1.0])
+        return np.array(list(_ALONG_CHAIN[self.name].values()))
+
+    def terms(self, nuclide: Nuclide) -> list[Nuclide]:
+        """The nuclei that `weights` belong to."""
+        Z, N = nuclide
+        if self.reference or self.name == "mirror":
+            return [nuclide, self.reference or Nuclide(N, Z)]
+        return [Nuclide(Z, N + step) for step in _ALONG_CHAIN[self.name]]
+
+
+def parse_quantity(name: str, reference: Name | None) -> Quantity:
+    if (word := name.lower()) not in QUANTITIES:
+        raise InputError(f"There is no quantity {name!r}. Choose {', '.join(QUANTITIES)}.")
+    if reference is not None and word != "radius":
+        raise InputError(f"The quantity {word} takes no reference. Omit one of the two.")
+    return Quantity(word, None if reference is None else parse_nuclide(reference))
 
 
 def select(names: Names, lowest_z: int) -> list[Selection]:
@@ -71,3 +118,26 @@ def _protons(word: str) -> int:
     if (symbol := word.capitalize()) not in SYMBOLS:
         raise InputError(f"{symbol!r} is not an element. Give a symbol such as Ca, or 52Ca.")
     return SYMBOLS.index(symbol) + 1
+
+
+def in_range(nucleus: tuple[int, int], lowest_z: int) -> bool:
+    return nucleus[0] >= lowest_z and tuple(nucleus) in data.deformations().index
+
+
+def check_range(nuclide: Nuclide, lowest_z: int, where: str = "") -> None:
+    if in_range(nuclide, lowest_z):
+        return
+    opening = f"{where}: {nuclide}" if where else str(nuclide)
+    if lowest_z > nuclide.Z:
+        raise InputError(f"{opening} is outside the model's range, which starts at Z = {lowest_z}.")
+    known = data.deformations().loc[nuclide.Z].index
+    first, last = (Nuclide(nuclide.Z, N) for N in (known.min(), known.max()))
+    raise InputError(
+        f"{opening} is outside the model's range, as it has no calculated deformation. "
+        f"Choose from {first} to {last}."
+    )
+
+
+def some_names(nuclei: np.ndarray, most: int = 12) -> str:
+    names = ", ".join(str(Nuclide(*nucleus)) for nucleus in nuclei[:most])
+    return names + (f" and {len(nuclei) - most} more" if len(nuclei) > most else "")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from nucjax.nuclide import Nuclide, parse_nuclide
-from nucjax.radii import compilation, data
+from nucjax.radii import data
+from nucjax.radii.measured import measured_radii
 from nucjax.reporting.estimates import Estimates
 from nucjax.reporting.notation import fragments
 
@@ -78,7 +79,7 @@ def _energy(nuclide: Nuclide) -> Measurement:
 
 
 def _radius(nuclide: Nuclide) -> Measurement:
-    known = compilation.current().get(nuclide)
+    known = measured_radii().get(nuclide)
     if known is None or math.isnan(known.radius):
         return Measurement()
     return Measurement(known.radius, known.radius_error, known.source)

@@ -8,7 +8,7 @@ import pytest
 
 import nucjax as nj
 from nucjax.models.modelfile import save_model
-from nucjax.radii.loading import find_radius_model
+from nucjax.radii.models import find_radius_model
 from nucjax.radii.own.reader import read_own
 from nucjax.radii.own.updating import Comparison, _surprises, add_measurements
 

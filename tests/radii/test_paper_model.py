@@ -10,8 +10,7 @@ from nucjax.models.modelfile import StoredModel, read_model
 from nucjax.radii import data
 from nucjax.radii.features import formula_radius, paper_features
 from nucjax.radii.network import training
-from nucjax.radii.network.model import DropoutModel
-from nucjax.radii.network.module import DropoutNetwork
+from nucjax.radii.network.model import DropoutModel, DropoutNetwork
 
 
 def test_features_follow_the_papers_equations():

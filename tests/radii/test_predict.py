@@ -18,7 +18,7 @@ def test_spellings_and_company_do_not_change_a_radius():
 def test_a_row_tells_its_measurement_and_its_deformation():
     result = nj.charge_radius(["208Pb", "137Sn"])
     lead, tin = result.table.iloc
-    assert lead.measured == data.measured().loc[(82, 126), "radius"] and lead.in_training
+    assert lead.measured == data.compiled().loc[(82, 126), "radius"] and lead.in_training
     assert np.isnan(tin.measured) and not tin.in_training
     assert (lead.deformation_source, tin.deformation_source) == ("FRDM2012", "FRDM1995")
     assert [text[-6:] for text in result.warnings] == ["137Sn."]

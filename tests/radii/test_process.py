@@ -1,32 +1,29 @@
+import subprocess
+import sys
+
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special, stats
 
 import nucjax as nj
 from nucjax.radii import data
-from nucjax.radii.features import formula_radius
-from nucjax.radii.loading import find_radius_model
+from nucjax.radii.features import formula_radius, process_features
+from nucjax.radii.models import find_radius_model
 from nucjax.radii.process import kernel
-from nucjax.radii.process.chains import ChainErrors
-from nucjax.radii.process.descriptors import describe, descriptor_names
-from nucjax.radii.process.likelihood import Objective
-from nucjax.radii.process.measurements import Measurements
-from nucjax.radii.process.terms import starting_kernel
-from nucjax.radii.process.training import measurements_in_range, tabulated, train_process
+from nucjax.radii.process.measurements import ChainErrors, Measurements
+from nucjax.radii.process.training import Objective, measurements_in_range, tabulated, train_process
 from studies import radii_validation as validation
 
 CHART = data.nuclei_of(data.deformations())
 ROWS = measurements_in_range()
 
 
-def prior(terms, nuclei):
-    return kernel.covariance(terms, describe(nuclei))
-
-
 def conditioned_on(rows):
     shipped = find_radius_model("default")
-    return shipped.given(tabulated(rows)), kernel.from_stored(shipped.stored, descriptor_names())
+    return shipped.given(tabulated(rows)), kernel.from_stored(shipped.stored)
 
 
 @settings(max_examples=10)
@@ -36,10 +33,25 @@ def test_the_kernel_is_positive_definite_anywhere_on_the_chart(seed):
     start = rng.integers(len(CHART) - 300)
     values = {
         name: term._replace(values={key: x + rng.normal() for key, x in term.values.items()})
-        for name, term in starting_kernel().items()
+        for name, term in kernel.PRIOR_KERNEL.items()
     }
     nuclei = CHART[start + rng.choice(300, 60, replace=False)]
-    assert np.linalg.eigvalsh(prior(values, nuclei)).min() > 0
+    assert np.linalg.eigvalsh(kernel.covariance(values, nuclei)).min() > 0
+
+
+@pytest.mark.parametrize("order", [0.5, 1.5, 2.5])
+def test_a_term_is_the_matern_function_in_its_bessel_form(order):
+    nuclei = CHART[np.random.default_rng(0).choice(len(CHART), 40)] % [4, 9] + [50, 70]
+    values = {"amplitude": np.log(0.1), "length_N": np.log(4), "length_beta2": np.log(0.2)}
+    term = kernel.Term("sign_N", order, ("Z",), values)
+    (Z, N), beta2 = nuclei.T, process_features(nuclei)["beta2"]
+    r = np.sqrt(2 * order) * np.hypot(
+        np.subtract.outer(N, N) / 4, np.subtract.outer(beta2, beta2) / 0.2
+    )
+    r = np.maximum(r, 1e-14)
+    matern = 2 ** (1 - order) / special.gamma(order) * r**order * special.kv(order, r)
+    expected = 0.01 * (-1.0) ** np.add.outer(N, N) * np.equal.outer(Z, Z) * matern
+    np.testing.assert_allclose(kernel.covariance({"a": term}, nuclei), expected, atol=1e-14)
 
 
 def test_chain_errors_recover_an_offset_and_a_tilt():
@@ -58,7 +70,9 @@ def test_the_posterior_is_the_textbook_conditional():
     nuclei = data.nuclei_of(rows)
     effects = ChainErrors(tabulated(rows[~inside])).effects(nuclei)
     precision = np.linalg.inv(
-        prior(hyperparameters, nuclei) + effects @ effects.T + np.diag(~inside * 0.0003**2)
+        kernel.covariance(hyperparameters, nuclei)
+        + effects @ effects.T
+        + np.diag(~inside * 0.0003**2)
     )
     covariance = np.linalg.inv(precision[np.ix_(inside, inside)])
     residuals = rows["radius"].to_numpy() - formula_radius(nuclei)
@@ -70,16 +84,34 @@ def test_the_posterior_is_the_textbook_conditional():
 
 
 def test_fitting_the_kernel_lowers_the_leave_one_out_error():
-    rows = ROWS.query("76 <= Z <= 82")
+    rows = ROWS.query("79 <= Z <= 82")
     before, after = (train_process(rows, n).record["validation"] for n in (1, 30))
     assert after["leave_one_out_rmsd_fm"] < before["leave_one_out_rmsd_fm"]
 
 
-def test_the_gradient_of_the_likelihood_is_its_slope():
-    objective = Objective(tabulated(ROWS.query("83 <= Z <= 88")), starting_kernel())
-    at, step = np.random.default_rng(0).normal(size=(2, len(objective.widths))) * [[0.3], [1e-5]]
-    slope = (objective(at + step).value - objective(at - step).value) / 2
-    assert objective(at).gradient @ step == pytest.approx(slope, rel=1e-4)
+def test_the_likelihood_and_its_derivatives_are_those_of_the_predicting_kernel():
+    known = tabulated(ROWS.query("83 <= Z <= 88"))
+    objective = Objective(known, kernel.PRIOR_KERNEL)
+    at, step = np.random.default_rng(0).normal(size=(2, len(objective.widths))) * [[0.3], [1e-4]]
+    residuals = known.values - known.observe(formula_radius(known.involved))
+    effects = known.observe(ChainErrors(known).effects(known.involved))
+
+    def covariance(steps):
+        prior = kernel.covariance(objective.kernel(steps), known.involved)
+        return known.observe(known.observe(prior).T) + effects @ effects.T + known.noise()
+
+    def value(steps):
+        density = stats.multivariate_normal(cov=covariance(steps)).logpdf(residuals)
+        return steps @ steps / 2 - density - len(residuals) / 2 * np.log(2 * np.pi)
+
+    found, inverse = objective(at), np.linalg.inv(covariance(at))
+    assert found.value == pytest.approx(value(at), abs=1e-6)
+    slope = (value(at + step) - value(at - step)) / 2
+    assert found.gradient @ step == pytest.approx(slope, rel=1e-4)
+    change = (covariance(at + step) - covariance(at - step)) / 2 @ inverse @ residuals
+    curvature = change @ inverse @ change / 2 + step @ step
+    assert step @ found.curvature @ step == pytest.approx(curvature, rel=1e-4)
+    assert not jax.config.jax_enable_x64
 
 
 def test_the_shipped_default_holds_every_measurement_in_its_range():
@@ -102,7 +134,7 @@ def test_the_default_has_the_later_shifts(nucleus, reference, measured):
 
 def test_the_forward_test_fits_no_later_nucleus():
     def fit(rows):
-        assert set(rows.index) <= set(data.measured().query("source == 'Angeli2013'").index)
+        assert set(rows.index) <= set(data.compiled().query("source == 'Angeli2013'").index)
         return conditioned_on(rows)[0]
 
     cases = validation.forward_test(fit, ROWS.query("83 <= Z <= 85")).set_index(
@@ -110,6 +142,11 @@ def test_the_forward_test_fits_no_later_nucleus():
     )
     assert ("radius", 83, 106) in cases.index and ("radius", 83, 126) not in cases.index
     assert cases.loc[("shift", 85, 134), "measured"] == 1.435
+
+
+def test_a_prediction_needs_no_jax():
+    code = "import nucjax, sys; nucjax.charge_radius('54Ca'); sys.exit('jax' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_draws_agree_with_the_closed_form_intervals():

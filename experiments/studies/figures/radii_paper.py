@@ -6,8 +6,9 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from nucjax.nuclide import SYMBOLS
-from nucjax.radii import compilation, data
+from nucjax.radii import data
 from nucjax.radii.features import formula_radius
+from nucjax.radii.measured import measured_table
 from nucjax.radii.network.model import DropoutModel
 from nucjax.reporting.figures.radii import draw_chart, draw_magic_numbers, draw_measurements
 from studies.radii_paper import predict_by_seed
@@ -49,7 +50,7 @@ def magic_chains(models: dict[str, DropoutModel]) -> Figure:
     figure = Figure(figsize=(11, 8), layout="constrained")
     for axes, (Z, N) in zip(figure.subplots(2, 2).flat, _CHAINS.items(), strict=True):
         nuclei = np.array([(Z, n) for n in N])
-        known = data.rows_at(compilation.table(), nuclei).droplevel("Z")
+        known = data.rows_at(measured_table(), nuclei).droplevel("Z")
         for n in known.index[~data.is_among(nuclei, data.split("train").index)]:
             axes.axvspan(n - 0.5, n + 0.5, color="0.93", lw=0, zorder=-1)
         for colour, (kind, model) in zip(("C3", "C0"), models.items(), strict=False):

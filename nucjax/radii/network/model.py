@@ -1,20 +1,97 @@
-"""The way from nuclei to the network's inputs, and from its outputs to radii."""
+"""The network, and the way from nuclei to its inputs and from its outputs to radii."""
 
 from collections.abc import Iterable
 from typing import Any
 
+import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from nucjax import ensemble
+from nucjax.ensemble.calling import in_blocks
+from nucjax.ensemble.prediction import over_draws
 from nucjax.models.catalogue import unusable
 from nucjax.models.modelfile import StoredModel, weights_fit
 from nucjax.nuclide import parse_nuclide
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
-from nucjax.radii.model import RadiusDraws, check_range, reading_entries
-from nucjax.radii.network.module import DropoutNetwork
+from nucjax.radii.models import RadiusDraws, reading_entries
+from nucjax.radii.selection import check_range
 
 _DRAWS = 1000
+
+
+class DropoutNetwork(nn.Module):
+    """Dropout at `rate` follows the second layer. The defaults are the paper's."""
+
+    widths: tuple[int, ...] = (28, 300, 71, 1)
+    rate: float = 0.5
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        wide = nn.relu(ensemble.MLP(self.widths[:2], name="before_mask")(x))
+        if self.has_rng("dropout") and self.rate == 0.5 and len(x) > 1:
+            wide = jnp.where(_coin_flips(self.make_rng("dropout"), wide.T.shape).T, 2 * wide, 0)
+        else:
+            wide = nn.Dropout(self.rate, deterministic=not self.has_rng("dropout"))(wide)
+        return ensemble.MLP(self.widths[2:], name="after_mask")(wide)
+
+    @nn.nowrap
+    def sample_outputs(self, params: Any, x: jax.Array, keys: jax.Array) -> jax.Array:
+        """(draws, rows, outputs): what each key gives for each row alone, in half the time.
+
+        A draw multiplies only the units that it keeps. Where those are more than half, it
+        subtracts the dropped ones from the product of all.
+        """
+        before, after = (params["params"][name] for name in ("before_mask", "after_mask"))
+        first, *others = (after[f"layer_{index}"] for index in range(len(after)))
+        kernel, units = first["kernel"] / (1 - self.rate), self.widths[1]
+
+        def choose(key: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+            is_kept: Any = _Mask(self.rate).apply({}, units, rngs={"dropout": key})
+            subtracts = is_kept.sum() > units // 2
+            chosen = jnp.flatnonzero(is_kept != subtracts, size=units // 2, fill_value=units)
+            return chosen % units, (chosen < units) * (1 - 2 * subtracts), subtracts
+
+        choices = jax.vmap(choose)(keys)
+
+        def of_block(x: jax.Array) -> jax.Array:
+            wide = nn.relu(
+                jnp.asarray(ensemble.MLP(self.widths[:2]).apply({"params": before}, x)).T
+            )
+            of_all = kernel.T @ wide
+
+            def draw(choice: tuple) -> jax.Array:
+                chosen, signs, subtracts = choice
+                rows, weights = (a.at[chosen].get(mode="promise_in_bounds") for a in (wide, kernel))
+                # Left to itself, XLA folds this transpose into a slower kind of product.
+                weights = jax.lax.optimization_barrier((signs[:, None] * weights).T)
+                output = weights @ rows + subtracts * of_all + first["bias"][:, None]
+                for layer in others:
+                    output = layer["kernel"].T @ nn.relu(output) + layer["bias"][:, None]
+                return output
+
+            return over_draws(draw, choices).transpose(2, 0, 1)
+
+        return in_blocks(of_block, x).swapaxes(0, 1)
+
+
+class _Mask(nn.Module):
+    """The mask of one row. Its `nn.Dropout` has the network's path, and so the same random key."""
+
+    rate: float
+
+    @nn.compact
+    def __call__(self, units: int) -> jax.Array:
+        return nn.Dropout(self.rate, deterministic=False)(jnp.ones((1, units)))[0] > 0
+
+
+def _coin_flips(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    """One random bit each, where `nn.Dropout` spends 32 and a third of a training step."""
+    units, rows = shape
+    words = jax.random.bits(key, (-(-units // 32), 1, rows), jnp.uint32)
+    bits = (words >> jnp.arange(32, dtype=jnp.uint32)[None, :, None]) & 1
+    return bits.reshape(-1, rows)[:units] == 1
 
 
 class DropoutModel:

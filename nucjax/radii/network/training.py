@@ -12,10 +12,10 @@ import pandas as pd
 from nucjax import ensemble
 from nucjax.ensemble.batches import steps_per_epoch
 from nucjax.models.modelfile import StoredModel, provenance
-from nucjax.radii import compilation, data
+from nucjax.radii import data
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
-from nucjax.radii.network.model import DropoutModel
-from nucjax.radii.network.module import DropoutNetwork
+from nucjax.radii.measured import paper_split
+from nucjax.radii.network.model import DropoutModel, DropoutNetwork
 
 _EPOCHS_AT_ONCE = 100
 
@@ -86,7 +86,7 @@ def train_network(
     model = DropoutModel(kind, stored)
     record["validation"] = {
         "training_rmsd_fm": _rmsd(model, rows),
-        "validation_rmsd_fm": _rmsd(model, compilation.paper_split("validation")),
+        "validation_rmsd_fm": _rmsd(model, paper_split("validation")),
     }
     return stored
 

@@ -13,7 +13,6 @@ import pandas as pd
 from nucjax.errors import InputError
 from nucjax.nuclide import Nuclide, parse_nuclide
 from nucjax.radii.data import NO_REFERENCE, masses
-from nucjax.radii.model import LOWEST_Z, check_range
 from nucjax.radii.own.headings import (
     EXCITATIONS,
     HEADERS,
@@ -26,6 +25,7 @@ from nucjax.radii.own.headings import (
     parse_heading,
     sort_columns,
 )
+from nucjax.radii.selection import LOWEST_Z, check_range
 from nucjax.readers.cells.files import as_sheets, load
 from nucjax.readers.cells.rows import Row, as_number, is_placeholder, read_number
 

@@ -11,14 +11,14 @@ import pandas as pd
 from nucjax.errors import InputError
 from nucjax.models.modelfile import StoredModel, provenance
 from nucjax.nuclide import Nuclide
-from nucjax.radii import compilation, data
-from nucjax.radii.loading import find_radius_model
-from nucjax.radii.measured import Measured, with_rows
-from nucjax.radii.model import RadiusModel, some_names
+from nucjax.radii import data
+from nucjax.radii.measured import Measured, measured_radii, with_rows
+from nucjax.radii.models import RadiusModel, find_radius_model
 from nucjax.radii.own.reader import OwnRows, read_own
 from nucjax.radii.own.repeats import find_repeats, with_shared_groups
 from nucjax.radii.process.measurements import Measurements, as_measurements
 from nucjax.radii.process.model import ProcessModel
+from nucjax.radii.selection import some_names
 
 SURPRISING_PULL = 5
 # Two sound experiments on one nucleus differ by this much, beyond the errors of their chain.
@@ -27,7 +27,9 @@ _SCATTER_FM = 1e-3
 _IMPLAUSIBLE_FM = 0.4
 
 
-class Update(NamedTuple):
+class Informed(NamedTuple):
+    """A model and the measured values with a user's rows, and notes on what became of those."""
+
     model: RadiusModel
     measured: Measured
     notes: list[str]
@@ -49,11 +51,13 @@ class Comparison(NamedTuple):
         return Comparison(self.rows.take(rows), self.residuals[rows], self.covariance[square])
 
 
-def update(model: RadiusModel, own: OwnRows, accept_surprises: bool = False) -> Update:
+def update(model: RadiusModel, own: OwnRows | None, accept_surprises: bool = False) -> Informed:
     """A pull is against the prediction made without any of the rows. The kernel stays as it is."""
+    if own is None:
+        return Informed(model, measured_radii(), [])
     given, notes = own.rows, list(own.notes)
     excluded, rows = (given[(given["action"] == "exclude") == x] for x in (True, False))
-    for row in excluded[~data.is_among(_nuclei(excluded), compilation.current())].itertuples():
+    for row in excluded[~data.is_among(_nuclei(excluded), measured_radii())].itertuples():
         raise InputError(f"{row.place}: {_name(row)} has no tabulated value. Delete the row.")
     if isinstance(model, ProcessModel):
         model = model.given(model.known.without(_nuclei(given[given["action"] != "add"])))
@@ -66,17 +70,15 @@ def update(model: RadiusModel, own: OwnRows, accept_surprises: bool = False) -> 
             rows = rows.drop(doubles)
     if not isinstance(model, ProcessModel):
         notes.append(f"{model.name} does not learn from your rows. Only the default does.")
-    measured = with_rows(compilation.current(), rows.assign(pull=pd.Series(pulls, reached.index)))
+    measured = with_rows(measured_radii(), rows.assign(pull=pd.Series(pulls, reached.index)))
     for nucleus in set(map(tuple, _nuclei(excluded))) - set(map(tuple, _nuclei(rows))):
         del measured[nucleus]
-    return Update(model, measured, notes)
+    return Informed(model, measured, notes)
 
 
 def add_measurements(files: Sequence[str | Path], accept_surprises: bool = False) -> StoredModel:
     """The shipped default, conditioned on a user's files too. Its record holds any notes."""
-    own = read_own(files)
-    assert own is not None
-    model, _, notes = update(find_radius_model("default"), own, accept_surprises)
+    model, _, notes = update(find_radius_model("default"), read_own(files), accept_surprises)
     assert isinstance(model, ProcessModel)
     names, added = [Path(file).name for file in files], int(np.sum(~model.known.is_tabulated))
     about = {"files": names, "added": added} | ({"notes": notes} if notes else {})
@@ -190,7 +192,7 @@ def _is_in_table(rows: pd.DataFrame, model: ProcessModel) -> np.ndarray:
     """Whether each row repeats a number that the model's table was built from."""
     table, quoted = model.known.take(model.known.is_tabulated), data.quoted()
     if not table.is_shift.any():
-        # This model was fitted before the table had later results.
+        # A model without shifts knows the radii of 2013 alone.
         quoted = quoted[quoted["source"] == data.COMPILED]
     columns = ["Z", "N", "reference", "value", "error"]
     ours, theirs = (x[columns].round(7).to_numpy() for x in (rows, quoted))

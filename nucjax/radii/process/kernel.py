@@ -1,21 +1,199 @@
-"""The covariance of the residuals to the smooth formula: a sum of Matern terms."""
+"""The covariance of the residuals to the smooth formula: a sum of Matern terms.
+
+`term_covariance` is the one formula. NumPy evaluates it for predictions, which then need no
+compilation, and JAX differentiates it for the fit.
+"""
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
 from nucjax.models.modelfile import StoredModel
-
-Descriptors = Mapping[str, np.ndarray]
+from nucjax.radii.features import process_feature_names, process_features
 
 # The gains together change an amplitude by at most the exponential of this.
 _LARGEST_GAIN = 2.5
+# A squared distance below this is rounding.
+_NO_DISTANCE = 1e-10
+_ROWS_AT_ONCE = 24
 
-# The record of an early file has only the names of its terms. They stood for these.
+
+class Term(NamedTuple):
+    """The feature `factor` times a random function.
+
+    Attributes:
+        smoothness: The Matern order, 0.5, 1.5 or 2.5.
+        apart: The features for each value of which there is a function of its own.
+        values: The logarithms "amplitude", in fm for each unit of `factor`, and "length_<feature>",
+            for what the function depends on. Each "gain_<feature>" makes it larger in some regions.
+    """
+
+    factor: str
+    smoothness: float
+    apart: tuple[str, ...]
+    values: dict[str, float]
+
+    def keys(self, kind: str) -> list[str]:
+        """Those of `values` that start with `kind`."""
+        return [key for key in self.values if key.startswith(kind)]
+
+
+Kernel = dict[str, Term]
+
+
+class Hyperparameters(NamedTuple):
+    """A term's `values` as arrays."""
+
+    amplitude: Any
+    length: Any
+    gain: Any
+
+
+class TermInputs(NamedTuple):
+    """A term's features, with a row for each nucleus.
+
+    Attributes:
+        axes: A column for each length.
+        scores: A column for each gain.
+        labels: A number that nuclei with the same random function share.
+    """
+
+    factor: Any
+    axes: Any
+    scores: Any
+    labels: Any
+
+    def take(self, rows: Any) -> "TermInputs":
+        return TermInputs(*(column[rows] for column in self))
+
+
+def term_covariance(
+    xp: ModuleType, values: Hyperparameters, smoothness: Any, a: TermInputs, b: TermInputs
+) -> Any:
+    """One term between the nuclei `a` and `b`, in fm^2. `xp` is `numpy` or `jax.numpy`.
+
+    The Matern functions are Eq. (4.17) of Rasmussen and Williams, Gaussian Processes for Machine
+    Learning (2006).
+    """
+
+    def size(at: TermInputs) -> Any:
+        gain = _LARGEST_GAIN * xp.tanh(at.scores @ values.gain / _LARGEST_GAIN)
+        return at.factor * xp.exp(values.amplitude + gain)
+
+    sizes = xp.where(a.labels[:, None] == b.labels[None], xp.outer(size(a), size(b)), 0)
+    if len(values.length) == 0:
+        return sizes
+    weights = 2 * smoothness * xp.exp(-2 * values.length)
+    # As matrix products, the distances and their derivatives need no array (a, b, lengths).
+    squares = (-2 * weights[None] * a.axes) @ b.axes.T
+    squares = squares + (a.axes**2 @ weights)[:, None] + (b.axes**2 @ weights)[None]
+    r = xp.sqrt(xp.maximum(squares, _NO_DISTANCE)) * (squares > _NO_DISTANCE)
+    return sizes * xp.exp(-r) * (1 + r * ((smoothness > 1) + r * ((smoothness > 2) / 3)))
+
+
+def as_arrays(term: Term, features: dict[str, np.ndarray]) -> tuple[Hyperparameters, TermInputs]:
+    def columns(names: list[str]) -> np.ndarray:
+        return np.reshape([features[name] for name in names], (-1, len(features["Z"]))).T
+
+    lengths, gains = term.keys("length_"), term.keys("gain_")
+    axes = columns([key.removeprefix("length_") for key in lengths])
+    scores = columns([f"{key.removeprefix('gain_')}_score" for key in gains])
+    labels = np.unique(columns(["one", *term.apart]), axis=0, return_inverse=True)[1].ravel()
+    values = (np.array([term.values[key] for key in keys]) for keys in (lengths, gains))
+    inputs = TermInputs(features[term.factor], axes - axes.mean(axis=0), scores, labels)
+    return Hyperparameters(term.values["amplitude"], *values), inputs
+
+
+def covariance(kernel: Kernel, nuclei: np.ndarray) -> np.ndarray:
+    """The prior covariance of every pair of (rows, 2) nuclei, in fm^2."""
+    distinct, places = np.unique(nuclei, axis=0, return_inverse=True)
+    features, Z = process_features(distinct), distinct[:, 0]
+    terms = [(term, *as_arrays(term, features)) for term in kernel.values()]
+    total = np.zeros((len(Z), len(Z)))
+    # A few rows at a time fit in the processor's cache, and spare the upper triangle.
+    for start in range(0, len(Z), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        for term, values, inputs in terms:
+            first = np.searchsorted(Z, Z[start]) if "Z" in term.apart else 0
+            columns = slice(first, rows.stop)
+            pair = inputs.take(rows), inputs.take(columns)
+            total[rows, columns] += term_covariance(np, values, term.smoothness, *pair)
+        total[:start, rows] = total[rows, :start].T
+    return total[np.ix_(places.ravel(), places.ravel())]
+
+
+def _term(
+    factor: str,
+    amplitude: float,
+    lengths: Mapping[str, float],
+    gains: tuple[str, ...] = (),
+    smoothness: float = 1.5,
+    apart: tuple[str, ...] = (),
+) -> Term:
+    values = {"amplitude": np.log(amplitude)} | {f"gain_{name}": 0.0 for name in gains}
+    values |= {f"length_{name}": np.log(length) for name, length in lengths.items()}
+    return Term(factor, smoothness, apart, values)
+
+
+_SHELL_TRENDS = {"casten": 15, "proton_filling": 50, "neutron_filling": 50}
+_BULK_TRENDS = {"Z": 50, "N": 50, "asymmetry": 0.5, "smooth_beta2_squared": 0.2}
+_SHAPE_GAINS = ("shape_roughness", "beta2_size", "shell_bend", "near_magic_N", "odd_N", "odd_Z")
+
+# The default's terms, at the centre of their prior.
+PRIOR_KERNEL = {
+    "smooth": _term("one", 0.05, _BULK_TRENDS | _SHELL_TRENDS, smoothness=2.5),
+    "mass": _term(
+        "one",
+        0.01,
+        {"smooth_shell_energy": 20, "shell_slope": 10, "beta2_squared": 0.4},
+        ("log_A",),
+    ),
+    "regional": _term(
+        "one", 0.004, {"Z": 3, "N": 30}, ("log_A", "shape_roughness", "near_magic_Z", "casten")
+    ),
+    "local": _term(
+        "one",
+        0.002,
+        {"Z": 3, "N": 3, "beta2": 0.3, "shell_energy": 5, "functional_beta2_squared": 0.1},
+        ("log_A", "functional_spread", *_SHAPE_GAINS),
+        smoothness=0.5,
+    ),
+    "element": _term("one", 0.005, {"N": 50}, apart=("Z",)),
+    "element_shape": _term("smooth_beta2_squared", 0.1, {"N": 20}, apart=("Z",)),
+    "shape": _term("beta2_squared", 0.1, {"Z": 10, "N": 10}),
+    "element_bend": _term(
+        "one", 0.003, {"N": 6}, ("log_A", "functional_spread", "beta2_size"), 2.5, apart=("Z",)
+    ),
+    "odd_proton": _term("odd_Z", 0.002, {"N": 10, "spin": 2}, ("beta2_size",), apart=("Z",)),
+    "hfb": _term("hfb_radius", 0.2, {}),
+    "skyrme": _term("skyrme_radius", 0.2, {"Z": 10, "N": 30}),
+    "deformation_energy": _term("deformation_energy", 0.001, {"Z": 15, "N": 50}),
+    "octupole": _term("beta3_squared", 0.3, {}),
+    "octupole_staggering": _term("octupole_staggering", 0.015, {}),
+    "neutron_staggering": _term(
+        "sign_N",
+        0.002,
+        {"Z": 10, "N": 10, "neutron_filling": 20},
+        ("log_A", "near_magic_Z", "near_magic_N", "beta2_size"),
+    ),
+    "proton_staggering": _term("sign_Z", 0.002, {"Z": 15, "N": 30}, ("log_A",)),
+    "like_shells": _term(
+        "one", 0.01, {"neutron_share": 0.5, "proton_share": 0.5, "log_A": 0.5}, ("log_A",)
+    ),
+    "mid_shell": _term("neutron_filling", 0.002, {"Z": 50, "N": 100}),
+    "kink": _term("kink", 0.01, {"Z": 30, "N": 30}),
+    "loose_protons": _term("loose_protons", 0.05, {"Z": 30, "N": 30}),
+    "self_conjugate": _term("near_N_equals_Z", 0.02, {}),
+    "mercury": _term("mercury", 0.05, {}),
+    "light": _term("lightness", 0.02, {"Z": 2, "N": 4}, smoothness=0.5),
+    "scatter": _term("one", 0.0003, {}, ("log_A",), apart=("Z", "N")),
+}
+
+
+# A file may list its terms by name alone. These are their forms.
 _NAMED_ONLY: dict[str, list] = {
     "smooth": ["one", 2.5],
     "mass": ["one", 1.5],
@@ -36,112 +214,20 @@ _NAMED_ONLY: dict[str, list] = {
 }
 
 
-class Term(NamedTuple):
-    """The descriptor `factor` times a random function, as `terms.Prior` describes it.
-
-    Attributes:
-        values: "amplitude" and "length_<descriptor>", both as logarithms, and "gain_<descriptor>".
-    """
-
-    factor: str
-    smoothness: float
-    apart: tuple[str, ...]
-    values: dict[str, float]
-
-    def named(self, prefix: str) -> dict[str, float]:
-        return {k.removeprefix(prefix): x for k, x in self.values.items() if k.startswith(prefix)}
-
-
-Kernel = dict[str, Term]
-
-
 def to_stored(kernel: Kernel) -> tuple[dict[str, list], dict[str, Any]]:
     """The form of each term, for a model's record, and its numbers."""
     forms = {name: [term.factor, term.smoothness, *term.apart] for name, term in kernel.items()}
     return forms, {name: term.values for name, term in kernel.items()}
 
 
-def from_stored(stored: StoredModel, descriptors: set[str]) -> Kernel:
+def from_stored(stored: StoredModel) -> Kernel:
     """The kernel of a model file. One that this code cannot build raises a `LookupError`."""
     forms, kernel = stored.record["architecture"]["terms"], {}
     for name in forms:
         factor, smoothness, *apart = (_NAMED_ONLY if isinstance(forms, list) else forms)[name]
         values = {key: np.asarray(x).item() for key, x in stored.params["kernel"][name].items()}
         keys = {factor, *apart, *(re.sub("^(length|gain)_", "", key) for key in values)}
-        if keys - descriptors != {"amplitude"} or smoothness not in (0.5, 1.5, 2.5):
+        if keys - process_feature_names() != {"amplitude"} or smoothness not in (0.5, 1.5, 2.5):
             raise LookupError(name)
         kernel[name] = Term(factor, smoothness, tuple(apart), values)
     return kernel
-
-
-def covariance(kernel: Kernel, nuclei: Descriptors) -> np.ndarray:
-    """The prior covariance of every pair of nuclei, in fm^2."""
-    total = np.zeros(2 * nuclei["Z"].shape)
-    for term in kernel.values():
-        if "Z" not in term.apart:
-            total += Part(term, nuclei).covariance()
-            continue
-        for Z in np.unique(nuclei["Z"]):
-            chain = np.flatnonzero(nuclei["Z"] == Z)
-            own = {key: values[chain] for key, values in nuclei.items()}
-            total[np.ix_(chain, chain)] += Part(term, own).covariance()
-    return total
-
-
-class Part:
-    """One term at some nuclei."""
-
-    def __init__(self, term: Term, nuclei: Descriptors) -> None:
-        self._term, self._nuclei = term, nuclei
-        gain = sum(x * nuclei[f"{key}_score"] for key, x in term.named("gain_").items())
-        self._bounded = np.tanh(gain / _LARGEST_GAIN)
-        amplitude = np.exp(term.values["amplitude"] + _LARGEST_GAIN * self._bounded)
-        self._size = amplitude * nuclei[term.factor]
-        lengths, root = term.named("length_"), np.sqrt(2 * term.smoothness)
-        self._scaled = {key: nuclei[key] * root / np.exp(x) for key, x in lengths.items()}
-
-    @cached_property
-    def _distances(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each pair, the scaled distance r and exp(-r), which is 0 if the two are apart."""
-        r = pdist(np.column_stack([0 * self._size, *self._scaled.values()]))
-        if not self._term.apart:
-            return r, np.exp(-r)
-        labels = np.column_stack([self._nuclei[key] for key in self._term.apart])
-        return r, np.exp(-r) * (pdist(labels) == 0)
-
-    def covariance(self) -> np.ndarray:
-        if not (self._scaled or self._term.apart):
-            return np.outer(self._size, self._size)
-        r, order = self._distances[0], self._term.smoothness
-        return self._matrix(1 if order == 0.5 else 1 + r if order == 1.5 else 1 + r + r * r / 3, 1)
-
-    def derivatives(
-        self, weights: np.ndarray, vector: np.ndarray
-    ) -> list[tuple[float, np.ndarray]]:
-        """sum(weights * D) and D @ vector, for the derivative D by each of the term's values."""
-        found, matrix = {}, self.covariance()
-        sums, product = np.einsum("ij,ij->i", weights, matrix), matrix @ vector
-        growths = {"amplitude": np.ones(len(vector))}
-        for key in self._term.named("gain_"):
-            growths[f"gain_{key}"] = (1 - self._bounded**2) * self._nuclei[f"{key}_score"]
-        for key, growth in growths.items():
-            found[key] = 2 * growth @ sums, growth * product + matrix @ (growth * vector)
-        if self._scaled:
-            # By the logarithm of a length, D is this slope times the squared distance along it.
-            r, order = self._distances[0], self._term.smoothness
-            slope = 1 / np.maximum(r, 1e-6) if order == 0.5 else 1 if order == 1.5 else (1 + r) / 3
-            matrix, x = self._matrix(slope, 0), np.array(list(self._scaled.values()))
-            products = x**2 * (matrix @ vector) - 2 * x * ((x * vector) @ matrix)
-            products += (x**2 * vector) @ matrix
-            matrix *= weights
-            totals = 2 * (x**2 @ matrix.sum(axis=1) - np.sum(x @ matrix * x, axis=1))
-            for key, total, row in zip(self._scaled, totals, products, strict=True):
-                found[f"length_{key}"] = total, row
-        return [found[key] for key in self._term.values]
-
-    def _matrix(self, polynomial: Any, diagonal: float) -> np.ndarray:
-        matrix = squareform(polynomial * self._distances[1], checks=False)
-        np.fill_diagonal(matrix, diagonal)
-        matrix *= self._size
-        matrix *= self._size[:, None]
-        return matrix

@@ -9,11 +9,10 @@ from scipy.special import chdtri, stdtrit
 from nucjax.models.catalogue import unusable
 from nucjax.models.modelfile import StoredModel
 from nucjax.radii.features import formula_radius
-from nucjax.radii.model import LOWEST_Z, RadiusDraws, reading_entries
+from nucjax.radii.models import RadiusDraws, reading_entries
 from nucjax.radii.process import kernel
-from nucjax.radii.process.chains import ChainErrors
-from nucjax.radii.process.descriptors import describe, descriptor_names
-from nucjax.radii.process.measurements import Measurements
+from nucjax.radii.process.measurements import ChainErrors, Measurements
+from nucjax.radii.selection import LOWEST_Z
 from nucjax.reporting.estimates import LEVELS, location_scale_statistics
 
 # An offset and a tilt account for the quoted errors of a chain only to about this factor.
@@ -44,7 +43,7 @@ class Tails(NamedTuple):
         return self.scale * stdtrit(self.degrees_of_freedom, LEVELS)
 
 
-# Chosen on held-out nuclei of 2013, for radii and their differences: experiments/radii_accuracy.py.
+# They suit held-out radii of 2013 and their differences: experiments/radii_accuracy.py.
 TAILS = Tails(degrees_of_freedom=3.5, scale=0.83, beyond_chain=1.2)
 
 
@@ -52,14 +51,14 @@ class Posterior(NamedTuple):
     """Radii on the scale of the table's chains, in fm.
 
     Attributes:
-        doubts: How the true radii may differ from that scale, in the columns of `ChainErrors`.
-        own_doubts: The variance that a tabulated radius has beyond those.
+        chain_errors: How the true radii may differ from that scale, as in `ChainErrors.effects`.
+        own_variance: The variance that a tabulated radius has beyond those.
     """
 
     mean: np.ndarray
     covariance: np.ndarray
-    doubts: np.ndarray
-    own_doubts: np.ndarray
+    chain_errors: np.ndarray
+    own_variance: np.ndarray
 
 
 class ProcessModel:
@@ -67,10 +66,10 @@ class ProcessModel:
     lowest_z = LOWEST_Z
 
     def __init__(self, name: str, stored: StoredModel) -> None:
-        self.name, self.stored, descriptors = name, stored, descriptor_names()
+        self.name, self.stored = name, stored
         with reading_entries(name):
             self._tails = Tails(**stored.record["tails"])
-            self._kernel = kernel.from_stored(stored, descriptors)
+            self._kernel = kernel.from_stored(stored)
             columns = stored.params["measurements"]
             self.known = Measurements(**{"surprises": 0.0 * columns["values"]} | columns)
             if len(set(map(len, self.known))) > 1:
@@ -90,17 +89,15 @@ class ProcessModel:
         prior = self._prior(np.vstack([self.fitted, nuclei]))
 
         # The table's rows carry their chain's errors, and a user's rows carry their own.
-        chain_errors = (
-            known.observe(self._chains.effects(self.fitted)) * known.is_tabulated[:, None]
-        )
+        of_rows = known.observe(self._chains.effects(self.fitted)) * known.is_tabulated[:, None]
         observed = known.observe(known.observe(prior[:count, :count]).T)
-        observed += chain_errors @ chain_errors.T + known.noise()
+        observed += of_rows @ of_rows.T + known.noise()
         whiten = solve_triangular(cholesky(observed, lower=True), np.eye(len(observed)), lower=True)
         residuals = whiten @ (known.values - known.observe(formula_radius(self.fitted)))
         # A prediction keeps a chain's offset and tilt, so that it can be set beside the table,
         # unless a user has measured them anew.
         kept = self._chains.effects(nuclei) * ~known.settles(self._chains.elements)
-        on_errors = whiten @ chain_errors
+        on_errors = whiten @ of_rows
         on_radii = whiten @ known.observe(prior[:count, count:]) + on_errors @ kept.T
         covariance = prior[count:, count:] + kept @ kept.T - on_radii.T @ on_radii
         widening = np.where(self._is_beyond_chain(nuclei), self._tails.beyond_chain, 1)
@@ -112,30 +109,31 @@ class ProcessModel:
         # other nuclei, which predict the row with this mean square error, leave room for.
         precision = np.sum(whiten**2, axis=0)
         room = (residuals @ whiten / precision) ** 2 + 1 / precision
-        explained = _ROUGHLY**2 * np.sum(chain_errors**2, axis=1)
+        explained = _ROUGHLY**2 * np.sum(of_rows**2, axis=1)
         excess = np.clip(known.errors**2 - explained, 0, room)
         is_row = (nuclei[:, None] == known.nuclei).all(axis=2) & ~known.is_fresh & ~known.is_shift
-        doubts = kept * np.sqrt(mean_square_error)
-        return Posterior(mean, covariance, doubts, is_row @ excess)
+        chain_errors = kept * np.sqrt(mean_square_error)
+        return Posterior(mean, covariance, chain_errors, is_row @ excess)
 
     def spread(self, nuclei: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the covariance of the printed predictions. The nuclei are distinct."""
-        mean, covariance, doubts, own_doubts = self.posterior(nuclei)
-        return mean, self._tails.sigma**2 * (covariance + doubts @ doubts.T + np.diag(own_doubts))
+        mean, covariance, chain_errors, own_variance = self.posterior(nuclei)
+        return mean, self._tails.sigma**2 * (
+            covariance + chain_errors @ chain_errors.T + np.diag(own_variance)
+        )
 
     def _prior(self, nuclei: np.ndarray) -> np.ndarray:
-        distinct, rows = np.unique(nuclei, axis=0, return_inverse=True)
-        prior = kernel.covariance(self._kernel, describe(distinct))
+        prior = kernel.covariance(self._kernel, nuclei)
         # An accepted surprise is a local change of structure, which must not bend its whole chain.
         for row in np.flatnonzero(self.known.surprises):
             Z, N = self.known.nuclei[row]
-            chain = np.flatnonzero(distinct[:, 0] == Z)
-            steps = (distinct[chain, 1] - N) / _SURPRISE_REACH
+            chain = np.flatnonzero(nuclei[:, 0] == Z)
+            steps = (nuclei[chain, 1] - N) / _SURPRISE_REACH
             size = self.known.surprises[row] * np.exp(-abs(steps))
             prior[np.ix_(chain, chain)] += np.outer(size, size) * np.exp(
                 -abs(steps[:, None] - steps)
             )
-        return prior[np.ix_(rows.ravel(), rows.ravel())]
+        return prior
 
     def _is_beyond_chain(self, nuclei: np.ndarray) -> np.ndarray:
         isotope = nuclei[:, :1] == self.fitted[:, 0]
@@ -144,8 +142,8 @@ class ProcessModel:
         return has_lighter != has_heavier
 
     def draw(self, nuclei: np.ndarray) -> RadiusDraws:
-        mean, covariance, doubts, own_doubts = self.posterior(nuclei)
-        covariance[np.diag_indices(len(nuclei))] += own_doubts + _ROUNDING_FM**2
+        mean, covariance, chain_errors, own_variance = self.posterior(nuclei)
+        covariance[np.diag_indices(len(nuclei))] += own_variance + _ROUNDING_FM**2
         freedom, scale, _ = self._tails
         half = (_DRAWS if len(nuclei) <= _MANY else _DRAWS_FOR_MANY) // 2
         rng = np.random.default_rng(0)
@@ -156,8 +154,8 @@ class ProcessModel:
             deviations = factor @ rng.normal(size=(factor.shape[1], half)) * width
             return np.hstack([deviations, -deviations])
 
-        offsets, tilts = map(spread, np.hsplit(doubts, 2))
+        offsets, tilts = map(spread, np.hsplit(chain_errors, 2))
         radii = mean[:, None] + spread(cholesky(covariance, lower=True)) + offsets + tilts
-        size = np.sqrt(covariance.diagonal() + np.sum(doubts**2, axis=1))
+        size = np.sqrt(covariance.diagonal() + np.sum(chain_errors**2, axis=1))
         statistics = location_scale_statistics(mean, size, self._tails.sigma, self._tails.quantiles)
         return RadiusDraws(radii, offsets, statistics)

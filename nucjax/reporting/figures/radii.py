@@ -9,8 +9,8 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullF
 
 from nucjax.errors import InputError
 from nucjax.nuclide import SYMBOLS
-from nucjax.radii.process.descriptors import NEUTRON_SHELLS, PROTON_SHELLS
-from nucjax.radii.quantities import TITLES
+from nucjax.radii.features import NEUTRON_SHELLS, PROTON_SHELLS
+from nucjax.radii.selection import TITLES
 from nucjax.reporting.estimates import Estimates
 from nucjax.reporting.figures.panels import Target, axes_for, figure_of
 

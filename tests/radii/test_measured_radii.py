@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from nucjax.nuclide import parse_nuclide
-from nucjax.radii import compilation, data
+from nucjax.radii import data
+from nucjax.radii.measured import measured_radii, measured_table, paper_split
 
-TABLE = compilation.table()
+TABLE = measured_table()
 
 
 def row(name):
@@ -20,7 +21,7 @@ def test_every_nucleus_of_both_files_has_one_value_and_its_source():
 
 
 def test_every_later_shift_but_one_is_on_its_chains_scale():
-    shifts, table = data.quoted().query("reference >= 0"), compilation.current()
+    shifts, table = data.quoted().query("reference >= 0"), measured_radii()
     squares = [table[x].square if x in table else 0 for x in map(tuple, data.nuclei_in(shifts))]
     ours = np.subtract(*np.split(np.array(squares), 2))
     assert shifts["source"][abs(ours - shifts["value"]) > 0.04].tolist() == ["Koszorus2021"]
@@ -43,7 +44,7 @@ def test_later_beats_earlier_and_published_beats_preliminary(nucleus, source):
 
 
 def test_the_rest_of_an_outdated_chain_is_rescaled_and_other_chains_stay():
-    old = data.measured()["radius"] ** 2
+    old = data.compiled()["radius"] ** 2
     for A in (208, 222, 232):
         ratio = (row(f"{A}Ra").square - row("214Ra").square) / (old[88, A - 88] - old[88, 126])
         # As for the isotopes that were measured again, whose shifts grew by 16%.
@@ -59,7 +60,7 @@ def test_potassium_hangs_on_its_absolute_radius():
 
 
 def test_the_paper_keeps_its_training_nuclei():
-    train, validation = map(compilation.paper_split, ("train", "validation"))
+    train, validation = map(paper_split, ("train", "validation"))
     assert (len(train), len(validation)) == (815, 92)
     assert train.index.intersection(validation.index).empty
     assert set(data.split("validation").index) < set(validation.index)
