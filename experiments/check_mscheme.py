@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import typer
 
-from studies.mfdn_checks import comparisons, largest_differences
+from studies.solver_checks import comparisons, largest_differences
 
 
 def main(real_tables: Path, largest_dimension: int = 1_600_000):

@@ -6,8 +6,7 @@ import typer
 
 from nucjax.cli.terminal import progress_bar
 from nucjax.reporting.figures.plot import save_figure
-from studies.figures.ncsm_paper import survey_figure
-from studies.survey import survey
+from studies.ncsm_paper import survey, survey_figure
 
 
 def main(

@@ -4,7 +4,7 @@ import typer
 
 from nucjax.cli.terminal import progress_bar
 from nucjax.ncsm.paper.training import PROTOCOLS
-from studies.held_out import held_out_errors
+from studies.ncsm_paper import held_out_errors
 
 
 def main(modes: list[str], members: int = 100, protocol: str = "paper"):

@@ -5,8 +5,8 @@ from pathlib import Path
 import typer
 
 from nucjax.ncsm.default.windows import is_p_shell
-from studies import known, scoring
-from studies.survey import survey
+from studies import known
+from studies.ncsm_paper import filter_shifts, scores, survey
 
 METHODS = ["diff", "abs", "abs-per-nucleon", "exponential", "infrared"]
 
@@ -22,10 +22,10 @@ def main(real_tables: Path, models: Path = Path("filter-models"), members: int =
     for name, table in sets.items():
         cases = known.extrapolated_cases(table, METHODS)
         filters = known.cases(survey(table, models, members, nmax=12), table)
-        print(f"\n## {name}", scoring.scores(cases, ["method"]).to_string(), sep="\n")
-        print(scoring.scores(cases, ["method", "nmax"])["mean_error_kev"].unstack())
-        print(scoring.scores(filters, ["method"]).to_string())
-        print(scoring.filter_shifts(filters))
+        print(f"\n## {name}", scores(cases, ["method"]).to_string(), sep="\n")
+        print(scores(cases, ["method", "nmax"])["mean_error_kev"].unstack())
+        print(scores(filters, ["method"]).to_string())
+        print(filter_shifts(filters))
 
 
 typer.run(main)

@@ -11,9 +11,8 @@ from nucjax import pretrained
 from nucjax.nuclide import parse_nuclide
 from nucjax.reporting.estimates import Estimates
 from nucjax.reporting.figures.plot import save_figure
-from studies import known, scoring
-from studies.figures import ncsm_paper
-from studies.survey import survey
+from studies import known, ncsm_paper
+from studies.ncsm_paper import survey
 
 TABLES = Path(__file__).parents[1] / "docs" / "results"
 
@@ -47,7 +46,7 @@ def main(out: Path, models: Path = Path("filter-models"), members: int = 100):
     for number, figure in figures.items():
         save_figure(figure, out / f"ncsm-figure{number}.png", dpi=100)
     methods = ["exponential", "infrared", "abs", "abs-per-nucleon", "diff"]
-    table = scoring.table1(known.cases(nj.extrapolate([few_body, p_shell], methods)))
+    table = ncsm_paper.table1(known.cases(nj.extrapolate([few_body, p_shell], methods)))
     table.to_csv(out / "ncsm-table1.csv")
     print(table.to_string())
 

@@ -6,8 +6,8 @@ import typer
 
 from nucjax.radii.features import INPUT_SETS
 from nucjax.reporting.figures.plot import save_figure
+from studies import radii_figures
 from studies import radii_paper as paper
-from studies.figures import radii_paper
 
 
 def main(out: Path, seeds: int = 20, toy: bool = False):
@@ -21,9 +21,9 @@ def main(out: Path, seeds: int = 20, toy: bool = False):
     flat = table1.round(4).set_axis(map("_".join, table1.columns), axis=1)
     flat.to_csv(out / "radii-table1.csv", index_label="model")
     paper.table2(both).round(4).to_csv(out / "radii-table2.csv")
-    save_figure(radii_paper.input_sets(table1), out / "radii-figure2.png", dpi=120)
-    save_figure(radii_paper.chart_of_errors(errors["pstar"]), out / "radii-figure3.png", dpi=120)
-    save_figure(radii_paper.magic_chains(both), out / "radii-figure4.png", dpi=120)
+    save_figure(radii_figures.input_sets(table1), out / "radii-figure2.png", dpi=120)
+    save_figure(radii_figures.chart_of_errors(errors["pstar"]), out / "radii-figure3.png", dpi=120)
+    save_figure(radii_figures.magic_chains(both), out / "radii-figure4.png", dpi=120)
     print(flat.to_string())
 
 

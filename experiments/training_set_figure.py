@@ -9,7 +9,7 @@ from nucjax import pretrained
 from nucjax.pshell import dataset
 from nucjax.reporting.figures.plot import save_figure
 from studies import known
-from studies.figures.training_set import convergence_shapes
+from studies.training_set import convergence_shapes
 
 
 def main(real_tables: Path, figure: Path):

@@ -20,8 +20,7 @@ from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.nuclei import find_ground_state
 from nucjax.table import COLUMNS, SERIES
-from studies import coverage, known, p_shell, solver_checks, survey
-from studies.figures import ncsm_paper
+from studies import coverage, known, ncsm_paper, solver_checks
 
 FOLDER = Path(__file__).parents[1] / "experiments"
 
@@ -31,7 +30,6 @@ def toy_protocols(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     short = PAPER._replace(samples=(5120, 512, 512), epochs=1)
     monkeypatch.setitem(PROTOCOLS, "paper", short)
-    monkeypatch.setattr(survey, "PAPER", short)
     monkeypatch.setattr(ncsm_paper, "PAPER", short)
 
 
@@ -57,7 +55,7 @@ def models(tmp_path_factory):
 def tables(tmp_path_factory):
     """Two reserved systems, laid out as other groups' tables are."""
     folder, limits = tmp_path_factory.mktemp("tables"), []
-    sources = {"3H": pd.read_csv(pretrained.RESERVED_SET), "6Li": p_shell.reserved_tables()}
+    sources = {"3H": pd.read_csv(pretrained.RESERVED_SET), "6Li": known.rotated_tables()}
     for nucleus, table in sources.items():
         rows = table.query("nucleus == @nucleus and state == 'gs'")
         rows = rows[rows["interaction"] == rows["interaction"].iloc[0]].assign(interaction="toy")

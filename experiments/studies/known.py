@@ -1,4 +1,4 @@
-"""Tables whose limits are known, and the estimates set beside those limits."""
+"""Tables whose limits are known, and the scores of estimates beside those limits."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 
 from nucjax import pretrained
+from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.registry import Model
+from nucjax.pshell import dataset, runs
 from nucjax.readers.reading import read_ncsm
 from nucjax.reporting.estimates import Estimates
 from nucjax.table import COLUMNS, HAMILTONIAN, SERIES
 
-SIZES = (8, 10, 12)
+# The largest Nmax of the cases.
+SIZES, P_SHELL_SIZES = (8, 10, 12), (6, 8, 10)
 # The p-shell nuclei that the figures show.
 P_SHELL = ("6He", "6Li")
 
@@ -66,3 +69,74 @@ def extrapolated_cases(
 ) -> pd.DataFrame:
     observables = list(table["observable"].unique())
     return cases(extrapolate(table, methods, observable=observables, nmax=max(sizes)), table, sizes)
+
+
+def interval_scores(cases: pd.DataFrame) -> pd.DataFrame:
+    """Each method's mean error, coverage and interval score, in thousandths of the unit.
+
+    The score is the width of the 95% interval plus 40 times any miss, so width cannot buy coverage.
+    A case without an answer counts as not covered.
+    """
+    keys, limit = [*SERIES, "nmax"], cases["limit"]
+    miss = (cases["low95"] - limit).clip(lower=0) + (limit - cases["high95"]).clip(lower=0)
+    default = cases[cases["method"] == "default"].set_index(keys)["error"].rename("default")
+    table = cases.assign(
+        within_68=limit.between(cases["low68"], cases["high68"]),
+        within_95=limit.between(cases["low95"], cases["high95"]),
+        score=1000 * (cases["high95"] - cases["low95"] + 40 * miss),
+        error=1000 * cases["error"],
+        default=1000 * cases.join(default, on=keys)["default"].where(cases["value"].notna()),
+    )
+    return table.groupby("method", sort=False).agg(
+        cases=("nmax", "size"),
+        answered=("value", "count"),
+        mean_error=("error", "mean"),
+        default_on_the_same=("default", "mean"),
+        median_error=("error", "median"),
+        within_68=("within_68", "sum"),
+        within_95=("within_95", "sum"),
+        interval_score=("score", "mean"),
+    )
+
+
+def rotated_tables() -> pd.DataFrame:
+    """The p-shell family `rotated`, which the shipped default never saw.
+
+    Like real ones, a limit scores only spaces four below its source.
+    """
+    table = dataset.read_jobs(job for job in runs.light_jobs() if job.family == "rotated")
+    depth = table.groupby(SERIES)["nmax"].transform("max")
+    return table[[*COLUMNS, "limit"]].assign(scored_up_to=depth - 4)
+
+
+def real_p_shell_tables(folder: Path) -> pd.DataFrame:
+    """Every variational table beyond A = 4 in NUCLEUS_INTERACTION.csv, with or without a limit."""
+    table = read_ncsm([x for x in sorted(folder.glob("*_*.csv")) if not x.stem.endswith("_ls")])
+    return table[is_p_shell(table)]
+
+
+def gap_cases(table: pd.DataFrame, methods: Sequence[Model]) -> pd.DataFrame:
+    """`gap` runs from the lowest computed energy to the limit. Each case has three Nmax."""
+    table = table[is_p_shell(table) & (table["observable"] == "energy")].dropna(subset="limit")
+    cases = extrapolated_cases(table, methods, P_SHELL_SIZES).dropna(subset="bound")
+    gap = cases["bound"] - cases["limit"]
+    return cases.assign(
+        error=cases["error"] / gap,
+        bias=(cases["value"] - cases["limit"]) / gap,
+        width95=(cases["high95"] - cases["low95"]) / gap,
+        within_68=cases["limit"].between(cases["low68"], cases["high68"]),
+        within_95=cases["limit"].between(cases["low95"], cases["high95"]),
+    )
+
+
+def gap_scores(cases: pd.DataFrame) -> pd.DataFrame:
+    return cases.groupby("method", sort=False).agg(
+        cases=("nmax", "size"),
+        answered=("value", "count"),
+        mean_error=("error", "mean"),
+        bias=("bias", "mean"),
+        mean_width95=("width95", "mean"),
+        median_width95=("width95", "median"),
+        within_68=("within_68", "sum"),
+        within_95=("within_95", "sum"),
+    )

@@ -1,6 +1,8 @@
-"""Measure what the solver's truncations cost, and whether the stated limits hold."""
+"""What the solvers' truncations cost, whether their limits hold, and how they agree with MFDn."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,15 +11,28 @@ from nucjax.fewbody.bound_states import goal_from
 from nucjax.fewbody.long_runs import Plan, find_limits
 from nucjax.fewbody.tails import complete
 from nucjax.fewbody.wide_set import SYSTEM, interaction_of
+from nucjax.nuclide import parse_nuclide
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import GroundState, ParentSpace, find_ground_state
+from nucjax.solver.mscheme.basis.sizes import dimension
+from nucjax.solver.solve import solve
+from nucjax.table import COLUMNS, HAMILTONIAN
 
 _SIZES = {3: (24, 32, 40, 48), 4: (12, 16, 20, 24)}
 # Larger spaces than the tables' limits come from, and other frequencies.
 _LONGER = {3: Plan(range(20, 77, 8), (0.85, 0.55), 16), 4: Plan(range(8, 33, 4), (0.9, 0.6), 12)}
 _STATES_AT_ONCE = 4
+
+# Each label of those tables, with its force and whether Coulomb acts.
+FORCES = {
+    "daejeon16": ("daejeon16", True),
+    "jisp16": ("jisp16", True),
+    "jisp16_nocoulomb": ("jisp16", False),
+}
+# How many levels it takes to reach those that the tables name.
+STATES = {"6Li": 2, "7Li": 2, "7Be": 2, "8Li": 2, "9Be": 7, "10Be": 3}
 
 
 def triton_against_alpha(name: str, alphas: list[float]) -> pd.DataFrame:
@@ -73,3 +88,36 @@ def _converged(nucleus: GroundState, interaction: Interaction) -> float:
     ladder = Ladder(nucleus, [(interaction, 32.0)], sizes[-1])
     energies = [ladder.step(nmax)["energy"][0] for nmax in sizes]
     return complete(np.array(sizes), np.array(energies), 1e-5).value
+
+
+def comparisons(folder: Path, largest_dimension: int) -> Iterator[pd.DataFrame]:
+    """`beside_ours` for each Hamiltonian beyond A = 4 in the folder's tidy tables."""
+    tables = pd.concat(map(pd.read_csv, sorted(folder.glob("[0-9]*_*.csv"))))
+    for (nucleus, label), rows in tables.groupby(HAMILTONIAN):
+        nuclide = parse_nuclide(nucleus)
+        if nuclide.A > 4 and label in FORCES:
+            largest = max(n for n in range(0, 13, 2) if dimension(nuclide, n) <= largest_dimension)
+            if len(small := rows[rows["nmax"] <= largest]):
+                yield beside_ours(small)
+
+
+def beside_ours(rows: pd.DataFrame) -> pd.DataFrame:
+    """One Hamiltonian's `rows`, with the columns `ours` and `difference`. NaN is missing."""
+    nucleus, label = rows[HAMILTONIAN].iloc[0]
+    force, coulomb = FORCES[label]
+    states = 1 if set(rows["state"]) == {"gs"} else STATES[nucleus]
+    hw, nmax = rows["hw"].unique(), rows["nmax"].max()
+    ours = solve(nucleus, force, hw=hw, nmax=nmax, coulomb=coulomb, states=states)
+    ours = ours.assign(interaction=label).rename(columns={"value": "ours"})
+    both = rows.merge(ours, "left", COLUMNS[:-1])
+    return both.assign(difference=both["ours"] - both["value"])
+
+
+def largest_differences(both: pd.DataFrame) -> pd.DataFrame:
+    """For each Hamiltonian and observable: the values compared, those missing, and the worst."""
+    return both.groupby([*HAMILTONIAN, "observable"]).agg(
+        nmax=("nmax", "max"),
+        values=("value", "size"),
+        missing=("ours", lambda ours: ours.isna().sum()),
+        largest=("difference", lambda differences: differences.abs().max()),
+    )

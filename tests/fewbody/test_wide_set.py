@@ -9,7 +9,7 @@ from nucjax.fewbody.families import RESERVED_FAMILIES, TRAINING_FAMILIES
 from nucjax.fewbody.wide_set import SYSTEM
 from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import find_ground_state
-from studies.figures.training_set import convergence_shapes, step_ratios
+from studies.training_set import convergence_shapes, step_ratios
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import nucjax as nj
 from nucjax import pretrained
 from nucjax.ncsm.rounding import resolution
 from nucjax.table import SERIES
-from studies import coverage, known, scoring
+from studies import coverage, known
 
 FREQUENCIES = (12, 14, 16, 20, 24, 28)
 
@@ -46,7 +46,7 @@ def test_the_default_is_closer_and_sharper_than_the_classical_methods(reserved, 
     for rival in rivals:
         own = cases[cases["method"].isin(["default", rival])]
         is_answered = own.groupby([*SERIES, "nmax"])["value"].transform("count") == 2
-        scores = scoring.interval_scores(own[is_answered])
+        scores = known.interval_scores(own[is_answered])
         assert scores.loc[rival, "cases"] > 50
         for measure in ("mean_error", "median_error", "interval_score"):
             assert scores.loc["default", measure] < scores.loc[rival, measure], (rival, measure)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.cli import forecast_text
-from studies import p_shell
+from studies import forecasts
 
 ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
 
@@ -72,11 +72,11 @@ def test_shift_and_scale_carry_over_to_a_forecast(exponential_table, shift, scal
 def test_forecasts_halve_their_rivals_errors_on_an_unseen_force(unseen):
     table = unseen.query("nucleus in ('6He', '6Li', '7Be') and state == 'gs'").drop(columns="limit")
     for cases in [
-        p_shell.energy_forecasts(table),
-        p_shell.radius_forecasts(table),
-        p_shell.moment_forecasts(table, "q"),
+        forecasts.energy_forecasts(table),
+        forecasts.radius_forecasts(table),
+        forecasts.moment_forecasts(table, "q"),
     ]:
-        scores = p_shell.forecast_scores(cases).loc["all frequencies"]
+        scores = forecasts.forecast_scores(cases).loc["all frequencies"]
         assert scores["cases"] > 10 and scores["ratio"] < 0.5 and scores["within_95"] >= 0.85
 
 

@@ -9,8 +9,7 @@ from nucjax import pretrained
 from nucjax.cli.extrapolation_text import as_text
 from nucjax.models.catalogue import MODELS
 from nucjax.models.modelfile import StoredModel, read_model, save_model
-from studies import scoring, survey
-from studies.figures import ncsm_paper
+from studies import ncsm_paper
 
 
 @pytest.mark.parametrize(("model", "unit"), [("abs", 1), ("abs-per-nucleon", 6)])
@@ -81,8 +80,8 @@ def test_a_survey_trains_each_missing_model_once(monkeypatch, tmp_path):
         trained.append((mode, filter, protocol.members))
         return read_model(MODELS[mode].path)
 
-    monkeypatch.setattr(survey, "train_extrapolator", quick_training)
-    result, _ = (survey.survey(pretrained.EXAMPLE, tmp_path, members=3) for _ in range(2))
+    monkeypatch.setattr(ncsm_paper, "train_extrapolator", quick_training)
+    result, _ = (ncsm_paper.survey(pretrained.EXAMPLE, tmp_path, members=3) for _ in range(2))
     assert trained == [(mode, letter, 3) for mode in ("abs", "diff") for letter in "bc"]
     assert set(result.table["method"]) >= {"abs (a)", "diff (c)", "exponential", "infrared"}
     assert [axes.get_title() for axes in ncsm_paper.survey_figure(result).axes[1:]] == [
@@ -95,4 +94,4 @@ def test_scores_count_what_a_hand_calculation_does():
     cases = pd.DataFrame(
         {"value": [-1.1, -0.7, np.nan], "error": [0.1, 0.3, np.nan], "sigma": [0.2, 0.2, np.nan]}
     ).assign(method="m", nmax=8, bound=-0.9)
-    assert scoring.scores(cases, ["method"]).loc["m"].tolist() == [3, 2, 200, 200, 200, 1, 2, 1]
+    assert ncsm_paper.scores(cases, ["method"]).loc["m"].tolist() == [3, 2, 200, 200, 200, 1, 2, 1]

@@ -10,7 +10,7 @@ from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import find_ground_state
-from studies.mfdn_checks import comparisons
+from studies.solver_checks import comparisons
 
 EVOLVED = ("emn-n3lo-500", 0.04)
 

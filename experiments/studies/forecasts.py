@@ -1,64 +1,14 @@
-"""Scores for p-shell nuclei: of limits in units of the gap, and of forecasts."""
-
-from collections.abc import Sequence
-from pathlib import Path
+"""Scores of forecasts, which need no limit, beside the errors of simpler ones."""
 
 import pandas as pd
 
-from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.forecast import backtest
 from nucjax.ncsm.registry import Model
-from nucjax.pshell import dataset, runs
-from nucjax.readers.reading import read_ncsm
 from nucjax.reporting.estimates import Estimates
-from nucjax.table import COLUMNS, SERIES
-from studies import known
+from nucjax.table import SERIES
+from studies.known import P_SHELL_SIZES
 
-SIZES = (6, 8, 10)
 _CASE = [*SERIES, "nmax", "target_nmax"]
-
-
-def reserved_tables() -> pd.DataFrame:
-    """The rotated forces, which the shipped default never saw.
-
-    Like real ones, a limit scores only spaces four below its source.
-    """
-    table = dataset.read_jobs(job for job in runs.light_jobs() if job.family == "rotated")
-    depth = table.groupby(SERIES)["nmax"].transform("max")
-    return table[[*COLUMNS, "limit"]].assign(scored_up_to=depth - 4)
-
-
-def real_tables(folder: Path) -> pd.DataFrame:
-    """Every variational table beyond A = 4 in NUCLEUS_INTERACTION.csv, with or without a limit."""
-    table = read_ncsm([x for x in sorted(folder.glob("*_*.csv")) if not x.stem.endswith("_ls")])
-    return table[is_p_shell(table)]
-
-
-def gap_cases(table: pd.DataFrame, methods: Sequence[Model]) -> pd.DataFrame:
-    """`gap` runs from the lowest computed energy to the limit. Each case has three Nmax."""
-    table = table[is_p_shell(table) & (table["observable"] == "energy")].dropna(subset="limit")
-    cases = known.extrapolated_cases(table, methods, SIZES).dropna(subset="bound")
-    gap = cases["bound"] - cases["limit"]
-    return cases.assign(
-        error=cases["error"] / gap,
-        bias=(cases["value"] - cases["limit"]) / gap,
-        width95=(cases["high95"] - cases["low95"]) / gap,
-        within_68=cases["limit"].between(cases["low68"], cases["high68"]),
-        within_95=cases["limit"].between(cases["low95"], cases["high95"]),
-    )
-
-
-def gap_scores(cases: pd.DataFrame) -> pd.DataFrame:
-    return cases.groupby("method", sort=False).agg(
-        cases=("nmax", "size"),
-        answered=("value", "count"),
-        mean_error=("error", "mean"),
-        bias=("bias", "mean"),
-        mean_width95=("width95", "mean"),
-        median_width95=("width95", "median"),
-        within_68=("within_68", "sum"),
-        within_95=("within_95", "sum"),
-    )
 
 
 def energy_forecasts(table: pd.DataFrame, model: Model = "default") -> pd.DataFrame:
@@ -76,7 +26,7 @@ def radius_forecasts(table: pd.DataFrame, model: Model = "default") -> pd.DataFr
 
 def moment_forecasts(table: pd.DataFrame, name: str, model: Model = "default") -> pd.DataFrame:
     """From Nmax 6, 8 and 10 to every larger one, beside the last computed value."""
-    return _checked(backtest(table, model, observable=name)).query("nmax in @SIZES")
+    return _from_p_shell_sizes(_checked(backtest(table, model, observable=name)))
 
 
 def forecast_scores(cases: pd.DataFrame) -> pd.DataFrame:
@@ -111,4 +61,8 @@ def _checked(result: Estimates) -> pd.DataFrame:
 
 
 def _two_steps(cases: pd.DataFrame) -> pd.DataFrame:
-    return cases.query("nmax in @SIZES and target_nmax == nmax + 4")
+    return _from_p_shell_sizes(cases).query("target_nmax == nmax + 4")
+
+
+def _from_p_shell_sizes(cases: pd.DataFrame) -> pd.DataFrame:
+    return cases[cases["nmax"].isin(P_SHELL_SIZES)]

@@ -1,1 +1,0 @@
-"""The figures of the two papers, and of the training sets."""
