@@ -16,6 +16,10 @@ def main(models: list[str], forward: bool = True, held_out: bool = True, toy: bo
     rows = measurements_in_range().query("81 <= Z <= 83" if toy else "Z > 0")
     for model in models:
         fit = validation.fit_with(model, 2 if toy else None)
+        if forward and not toy:
+            print(
+                f"\n{model}, fresh values\n{validation.fresh_test(fit, rows).round(4).to_string()}"
+            )
         tests = [validation.forward_test(fit, rows)] if forward else []
         tests += [validation.held_out_tests(fit, rows[rows["in_2013"]])] if held_out else []
         predictions = pd.concat(tests, ignore_index=True)

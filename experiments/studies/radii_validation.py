@@ -16,7 +16,8 @@ from nucjax.radii.measured import measure, measured_radii
 from nucjax.radii.models import Formula, RadiusDraws, RadiusModel
 from nucjax.radii.network.model import DropoutModel
 from nucjax.radii.network.training import PAPER, train_network
-from nucjax.radii.predict import draw_quantity
+from nucjax.radii.own.updating import Informed
+from nucjax.radii.predict import draw_quantity, predict
 from nucjax.radii.process.model import TAILS, Posterior, ProcessModel
 from nucjax.radii.process.training import MOST_ITERATIONS, train_process
 from nucjax.radii.selection import Quantity
@@ -49,9 +50,25 @@ def is_heavy(rows: pd.DataFrame) -> np.ndarray:
 
 def forward_test(fit: Fit, rows: pd.DataFrame) -> pd.DataFrame:
     """Predictions of what was measured after 2013, with the intervals that nucjax prints."""
-    known, later = rows[rows["in_2013"]], rows[~rows["in_2013"]]
+    known, later = rows[rows["in_2013"]], rows.query("not in_2013 and source not in @data.FRESH")
     model = fit(known)
     return predictions(model, known, later.query("Z >= @model.lowest_z")).assign(test="forward")
+
+
+def fresh_test(fit: Fit, rows: pd.DataFrame) -> pd.DataFrame:
+    """Each value of `data.FRESH` as it was published, beside a fit to all the other rows."""
+    is_fresh = rows["source"].isin(data.FRESH)
+    model, cases = fit(rows[~is_fresh]), []
+    for (Z, N), row in rows[is_fresh].iterrows():
+        reference = None if row.reference == data.NO_REFERENCE else Nuclide(Z, row.reference)
+        informed = Informed(model, measured_radii(), [])
+        cases.append(predict([informed], [("", [Nuclide(Z, N)])], Quantity("radius", reference)))
+    table = pd.concat([case.table for case in cases], ignore_index=True)
+    table["pull"] = (table.measured - table.value) / np.hypot(table.sigma, table.measured_error)
+    for level in (68, 95):
+        table[f"in {level}%"] = table.measured.between(table[f"low{level}"], table[f"high{level}"])
+    columns = ["reference", "value", "sigma", "measured", "measured_error", "pull"]
+    return table.set_index("nucleus")[[*columns, "in 68%", "in 95%"]]
 
 
 def held_out_sets(rows: pd.DataFrame) -> dict[str, list[np.ndarray]]:

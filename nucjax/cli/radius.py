@@ -1,6 +1,6 @@
 """nucjax radius"""
 
-from math import isnan
+from math import isfinite, isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +11,9 @@ from nucjax.cli.options import Csv, Json, Latex, Plot, checked_outputs
 
 if TYPE_CHECKING:
     from nucjax.reporting.estimates import Estimates
+
+_SECONDS = {"y": 365.2422 * 86400, "d": 86400, "h": 3600, "min": 60, "s": 1}
+_SECONDS |= {"ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 AcceptSurprises = Annotated[
     bool, Option("--accept-surprises", help="Take radii of --data that lie far from the model.")
@@ -26,7 +29,8 @@ def radius(
         bool, Option("--all", help="Every nucleus of the mass table in the model's range.")
     ] = False,
     model: Annotated[
-        list[str] | None, Option(help="default, pstar, p, formula or MODEL.npz. Repeat to compare.")
+        list[str] | None,
+        Option(help="default, pstar, hfb24, MODEL.npz or any of `nucjax info`. Repeat to compare."),
     ] = None,
     quantity: Annotated[str, Option(help="radius, staggering, kink or mirror.")] = "radius",
     reference: Annotated[
@@ -73,30 +77,41 @@ def _as_text(result: "Estimates") -> str:
     bars = dict(zip(table["method"], (basis.uncertainty for basis in result.basis), strict=True))
     is_shift = isinstance(first.reference, str)
     title = f"delta<r^2> from {first.reference}" if is_shift else TITLES[first.quantity]
-    rows = table if len(bars) == 1 else table.drop_duplicates("nucleus")
+    # The model that reaches the most nuclei has them in the order that was asked for.
+    sizes = table.groupby("method")["method"].transform("size")
+    by_size = table.loc[sizes.sort_values(ascending=False, kind="stable").index]
+    rows = table if len(bars) == 1 else by_size.drop_duplicates("nucleus")
     marks = rows["deformation_source"].map({"FRDM1995": "*"}).fillna("")
     columns = {"nucleus": list(rows["nucleus"] + marks)}
     if len(bars) == 1:
         columns["prediction"] = list(map(_prediction, rows.itertuples()))
-        columns["95% interval"] = [f"{x.low95:.4f} to {x.high95:.4f}" for x in rows.itertuples()]
+        columns["95% interval"] = [
+            "" if isnan(x.low95) else f"{x.low95:.4f} to {x.high95:.4f}" for x in rows.itertuples()
+        ]
     else:
         for method, own in table.groupby("method", sort=False):
             cells = {row.nucleus: _prediction(row) for row in own.itertuples()}
             columns[method] = [cells.get(nucleus, "") for nucleus in rows["nucleus"]]
     for name in ("alone", "together"):
         columns[name] = [f"{share:.1%}" for share in rows.get(f"narrowing_{name}", [])]
+    if "half_life" in rows:
+        columns["spin"] = list(rows["spin"].fillna(""))
+        columns["half-life"] = list(map(_half_life, rows["half_life"]))
     columns["measured"] = list(map(_measured, rows.itertuples()))
     pulls = table.dropna(subset="pull").groupby("nucleus")["pull"]
     written = pulls.apply(lambda each: " ".join(f"{pull:+.1f}" for pull in each))
     columns["pull"] = [written.get(nucleus, "") for nucleus in rows["nucleus"]]
     columns["source"] = list(rows["measured_source"].fillna(""))
+    columns["published"] = list(rows["published"].fillna(""))
 
     lines = [f"{title} in {first.unit}" + f" (model: {first.method})" * (len(bars) == 1), ""]
     lines += [*_aligned({name: cells for name, cells in columns.items() if any(cells)}), ""]
-    lines += [
-        f"  The error bar {f'of {method} ' * (len(bars) > 1)}is {meaning}."
-        for method, meaning in bars.items()
-    ]
+    meanings: dict[str, list[str]] = {}
+    for method in table.dropna(subset="value")["method"].unique():
+        meanings.setdefault(bars[method], []).append(method)
+    for meaning, methods in meanings.items():
+        owner = f"of {', '.join(methods)} " * (len(bars) > 1)
+        lines.append(f"  The error bar {owner}is {meaning}.")
     if columns["alone"]:
         lines += [
             "  Each nucleus is the best one to measure after those above it. It narrows the rms",
@@ -104,11 +119,13 @@ def _as_text(result: "Estimates") -> str:
         ]
     if len(written):
         lines.append("  A pull is your value less the prediction without your rows, in errors.")
+    if any(columns["published"]):
+        lines.append("  'published' names a radius or isotope shift that gives no value here.")
     if rows["measured"].isna().any():
         lines.append("  The table lacks many results since 2013: a blank need not be unmeasured.")
     if any(marks):
         lines.append("  * Deformation from the older model, FRDM1995.")
-    return "\n".join(lines)
+    return "\n".join(lines).rstrip()
 
 
 def _aligned(columns: dict[str, list[str]]) -> list[str]:
@@ -120,7 +137,16 @@ def _aligned(columns: dict[str, list[str]]) -> list[str]:
 def _prediction(row: Any) -> str:
     from nucjax.reporting.notation import with_uncertainty
 
+    if isnan(row.sigma):
+        return "" if isnan(row.value) else f"{row.value:.4f}"
     return with_uncertainty(row.value, row.sigma) if row.sigma else "0"
+
+
+def _half_life(seconds: float) -> str:
+    if not isfinite(seconds):
+        return "not measured" if isnan(seconds) else "stable"
+    unit = next((unit for unit, size in _SECONDS.items() if seconds >= size), "ns")
+    return f"{seconds / _SECONDS[unit]:.3g} {unit}"
 
 
 def _measured(row: Any) -> str:

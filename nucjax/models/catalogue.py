@@ -83,6 +83,20 @@ def _dropout_network(name: str, factor: str) -> NamedModel:
     )
 
 
+_THEORY_TABLES = {
+    "hfb24": "HFB-24",
+    "skms": "SkM*",
+    "skp": "SkP",
+    "sly4": "SLy4",
+    "sv": "SV",
+    "unedf0": "UNEDF0",
+    "unedf1": "UNEDF1",
+    "me2": "ME2",
+    "medelta": "ME-delta",
+    "nl3s": "NL3*",
+    "pc1": "PC1",
+}
+
 MODELS = {
     model.name: model
     for model in (
@@ -128,6 +142,15 @@ MODELS = {
         _dropout_network("p", "P"),
         NamedModel(
             "formula", "radius", "A smooth formula in Z and N", method="radii.models:Formula"
+        ),
+        *(
+            NamedModel(
+                name,
+                "radius",
+                f"The radii of the {title} mass table",
+                method="radii.models:TheoryTable",
+            )
+            for name, title in _THEORY_TABLES.items()
         ),
     )
 }

@@ -11,6 +11,8 @@ import pandas as pd
 ROW = ["Z", "N", "reference", "value", "error", "systematic", "source"]
 NO_REFERENCE = -1
 COMPILED, PRELIMINARY = "Angeli2013", "IAEA-preliminary"
+# No choice in any model was made with these sources at hand, so they are a test of their own.
+FRESH = ("Xie2019", "Minamisono2016", "arXiv:2106.10378")
 
 
 def compiled() -> pd.DataFrame:
@@ -51,6 +53,15 @@ def mass_models() -> pd.DataFrame:
 
 def functionals() -> pd.DataFrame:
     return _read("functionals")
+
+
+def ground_states() -> pd.DataFrame:
+    return _read("ground_states")
+
+
+def published() -> pd.DataFrame:
+    """Nuclei with a published radius or shift, of which the table has no radius."""
+    return _read("published")
 
 
 def paper_predictions() -> pd.DataFrame:

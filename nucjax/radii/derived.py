@@ -7,6 +7,8 @@ import numpy as np
 
 from nucjax.errors import InputError
 from nucjax.nuclide import Nuclide
+from nucjax.radii import data as tables
+from nucjax.radii.measured import publications
 from nucjax.radii.models import ModelName
 from nucjax.radii.predict import ModelNames, RadiusFiles, charge_radius, inform, predict
 from nucjax.radii.process.model import ProcessModel
@@ -54,7 +56,9 @@ def measure_next(
     Returns:
         Today's predictions of up to ten nuclei, each the best one after those above it.
         `narrowing_alone` is the share by which it lowers the region's rms `sigma`, and
-        `narrowing_together` the share by which it and those above it do.
+        `narrowing_together` the share by which it and those above it do. `half_life` is in
+        seconds, and `spin` is the ground state's, as NUBASE2020 writes it. No nucleus is proposed
+        that has a published value, or that is not known to be bound.
     """
     quantity = parse_quantity("radius", reference)
     if not 0 < error < 5:
@@ -69,16 +73,40 @@ def measure_next(
         )
     selections = select(nuclei, process.lowest_z)
     region = sorted({x for _, group in selections for x in group} - {quantity.reference})
-    unmeasured = np.array([nuclide not in measured for nuclide in region], bool)
-    if not unmeasured.any():
+    unmeasured = [x for x in region if x not in measured]
+    published = [x for x in unmeasured if x in publications()]
+    unbound = [x for x in unmeasured if x not in published and not _is_bound(x)]
+    reasons = {
+        "a radius or shift is published, or may be": published,
+        "they are unbound, or not known to exist": unbound,
+    }
+    notes = [
+        f"Not proposed, as {why}: {some_names(np.array(x))}." for why, x in reasons.items() if x
+    ]
+    candidates = tables.is_among(np.array(region), set(unmeasured) - {*published, *unbound})
+    if not candidates.any():
         named = some_names(np.array(region or selections[0][1]))
-        raise InputError(f"Nothing is left to measure among {named}. Name a wider region.")
+        raise InputError(
+            " ".join([f"Nothing is left to measure among {named}.", *notes, "Name a wider region."])
+        )
     covariance = _covariance(process, region, quantity.reference)
     alone = 1 - np.sqrt(1 - _gains(covariance, error) / np.trace(covariance))
-    picks, together = _best_in_turn(covariance, error, unmeasured)
+    picks, together = _best_in_turn(covariance, error, candidates)
     result = predict([informed], [("", [region[i] for i in picks])], quantity)
     table = result.table.assign(narrowing_alone=alone[picks], narrowing_together=together)
-    return replace(result, table=table)
+    states = tables.rows_at(tables.ground_states(), np.array(region)[picks])
+    table = table.assign(**{name: states[name].to_numpy() for name in ("spin", "half_life")})
+    return replace(result, table=table, warnings=(*result.warnings, *notes))
+
+
+def _is_bound(nuclide: Nuclide) -> bool:
+    """Whether it has a measured half-life, or else holds its last nucleons by AME2020's masses."""
+    status = tables.ground_states()["status"].get(tuple(nuclide), "unbound")
+    if status in ("stable", "measured", "unbound"):
+        return status != "unbound"
+    losses = [(0, 0), (1, 0), (2, 0), (0, 1), (0, 2)]
+    own, *rests = tables.rows_at(tables.masses(), np.subtract([nuclide], losses))["binding_energy"]
+    return not any(rest > own for rest in rests)
 
 
 def _covariance(

@@ -3,7 +3,7 @@
 The shipped table is built from `measured.csv` and `later.csv`:
 
 1. The IAEA's preliminary radii re-evaluate whole chains. They replace those of 2013 that differ.
-2. A later isotope shift replaces both. Among shifts, a published one beats a preliminary one, and
+2. A later radius or shift replaces both. Among shifts, a published one beats a preliminary one, and
    then the newer wins.
 3. A shift on another scale than a larger later set of its chain is set aside.
 4. Where later shifts show a 2013 chain to be on another scale, the rest of it is rescaled.
@@ -78,11 +78,12 @@ def paper_split(name: str) -> pd.DataFrame:
     """The `radius` and `error` of the paper's ``train`` or ``validation`` nuclei.
 
     It trains on the values of 2013. It validates on nickel, and on later nuclei with Z >= 20 and
-    A >= 40.
+    A >= 40, but for those of `data.FRESH`.
     """
     if name == "train":
         return data.split("train")[["radius", "error"]]
     rows = measured_table().query("Z >= 20 and Z + N >= 40 and (Z == 28 or not in_2013)")
+    rows = rows[~rows["source"].isin(data.FRESH)]
     return rows.dropna(subset="radius")[["radius"]].assign(error=rows["radius_error"])
 
 
@@ -99,7 +100,9 @@ def _radii(quoted: pd.DataFrame) -> pd.DataFrame:
         new.loc[chain.index, "value"] = np.sqrt(squares).round(4)
         new.loc[chain.index, "error"] = np.hypot(signed - signed[anchor], old["error"][anchor])
     changed = new[new["value"] != old["value"].reindex(new.index)]
-    return pd.concat([old.drop(changed.index, errors="ignore"), changed]).reset_index()
+    published = quoted[~quoted["source"].isin([COMPILED, PRELIMINARY])].set_index(["Z", "N"])
+    radii = pd.concat([old, changed, published])
+    return radii[~radii.index.duplicated(keep="last")].reset_index()
 
 
 def _with_systematics(shifts: pd.DataFrame) -> pd.DataFrame:
@@ -211,7 +214,7 @@ def _value_from(table: Measured, nucleus: tuple[int, int], origin: int) -> Measu
 
 
 def measure(table: Measured, quantity: Quantity, nuclide: Nuclide) -> dict[str, Any]:
-    """The columns `measured`, `measured_error`, `measured_source` and `pull` of a result."""
+    """The columns `measured`, `measured_error`, `measured_source`, `pull` and `published`."""
     terms, weights = quantity.terms(nuclide), quantity.weights
     origin = next((table[term].origin for term in terms if term in table), NO_REFERENCE)
     values = [x for term in terms if (x := _value_from(table, term, origin))]
@@ -236,7 +239,15 @@ def measure(table: Measured, quantity: Quantity, nuclide: Nuclide) -> dict[str, 
         "measured_error": error,
         "measured_source": ", ".join(dict.fromkeys(sources)) if found else None,
         "pull": values[0].pull if is_own else np.nan,
+        "published": None if found else publications().get(nuclide),
     }
+
+
+@cache
+def publications() -> dict[tuple[int, int], str]:
+    """Where a value that the table lacks stands. A range of isotopes may have gaps."""
+    rows = data.published()
+    return dict(rows["evidence"].map({"named": "", "range": "perhaps "}) + rows["publication"])
 
 
 def _error_in_chain(

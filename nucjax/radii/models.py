@@ -1,4 +1,4 @@
-"""What every radius model gives, how one is found, and the smooth formula as a model."""
+"""What every radius model gives, how one is found, and the models that need no fit."""
 
 import os
 from collections.abc import Iterator
@@ -10,12 +10,15 @@ from scipy.special import ndtri
 
 from nucjax.models.catalogue import find_model, unusable
 from nucjax.radii import data
-from nucjax.radii.features import formula_radius
+from nucjax.radii.features import FUNCTIONALS, formula_radius
+from nucjax.radii.selection import in_range
 from nucjax.reporting.estimates import LEVELS, location_scale_statistics
 
 ModelName = str | os.PathLike
 
 _DRAWS = 1000
+# The lengths and independent shares that match the formula's residuals on the training nuclei.
+_ALONG_Z, _ALONG_N = (8.0, 0.25), (6.5, 0.01)
 
 
 class RadiusDraws(NamedTuple):
@@ -39,6 +42,9 @@ class RadiusModel(Protocol):
     lowest_z: int
     fitted: np.ndarray
 
+    def reaches(self, nucleus: tuple[int, int]) -> bool:
+        return in_range(nucleus, self.lowest_z)
+
     def draw(self, nuclei: np.ndarray) -> RadiusDraws:
         """Draws for distinct nuclei, given as an array (rows, 2) of Z and N."""
 
@@ -46,7 +52,7 @@ class RadiusModel(Protocol):
 def find_radius_model(name: ModelName) -> RadiusModel:
     found = find_model(name, "radius")
     method = found.model.code("method")
-    return method(found.label, found.read()) if found.path else method()
+    return method(found.label, found.read()) if found.path else method(found.label)
 
 
 @contextmanager
@@ -58,18 +64,50 @@ def reading_entries(name: str) -> Iterator[None]:
         raise unusable(name, "radius") from error
 
 
-class Formula:
-    name = "formula"
+class Formula(RadiusModel):
+    """The smooth formula. Its errors are as alike in neighbours as its residuals are."""
+
     uncertainty = "the formula's rms deviation from the paper's training nuclei"
     lowest_z = 20
     fitted = np.empty((0, 2), int)
+
+    def __init__(self, name: str = "formula") -> None:
+        self.name = name
 
     def draw(self, nuclei: np.ndarray) -> RadiusDraws:
         train = data.split("train")
         sigma = np.sqrt(np.mean((train["radius"] - formula_radius(data.nuclei_of(train))) ** 2))
         values, sizes = formula_radius(nuclei), np.full(len(nuclei), sigma)
-        noise = np.random.default_rng(0).normal(size=(len(nuclei), _DRAWS // 2))
+        (Z, chains), (N, isotones) = (np.unique(x, return_inverse=True) for x in nuclei.T)
+        noise = np.random.default_rng(0).normal(size=(_DRAWS // 2, len(Z), len(N)))
+        noise = (_correlating(Z, *_ALONG_Z) @ noise @ _correlating(N, *_ALONG_N).T).T
         # In mirrored pairs, the draws leave no noise in the mean of a difference.
-        noise = np.hstack([noise, -noise])
+        noise = np.hstack([noise[isotones, chains], -noise[isotones, chains]])
         statistics = location_scale_statistics(values, sizes, 1, ndtri(LEVELS))
         return RadiusDraws(values[:, None] + sigma * noise, statistics=statistics)
+
+
+def _correlating(counts: np.ndarray, length: float, own_share: float) -> np.ndarray:
+    """The Cholesky factor of a Matern 3/2 correlation, with a share that is independent."""
+    r = np.sqrt(3) * abs(counts[:, None] - counts) / length
+    return np.linalg.cholesky((1 - own_share) * (1 + r) * np.exp(-r) + own_share * np.eye(len(r)))
+
+
+class TheoryTable(RadiusModel):
+    """The radii of a published mass table, as they stand."""
+
+    uncertainty = "absent, as this is a published table of calculated radii"
+    fitted = np.empty((0, 2), int)
+
+    def __init__(self, name: str) -> None:
+        columns = {x.lower(): data.functionals()[f"radius_{x}"] for x in FUNCTIONALS}
+        self.name, self.radii = name, columns.get(name, data.mass_models()["radius"]).dropna()
+        self.lowest_z = int(self.radii.index.min()[0])
+
+    def reaches(self, nucleus: tuple[int, int]) -> bool:
+        return tuple(nucleus) in self.radii.index
+
+    def draw(self, nuclei: np.ndarray) -> RadiusDraws:
+        """One draw, so that differences have their values. It has no spread to summarise."""
+        radii = data.rows_at(self.radii, nuclei).to_numpy()
+        return RadiusDraws(radii[:, None])

@@ -10,7 +10,7 @@ from nucjax.errors import InputError
 from nucjax.nuclide import SYMBOLS, Nuclide
 from nucjax.radii import data as tables
 from nucjax.radii.measured import Measured, measure
-from nucjax.radii.models import ModelName, RadiusDraws, RadiusModel, find_radius_model
+from nucjax.radii.models import ModelName, RadiusDraws, RadiusModel, TheoryTable, find_radius_model
 from nucjax.radii.own.reader import RadiusFile, read_own
 from nucjax.radii.own.updating import Informed, update
 from nucjax.radii.selection import (
@@ -20,7 +20,6 @@ from nucjax.radii.selection import (
     Quantity,
     Selection,
     check_range,
-    in_range,
     parse_quantity,
     select,
     some_names,
@@ -49,7 +48,8 @@ def charge_radius(
         nuclei: Names such as ``52Ca``, pairs (Z, N), an element for its whole chain, a range such
             as ``Ca48-60``, or isotones such as ``N=28``. ``all`` is every nucleus of the mass table
             in the model's range.
-        model: ``default``, ``pstar``, ``p``, ``formula`` or a model file, or a list of them.
+        model: ``default``, ``pstar``, ``p``, ``formula``, a theory table such as ``hfb24``, or a
+            model file, or a list of them.
         reference: The nucleus whose mean-square radius is subtracted.
         quantity: ``radius``, ``staggering``, ``kink`` or ``mirror``.
         data: Your own measurements, in files or DataFrames. The default learns from them at once.
@@ -57,11 +57,17 @@ def charge_radius(
 
     Returns:
         A row for each model and nucleus. `value` is always the prediction, and `measured` is from
-        the table or from `data`.
+        the table or from `data`. A measured nucleus that no model reaches has no `value`.
     """
     asked = parse_quantity(quantity, reference)
     models = inform(model, data, accept_surprises)
-    return predict(models, select(nuclei, min(x.model.lowest_z for x in models)), asked)
+    lowest_z = min(x.model.lowest_z for x in models)
+    others = set(models[0].measured).union(
+        *(x.model.radii.index for x in models if isinstance(x.model, TheoryTable))
+    )
+    if asked.reference and asked.reference not in others:
+        check_range(asked.reference, lowest_z)
+    return predict(models, select(nuclei, lowest_z, others), asked)
 
 
 def inform(names: ModelNames, data: RadiusFiles, accept_surprises: bool) -> list[Informed]:
@@ -77,27 +83,34 @@ def inform(names: ModelNames, data: RadiusFiles, accept_surprises: bool) -> list
 def predict(
     models: Sequence[Informed], selections: list[Selection], quantity: Quantity
 ) -> Estimates:
-    nuclides = _reachable(selections, quantity, min(x.model.lowest_z for x in models))
+    nuclides = _answerable(selections, quantity, models)
+    reached = [{x for x in nuclides if not _lacking(quantity, x, each.model)} for each in models]
+    only_measured = set(nuclides).difference(*reached)
     rows: list[dict[str, Any]] = []
-    draws, basis, exact, warnings = [], [], {}, [note for x in models for note in x.notes]
-    for model, measured, _ in models:
-        served = [x for x in nuclides if _lacking(quantity, x, model.lowest_z) is None]
-        if left_out := sorted(set(nuclides) - set(served)):
+    draws, basis, warnings = [], [], [note for each in models for note in each.notes]
+    exact: dict[int, Any] = {}
+    for (model, measured, _), own in zip(models, reached, strict=True):
+        if left_out := sorted(set(nuclides) - own):
             warnings.append(f"{model.name} does not reach {some_names(np.array(left_out))}.")
-        if not served:
-            continue
-        values, _, statistics = draw_quantity(quantity, model.draw, served)
-        if statistics is not None:
-            exact[len(rows)] = statistics
-        rows += _describe(model, measured, quantity, served)
-        draws += list(values)
-        basis += [Basis(model.uncertainty)] * len(served)
-        warnings += _warnings(
-            model, np.unique([y for x in served for y in quantity.terms(x)], axis=0)
-        )
+        shown = [
+            x for x in nuclides if x in own or (x in only_measured and model is models[0].model)
+        ]
+        served, values = [x for x in shown if x in own], {}
+        if served:
+            drawn, _, statistics = draw_quantity(quantity, model.draw, served)
+            if isinstance(model, TheoryTable):
+                statistics = np.column_stack([drawn, np.full((len(drawn), 5), np.nan)])
+            values = dict(zip(served, drawn, strict=True))
+            places = [len(rows) + place for place, x in enumerate(shown) if x in own]
+            exact |= {} if statistics is None else dict(zip(places, statistics, strict=True))
+            terms = [term for nuclide in served for term in quantity.terms(nuclide)]
+            warnings += _warnings(model, np.unique(terms, axis=0))
+        rows += _describe(model, measured, quantity, shown) if shown else []
+        draws += [values.get(nuclide) for nuclide in shown]
+        basis += [Basis(model.uncertainty)] * len(shown)
     result = summarise(rows, draws, basis, warnings)
-    for start, statistics in exact.items():
-        result.table.loc[start : start + len(statistics) - 1, STATISTICS] = statistics
+    if exact:
+        result.table.loc[list(exact), STATISTICS] = list(exact.values())
     return result
 
 
@@ -119,27 +132,42 @@ def draw_quantity(
     return RadiusDraws(np.where(terms[:, :1, 0] == quantity.reference.Z, shifts, changes))
 
 
-def _reachable(selections: list[Selection], quantity: Quantity, lowest_z: int) -> list[Nuclide]:
-    """Of a chain or a range, the nuclei whose partners are out of range are left out."""
-    if quantity.reference:
-        check_range(quantity.reference, lowest_z)
+def _answerable(
+    selections: list[Selection], quantity: Quantity, models: Sequence[Informed]
+) -> list[Nuclide]:
+    """Of a chain or a range, a nucleus without a prediction or a measurement is left out."""
+
+    def has_answer(nuclide: Nuclide) -> bool:
+        is_reached = any(not _lacking(quantity, nuclide, each.model) for each in models)
+        return is_reached or not np.isnan(
+            measure(models[0].measured, quantity, nuclide)["measured"]
+        )
+
     nuclides = []
     for name, group in selections:
-        kept = [x for x in group if _lacking(quantity, x, lowest_z) is None]
-        if not kept and (partner := _lacking(quantity, group[0], lowest_z)):
-            label = (
-                partner if 0 < partner.Z <= len(SYMBOLS) else f"Z = {partner.Z}, N = {partner.N}"
-            )
-            raise InputError(
-                f"The {TITLES[quantity.name].lower()} of {name} needs {label}, which is outside "
-                "the model's range. Choose a nucleus whose partners are bound."
-            )
+        if not (kept := list(filter(has_answer, group))):
+            model = min((each.model for each in models), key=lambda x: isinstance(x, TheoryTable))
+            raise _out_of_reach(name, quantity, _lacking(quantity, group[0], model)[0], model)
         nuclides += kept
     return nuclides
 
 
-def _lacking(quantity: Quantity, nuclide: Nuclide, lowest_z: int) -> Nuclide | None:
-    return next((x for x in quantity.terms(nuclide) if not in_range(x, lowest_z)), None)
+def _lacking(quantity: Quantity, nuclide: Nuclide, model: RadiusModel) -> list[Nuclide]:
+    return [term for term in quantity.terms(nuclide) if not model.reaches(term)]
+
+
+def _out_of_reach(name: str, quantity: Quantity, term: Nuclide, model: RadiusModel) -> InputError:
+    label = term if 0 < term.Z <= len(SYMBOLS) else f"Z = {term.Z}, N = {term.N}"
+    if isinstance(model, TheoryTable):
+        even = " and has only even Z and N" * (not np.any(tables.nuclei_of(model.radii) % 2))
+        return InputError(
+            f"{model.name} lacks {label}: its table ends with the measured masses{even}. "
+            "Add the model default."
+        )
+    return InputError(
+        f"The {TITLES[quantity.name].lower()} of {name} needs {label}, which is outside the "
+        "model's range. Choose a nucleus whose partners are bound."
+    )
 
 
 def _describe(

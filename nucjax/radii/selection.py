@@ -1,7 +1,7 @@
 """What a user asks for: nuclei by name, element, range or isotone, and a quantity of each."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,23 +70,30 @@ def parse_quantity(name: str, reference: Name | None) -> Quantity:
     return Quantity(word, None if reference is None else parse_nuclide(reference))
 
 
-def select(names: Names, lowest_z: int) -> list[Selection]:
-    """In the order given. Each has a nucleus, and all of them are in range."""
+def select(names: Names, lowest_z: int, others: Container = ()) -> list[Selection]:
+    """In the order given. Each has a nucleus, and all of them are in range or among `others`."""
     is_pair = isinstance(names, tuple) and not any(isinstance(x, str | tuple) for x in names)
     listed: list[Any] = [names] if isinstance(names, str) or is_pair else list(names)
-    known = [Nuclide(*pair) for pair in sorted(data.masses().index) if in_range(pair, lowest_z)]
+    chart = [Nuclide(*pair) for pair in sorted(data.masses().index)]
+    known = [x for x in chart if in_range(x, lowest_z) or x in others]
     selections, count = [], 0
     for name in listed:
-        nuclides = _group(name, known) if isinstance(name, str) else None
-        if nuclides is None:
+        if not isinstance(name, str):
             nuclides = [parse_nuclide(tuple(name) if isinstance(name, list | np.ndarray) else name)]
+        elif name.strip().lower() == "all":
+            nuclides = [x for x in known if in_range(x, lowest_z)]
+        elif (group := _group(name, known)) is None:
+            nuclides = [parse_nuclide(name)]
+        else:
+            nuclides = [x for x in group if lowest_z <= x.Z or x in others]
         if not nuclides:
             raise InputError(
                 f"{name} is outside the range of the model's chains, from Z = {lowest_z} to "
                 f"{known[-1].Z}."
             )
         for nuclide in nuclides:
-            check_range(nuclide, lowest_z)
+            if nuclide not in others:
+                check_range(nuclide, lowest_z)
         selections.append((str(nuclides[0]) if len(nuclides) == 1 else name, nuclides))
         if (count := count + len(nuclides)) > MOST_NUCLEI:
             raise InputError(f"That is over {MOST_NUCLEI:,} nuclei. Name each one once.")
@@ -97,8 +104,6 @@ def select(names: Names, lowest_z: int) -> list[Selection]:
 
 def _group(name: str, known: list[Nuclide]) -> list[Nuclide] | None:
     word = "".join(name.lower().split())
-    if word == "all":
-        return known
     if word.isalpha():
         Z = _protons(word)
         return [nuclide for nuclide in known if nuclide.Z == Z]

@@ -60,6 +60,8 @@ def written(row: pd.Series) -> tuple[str, str]:
     """A row's estimate, and its 95% interval to as many decimals."""
     if pd.isna(row.value):
         return "none", ""
+    if pd.isna(row.sigma):
+        return f"{row.value:.4f}", ""
     text = with_uncertainty(row.value, row.sigma)
     decimals = len(text.partition("(")[0].partition(".")[2])
     return text, f"{row.low95:.{decimals}f} to {row.high95:.{decimals}f}"

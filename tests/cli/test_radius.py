@@ -7,7 +7,7 @@ import pytest
 COLUMNS = {
     *("method", "unit", "value", "sigma", "low68", "high68", "low95", "high95"),
     *("nucleus", "Z", "N", "A", "reference", "measured", "measured_error"),
-    *("in_training", "deformation_source", "quantity", "measured_source", "pull"),
+    *("in_training", "deformation_source", "quantity", "measured_source", "pull", "published"),
 }
 
 
@@ -69,3 +69,17 @@ def test_training_takes_a_surprise_only_when_told_to(nucjax, tmp_path):
     assert "line 2: 44Ca lies" in nucjax(*words, status=2).err
     assert not (tmp_path / "a.npz").exists()
     assert "It is accepted" in nucjax(*words, "--accept-surprises").out
+
+
+def test_text_shows_what_has_no_prediction_no_interval_or_no_value(nucjax):
+    words = ("radius", "6He", "56Ni", "--model", "formula", "--model", "sly4", "--model", "hfb24")
+    _, helium, nickel = nucjax(*words).out.split("\n\n")[1].splitlines()
+    assert helium.split() == ["6He", "2.1062", "2.0660(111)", "Angeli2013"]
+    assert nickel.count("(") == 2 and "Sommer 2022" in nickel
+    assert "$2.1062$ & --" in nucjax(*words, "--latex").out
+
+
+def test_proposed_nuclei_come_with_their_half_lives(nucjax):
+    printed = nucjax("radius", "Sn133-135", "--measure-next", 0.002)
+    assert "1.37 s" in printed.out and "515 ms" in printed.out
+    assert "134Sn" not in printed.out and "is published, or may be: 134Sn" in printed.err

@@ -15,7 +15,7 @@ def row(name):
 
 
 def test_every_nucleus_of_both_files_has_one_value_and_its_source():
-    assert TABLE.index.is_unique and len(TABLE) == 956 + 71
+    assert TABLE.index.is_unique and len(TABLE) == 956 + 71 + 17
     assert (TABLE["source"] != "").all()
     assert set(TABLE[TABLE["radius"].isna()].index.unique("Z")) == {61, 85, 89, 102}
 
@@ -36,6 +36,8 @@ def test_every_later_shift_but_one_is_on_its_chains_scale():
         ("120Cd", "COLLAPS-Cd-analysis"),
         ("228Fr", "IAEA-preliminary"),
         ("170Yb", "Angeli2013"),
+        ("71Zn", "Xie2019"),
+        ("54Ni", "arXiv:2106.10378"),
         ("48K", "Kreim2014"),
     ],
 )
@@ -64,3 +66,7 @@ def test_the_paper_keeps_its_training_nuclei():
     assert (len(train), len(validation)) == (815, 92)
     assert train.index.intersection(validation.index).empty
     assert set(data.split("validation").index) < set(validation.index)
+
+
+def test_no_nucleus_with_a_radius_is_listed_as_lacking():
+    assert data.published().index.intersection(TABLE.dropna(subset="radius").index).empty

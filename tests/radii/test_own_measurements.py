@@ -158,7 +158,8 @@ def test_own_rows_show_as_measured_with_their_pulls():
     assert (ours.measured, ours.measured_error) == pytest.approx((before.value + 0.02, 0.003))
     assert ours.pull == pytest.approx(0.02 / np.hypot(before.sigma, 0.003))
     assert np.isnan(tabulated.pull) and tabulated.measured_source == "Angeli2013"
-    assert f"{ours.pull:+.1f}" in [text.get_text() for text in nj.plot(result).axes[0].texts]
+    (strip,) = nj.plot(result).axes[0].child_axes
+    assert strip.lines[-1].get_xydata().tolist() == [[88, ours.pull]]
 
 
 def test_a_row_out_of_line_with_the_others_is_refused():

@@ -124,12 +124,22 @@ def test_the_shipped_default_holds_every_measurement_in_its_range():
 
 @pytest.mark.parametrize(
     ("nucleus", "reference", "measured"),
-    [("48K", "47K", 0.186), ("205Fr", "208Fr", -0.0983), ("219At", "205At", 1.435)],
+    [
+        ("48K", "47K", 0.186),
+        ("205Fr", "208Fr", -0.0983),
+        ("219At", "205At", 1.435),
+    ],
 )
 def test_the_default_has_the_later_shifts(nucleus, reference, measured):
     row = nj.charge_radius(nucleus, reference=reference).table.iloc[0]
     assert row.measured == pytest.approx(measured)
     assert row.value == pytest.approx(measured, abs=0.01)
+
+
+def test_the_default_meets_zincs_shifts_within_their_statistical_errors():
+    zinc = ROWS.query("source == 'Xie2019'")
+    values = nj.charge_radius(list(zinc.index), reference="68Zn").table["value"].to_numpy()
+    assert len(zinc) == 14 and (abs(values - zinc["value"]) < 2 * zinc["error"]).all()
 
 
 def test_the_forward_test_fits_no_later_nucleus():
@@ -142,6 +152,18 @@ def test_the_forward_test_fits_no_later_nucleus():
     )
     assert ("radius", 83, 106) in cases.index and ("radius", 83, 126) not in cases.index
     assert cases.loc[("shift", 85, 134), "measured"] == 1.435
+
+
+def test_the_fresh_test_fits_none_of_its_values_and_the_forward_test_asks_for_none():
+    rows = ROWS.query("26 <= Z <= 30")
+
+    def fit(known):
+        assert not known["source"].isin(data.FRESH).any()
+        return conditioned_on(known)[0]
+
+    fresh = validation.fresh_test(fit, rows)
+    assert len(fresh) == 17 and fresh.loc["53Fe", "measured"] == pytest.approx(-0.218)
+    assert set(validation.forward_test(fit, rows)["Z"]) == {28, 29}
 
 
 def test_a_prediction_needs_no_jax():

@@ -15,7 +15,7 @@ from nucjax.models.catalogue import unusable
 from nucjax.models.modelfile import StoredModel, weights_fit
 from nucjax.nuclide import parse_nuclide
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
-from nucjax.radii.models import RadiusDraws, reading_entries
+from nucjax.radii.models import RadiusDraws, RadiusModel, reading_entries
 from nucjax.radii.selection import check_range
 
 _DRAWS = 1000
@@ -94,7 +94,7 @@ def _coin_flips(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     return bits.reshape(-1, rows)[:units] == 1
 
 
-class DropoutModel:
+class DropoutModel(RadiusModel):
     """The draws run over members and, within each, over dropout masks that all nuclei share.
 
     Attributes:

@@ -13,7 +13,7 @@ from nucjax.models.modelfile import StoredModel, provenance
 from nucjax.nuclide import Nuclide
 from nucjax.radii import data
 from nucjax.radii.measured import Measured, measured_radii, with_rows
-from nucjax.radii.models import RadiusModel, find_radius_model
+from nucjax.radii.models import RadiusModel, TheoryTable, find_radius_model
 from nucjax.radii.own.reader import OwnRows, read_own
 from nucjax.radii.own.repeats import find_repeats, with_shared_groups
 from nucjax.radii.process.measurements import Measurements, as_measurements
@@ -62,6 +62,8 @@ def update(model: RadiusModel, own: OwnRows | None, accept_surprises: bool = Fal
     if isinstance(model, ProcessModel):
         model = model.given(model.known.without(_nuclei(given[given["action"] != "add"])))
     reached, pulls = rows[rows["Z"] >= model.lowest_z], np.empty(0)
+    if isinstance(model, TheoryTable):  # without an error, it gives no pull
+        reached = rows[:0]
     if len(reached):
         comparison, radii = _compare(model, reached)
         pulls = comparison.pulls
@@ -98,10 +100,8 @@ def _compare(model: RadiusModel, rows: pd.DataFrame) -> tuple[Comparison, dict[t
     else:
         draws = model.draw(distinct).radii
         mean, covariance = draws.mean(axis=1), np.atleast_2d(np.cov(draws))
-    radii, places = (
-        dict(zip(map(tuple, distinct), mean, strict=True)),
-        places.ravel()[: len(nuclei)],
-    )
+    radii = dict(zip(map(tuple, distinct), mean, strict=True))
+    places = places.ravel()[: len(nuclei)]
     mean, covariance = mean[places], covariance[np.ix_(places, places)]
     new = as_measurements(rows, mean, _groups(rows))
     residuals = new.values - new.observe(mean)

@@ -9,7 +9,7 @@ from scipy.special import chdtri, stdtrit
 from nucjax.models.catalogue import unusable
 from nucjax.models.modelfile import StoredModel
 from nucjax.radii.features import formula_radius
-from nucjax.radii.models import RadiusDraws, reading_entries
+from nucjax.radii.models import RadiusDraws, RadiusModel, reading_entries
 from nucjax.radii.process import kernel
 from nucjax.radii.process.measurements import ChainErrors, Measurements
 from nucjax.radii.selection import LOWEST_Z
@@ -61,7 +61,7 @@ class Posterior(NamedTuple):
     own_variance: np.ndarray
 
 
-class ProcessModel:
+class ProcessModel(RadiusModel):
     uncertainty = "one standard deviation, calibrated on held-out nuclei"
     lowest_z = LOWEST_Z
 

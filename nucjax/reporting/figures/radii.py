@@ -1,5 +1,7 @@
 """Isotopic chains and the chart of nuclides."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,10 +13,22 @@ from nucjax.errors import InputError
 from nucjax.nuclide import SYMBOLS
 from nucjax.radii.features import NEUTRON_SHELLS, PROTON_SHELLS
 from nucjax.radii.selection import TITLES
+from nucjax.reporting import latex
 from nucjax.reporting.estimates import Estimates
-from nucjax.reporting.figures.panels import Target, axes_for, figure_of
+from nucjax.reporting.figures.panels import (
+    SHADES,
+    Target,
+    add_legend,
+    axes_for,
+    figure_of,
+    method_name,
+    plain,
+)
 
 _MOST_PANELS = 6
+_COLOURS = [f"C{index}" for index in range(10) if index != 3]
+# The share of a panel's height that pulls take.
+_STRIP = 0.22
 _AXES = {"N": ("Neutron number $N$", NEUTRON_SHELLS), "Z": ("Proton number $Z$", PROTON_SHELLS)}
 
 
@@ -31,23 +45,29 @@ def chain_figure(result: Estimates, ax: Target = None) -> Figure:
         raise InputError(
             f"These nuclei need more than {_MOST_PANELS} chains. Name fewer, or draw the chart."
         )
-    every = axes_for(len(lines), ax, "chain", (6.4, 4.4), columns=2)
+    every = axes_for(len(lines), ax, "chain", (6.4, 4.8 + 0.06 * len(methods)), columns=2)
     for axes, (fixed, number) in zip(every, lines, strict=True):
         along = "N" if fixed == "Z" else "Z"
         line = table[table[fixed] == number].set_index(along).sort_index(kind="stable")
-        for method, own in line.groupby("method", sort=False):
-            _draw_predictions(axes, own, f"C{methods.index(method)}", len(methods) == 1)
-        older = line[line["deformation_source"] == "FRDM1995"]
+        predicted = line.dropna(subset="value")
+        for method, own in predicted.groupby("method", sort=False):
+            _draw_predictions(axes, own, _style(methods, method), len(methods) == 1)
+        # Neither the formula nor a theory table takes the deformation as an input.
+        shaped = predicted[predicted["sigma"].notna() & predicted["method"].ne("formula")]
+        older = shaped[shaped["deformation_source"] == "FRDM1995"]
         if len(older):
             axes.plot(older["value"], "ko", mfc="white", ms=4, label="older deformation model")
-        draw_measurements(axes, line[~line.index.duplicated()])
+        draw_measurements(axes, line[["measured", "measured_error", "pull"]].groupby(along).first())
         draw_magic_numbers(axes, along)
-        for text in axes.legend(frameon=False, fontsize="small").get_texts():
-            text.set_parse_math(False)
-        name = SYMBOLS[number - 1] if fixed == "Z" else f"N = {number}"
-        models = f"model: {methods[0]}" if len(methods) == 1 else "with 68% and 95% intervals"
-        axes.set_title(f"{name}, {models}", parse_math=False)
-        axes.set_ylabel(label)
+        add_legend(axes, axes.get_legend_handles_labels()[0], is_below=ax is None)
+        if line["pull"].notna().any():
+            _draw_pulls(axes, line.dropna(subset="pull"), methods)
+        title = SYMBOLS[number - 1] if fixed == "Z" else f"$N = {number}$"
+        if len(methods) == 1 and len(predicted):
+            title += f", model: {method_name(methods[0])}"
+        elif predicted["sigma"].notna().any():
+            title += plain(", with 68% and 95% intervals")
+        axes.set(title=title, ylabel=label)
     return figure_of(every[0])
 
 
@@ -63,16 +83,50 @@ def _lines(table: pd.DataFrame) -> list[tuple[str, int]]:
     return sorted(lines, key=lambda line: (line[0] == "N", line[1]))
 
 
-def _draw_predictions(axes: Axes, line: pd.DataFrame, colour: str, is_only_model: bool) -> None:
-    rows = line.reindex(range(line.index.min(), line.index.max() + 1))
+def _style(methods: list[str], method: str) -> dict[str, Any]:
+    """Red is for a user's rows. Where the colours start again, the markers tell models apart."""
+    turn, place = divmod(methods.index(method), len(_COLOURS))
+    return {"color": _COLOURS[place], "marker": ".x+"[turn % 3]}
+
+
+def _draw_predictions(
+    axes: Axes, line: pd.DataFrame, style: dict[str, Any], is_only_model: bool
+) -> None:
+    """The line breaks at a gap, but not at the odd nuclei that a theory table leaves out."""
+    has_intervals = line["sigma"].notna().any()
+    step = 1 if has_intervals or (line.index % 2).any() else 2
+    rows = line.reindex(range(line.index.min(), line.index.max() + 1, step))
     alone = rows[rows["value"].shift().isna() & rows["value"].shift(-1).isna()]
-    for level, alpha in ((95, 0.15), (68, 0.3)):
+    for level, alpha in SHADES.items() if has_intervals else ():
         low, high = f"low{level}", f"high{level}"
-        shade, label = (colour, alpha if is_only_model else alpha / 2), f"{level}%" * is_only_model
+        shade = style["color"], alpha if is_only_model else alpha / 2
+        label = plain(f"{level}%") * is_only_model
         axes.fill_between(rows.index, rows[low], rows[high], lw=0, label=label, color=shade)
         axes.vlines(alone.index, alone[low], alone[high], lw=8, color=shade)
-    label = "prediction" if is_only_model else line["method"].iloc[0]
-    axes.plot(rows.index, rows["value"], ".-", color=colour, lw=1, label=label)
+    label = "prediction" if is_only_model else method_name(line["method"].iloc[0])
+    axes.plot(
+        rows.index, rows["value"], ls="-" if has_intervals else "--", lw=1, label=label, **style
+    )
+
+
+def _draw_pulls(axes: Axes, rows: pd.DataFrame, methods: list[str]) -> None:
+    """In a strip of their own below the data, where any number of them has room."""
+    low, high = axes.get_ylim()
+    axes.set_yticks([tick for tick in axes.get_yticks() if low <= tick <= high])
+    axes.set_ylim(low - (high - low) * _STRIP / (1 - _STRIP), high)
+    strip = axes.inset_axes((0, 0, 1, _STRIP), sharex=axes)
+    strip.axhspan(-2, 2, color="0.92", lw=0)
+    strip.axhline(0, color="0.5", lw=0.8)
+    for method, own in rows.groupby("method", sort=False):
+        strip.plot(own.index, own["pull"], ls="", ms=7, **_style(methods, str(method)))
+    reach = max(3, 1.25 * rows["pull"].abs().max())
+    strip.set(ylim=(-reach, reach), ylabel="Pull")
+    strip.yaxis.set(ticks_position="right", label_position="right")
+    strip.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    strip.tick_params(bottom=False, labelbottom=False)
+    # A legend inside the frame seeks its place above the strip.
+    if (legend := axes.get_legend()) and legend.get_bbox_to_anchor().height > 0:
+        legend.set_bbox_to_anchor((0, _STRIP, 1, 1 - _STRIP))
 
 
 def draw_measurements(axes: Axes, rows: pd.DataFrame) -> None:
@@ -81,14 +135,11 @@ def draw_measurements(axes: Axes, rows: pd.DataFrame) -> None:
     pulls = known.get("pull", pd.Series(np.nan, known.index))
     for some, style, label in (
         (known[pulls.isna()], "ks", "measured"),
-        (known[pulls.notna()], "rD", "yours, with its pull"),
+        (known[pulls.notna()], "rD", "yours"),
     ):
         if len(some):
             errors = some["measured_error"]
             axes.errorbar(some.index, some["measured"], errors, fmt=style, ms=3, lw=1, label=label)
-    for place, pull in pulls.dropna().items():
-        at, text = (place, known["measured"][place]), f"{pull:+.1f}"
-        axes.annotate(text, at, (-14, 8), textcoords="offset points", color="r", size="x-small")
 
 
 def draw_magic_numbers(axes: Axes, along: str = "N") -> None:
@@ -119,23 +170,29 @@ def draw_chart(axes: Axes, table: pd.DataFrame, column: str, label: str, norm: N
 def chart_figure(result: Estimates, ax: Target = None) -> Figure:
     """A column for each model, on common colour scales. A user's axes get the values alone."""
     table = result.table.drop_duplicates(["method", "nucleus"])
+    if table["value"].isna().all():
+        raise InputError("The chart shows predictions, and these nuclei have none. Draw chains.")
     methods, sigma = table.groupby("method", sort=False), table["sigma"][table["sigma"] > 0]
     values = Normalize(table["value"].min(), table["value"].max())
     sigmas = LogNorm(sigma.min(), sigma.max()) if len(sigma) else Normalize()
     if ax is None:
-        figure = Figure(figsize=(9 * len(methods), 10), layout="constrained")
-        tops, bottoms = figure.subplots(2, len(methods), squeeze=False)
+        rows = 1 + table["sigma"].notna().any()
+        figure = Figure(figsize=(9 * len(methods), 5 * rows), layout="constrained")
+        grid = figure.subplots(rows, len(methods), squeeze=False)
+        tops, bottoms = grid[0], grid[1] if rows > 1 else [None] * len(methods)
     else:
         tops, bottoms = axes_for(len(methods), ax, "model"), [None] * len(methods)
     for top, bottom, (method, own) in zip(tops, bottoms, methods, strict=True):
         draw_chart(top, own, "value", _quantity(table), values)
-        if bottom:
+        if bottom and own["sigma"].isna().all():
+            bottom.remove()
+        elif bottom:
             draw_chart(bottom, own, "sigma", f"Standard error ({table['unit'].iloc[0]})", sigmas)
         for column, style, name in (("measured", "k.", "measured"), ("pull", "r.", "yours")):
             if len(known := own.dropna(subset=column)):
                 top.plot(known["N"], known["Z"], style, ms=1.5, label=name)
                 top.legend(frameon=False, loc="upper left", markerscale=4)
-        top.set_title(f"Model: {method}", parse_math=False)
+        top.set_title(f"Model: {method_name(str(method))}")
     return figure_of(tops[0])
 
 
@@ -143,4 +200,4 @@ def _quantity(table: pd.DataFrame) -> str:
     reference = table["reference"].iloc[0]
     if pd.isna(reference):
         return f"{TITLES[table['quantity'].iloc[0]]} (fm)"
-    return rf"$\delta\langle r^2\rangle$ from {reference} (fm$^2$)"
+    return f"{latex.SHIFT} from {latex.nuclei(reference, plain)} (fm$^2$)"
