@@ -48,6 +48,23 @@ def parse_nuclide(name: str | tuple[int, int], where: str = "") -> Nuclide:
     return nuclide
 
 
+def fragments(reference: str) -> list[Nuclide]:
+    """The nuclei of a reference such as ``4He+2H``, and the free nucleons of ``4He+2n``."""
+    parts = []
+    for name in reference.split("+"):
+        if free := re.fullmatch(r"([1-9]?)([np])", name.strip()):
+            parts += [Nuclide(1, 0) if free[2] == "p" else Nuclide(0, 1)] * int(free[1] or 1)
+        else:
+            parts.append(parse_nuclide(name))
+    return parts
+
+
+def can_break_up(whole: Nuclide, parts: list[Nuclide]) -> bool:
+    """Whether the `parts`, and any nucleons that are left, are a threshold. A mirror is none."""
+    protons, neutrons = map(sum, zip(*parts, strict=True))
+    return protons <= whole.Z and neutrons <= whole.N and parts != [whole]
+
+
 def _from_text(text: str) -> Nuclide | None:
     match = re.fullmatch(r"(\d{1,3})-?([A-Za-z]+)|([A-Za-z]+)-?(\d{1,3})", text.strip())
     if not match or (symbol := (match[2] or match[3]).capitalize()) not in SYMBOLS:

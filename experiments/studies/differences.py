@@ -10,8 +10,8 @@ from nucjax.errors import InputError
 from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.registry import Model
+from nucjax.nuclide import fragments
 from nucjax.reporting.estimates import Estimates
-from nucjax.reporting.notation import fragments
 from nucjax.table import SERIES
 from studies import known
 

@@ -11,10 +11,11 @@ from nucjax.reporting.notation import (
     as_measured,
     as_percentage,
     chance_of_binding,
+    title_of,
     with_uncertainty,
     written,
 )
-from nucjax.table import SERIES, title
+from nucjax.table import SERIES
 
 # Below this probability for either answer, the text leaves open whether a state is bound.
 _CONVINCING = 0.95
@@ -45,6 +46,8 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     source = f"({last.method}, Nmax {last.nmax}){_mark(result, last.name)}"
     yield f"{title_of(last)}: {answer} {last.unit} {source}"
     yield from _binding(last)
+    if parts := result.basis[last.name].parts:
+        yield f"  Each line subtracts the estimate of {' and '.join(parts)}."
     yield from _measured(last)
     yield ""
     has_bound = bool(rows["bound"].notna().any())
@@ -89,9 +92,3 @@ def _mark(result: Estimates, place: int) -> str:
     row = result.table.loc[place]
     is_marked = is_impossible(row.value, row.bound) and not result.basis[place].skewed
     return "  IMPOSSIBLE: above the lowest computed" if is_marked else ""
-
-
-def title_of(row: pd.Series) -> str:
-    reference = getattr(row, "reference", None)
-    less = f"minus {reference}" if isinstance(reference, str) else None
-    return title((row.nucleus, row.interaction, row.state, row.observable, less))

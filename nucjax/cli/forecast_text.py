@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from nucjax.cli.extrapolation_text import title_of
 from nucjax.cli.output import aligned
 from nucjax.reporting.estimates import Estimates
-from nucjax.reporting.notation import written
+from nucjax.reporting.notation import title_of, written
 from nucjax.table import SERIES
 
 _NO_CHANGE = "last value"

@@ -40,7 +40,7 @@ Nmax = Annotated[int | None, Option(help="Use the data up to this Nmax.")]
 Frequencies = Annotated[list[str] | None, Option(help="Use these frequencies, such as 16,20,24.")]
 Nucleus = Annotated[str | None, Option(help="Pick or name the nucleus, such as 6Li.")]
 States = Annotated[
-    list[str] | None, Option(help="Pick a state, such as gs or 3+1. Repeat it for more.")
+    list[str] | None, Option(help="Pick a state or level, such as gs or 3+1. Repeat it for more.")
 ]
 Columns = Annotated[
     str | None,

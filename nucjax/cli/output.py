@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from json import dumps
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from nucjax.cli.terminal import emit, note
 from nucjax.reporting.estimates import Estimates
-from nucjax.table import SERIES, title
+from nucjax.reporting.notation import title_of
 
 _MOST_NAMED = 6
 
@@ -50,11 +51,15 @@ def _caveats(result: Estimates) -> Iterator[str]:
     table = result.table.assign(meaning=[basis.uncertainty for basis in result.basis])
     for method, rows in table.dropna(subset="value").groupby("method", sort=False):
         for meaning, alike in rows.groupby("meaning", sort=False):
-            names = list(dict.fromkeys(map(title, alike.filter(SERIES).to_numpy())))
+            names = list(dict.fromkeys(map(_name, alike.itertuples())))
             if len(names) > _MOST_NAMED:
                 names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
             which = f" for {', '.join(names)}" if len(alike) < len(rows) else ""
             yield f"The error bar of {method}{which} is {meaning}."
+
+
+def _name(row: Any) -> str:
+    return title_of(row) if hasattr(row, "state") else row.nucleus
 
 
 def _as_json(table: pd.DataFrame) -> str:

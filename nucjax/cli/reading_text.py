@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nucjax.ncsm.method import listed
+from nucjax.ncsm.series import by_chiral_order
 from nucjax.readers.reading import Reading
 from nucjax.table import ARROW, title
 
@@ -18,7 +19,8 @@ def as_text(reading: Reading) -> str:
     lines = [
         f"Read {len(table)} values from {files[0] if len(files) == 1 else f'{len(files)} files'}."
     ]
-    for names, rows in table.groupby(["nucleus", "interaction"]):
+    groups = table.groupby(["nucleus", "interaction"])
+    for names, rows in sorted(groups, key=lambda x: (x[0][0], by_chiral_order(x[0][1]))):
         lines.append(f"  {title(names) or 'Unnamed nucleus'}")
         lines += [f"    {line}" for line in _describe(rows)]
     remarks = [f"  {remark}" for remark in reading.remarks]

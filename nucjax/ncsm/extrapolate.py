@@ -2,10 +2,16 @@
 
 from collections.abc import Sequence
 
-from nucjax.ncsm.jobs import Question, estimates_of
-from nucjax.ncsm.registry import Model
+import numpy as np
+
+from nucjax.ncsm.derived.quantity import Answering, Quantity
+from nucjax.ncsm.jobs import Job, Question, estimates_of
+from nucjax.ncsm.method import NO_SHARP_LIMIT, Answer, Method
+from nucjax.ncsm.registry import CLASSICAL, Model
 from nucjax.ncsm.request import Request, Table, named_methods
+from nucjax.nuclide import can_break_up, fragments, parse_nuclide
 from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.ground_states import is_natures_ground_state, measured_ground_state
 
 
 def extrapolate(
@@ -34,23 +40,55 @@ def extrapolate(
             ``mu`` or ``be2``, or several of them. By default the energies, or all that a table
             without energies has.
         minus: Subtract the ground state of this nucleus, such as ``4He``, or from an energy those
-            of a threshold, such as ``4He+2H``. They need the same interaction and Nmax.
+            of a threshold, such as ``4He+2H``. They need the same interaction. A nucleus of
+            another mass enters with its best estimate, whatever `nmax` and `hw` say.
         nmax: Use the data up to this Nmax.
         hw: Use these frequencies in MeV, in place of a few around the lowest energy.
         nucleus: Take this nucleus from the table, or name that of a table without one.
-        state: Take these states, such as ``gs`` or ``3+1``.
+        state: Take these states, by their `state` or `level`, such as ``gs`` or ``3+1``.
         columns: As for `read_ncsm`.
 
     Returns:
         A row for each state, model and usable largest Nmax. For an energy, `bound` is the lowest
         in the table up to that Nmax. With `minus`, `reference` names what was subtracted, and
-        `probability_bound` is the share of an energy's draws below zero. Where some states can be
-        used, the others are left out with a warning.
+        `probability_bound` is the share of an energy's draws below zero. Where the table names
+        its levels, `level` has that of the state, and `reference_level` those that a difference
+        or an excitation energy starts from. Where some states can be used, the others are left out
+        with a warning.
     """
     request = Request(table, observable, nmax, hw, nucleus, state, columns, minus)
-    question = Question(
-        lambda method, series: method(series, keep_frequencies=hw is not None),
-        lambda method, labels: method.uncertainty(labels),
-    )
+    question = Question(lambda method: Answering(method, method.name in CLASSICAL), _uncertainty)
     with request.jobs(named_methods(model)) as (jobs, warnings):
         return estimates_of(jobs, question, warnings)
+
+
+def _uncertainty(method: Method, job: Job, quantity: Quantity, answers: list[Answer]) -> str:
+    is_ground = quantity.labels["state"] == "gs"
+    sign = _sign_of_resonance(job, quantity, answers) if is_ground else None
+    text = method.uncertainty(quantity.labels, is_bound=is_ground and not sign)
+    return f"{text}. {sign}, and {NO_SHARP_LIMIT}" if sign else text
+
+
+def _sign_of_resonance(job: Job, quantity: Quantity, answers: list[Answer]) -> str | None:
+    """What suggests that a ground state, or one that is subtracted from it, is not bound."""
+    labels, last = quantity.labels, answers[-1]
+    if not labels["nucleus"]:
+        return None
+    nuclide, reference = parse_nuclide(labels["nucleus"]), labels.get("reference")
+    parts = fragments(reference) if reference else []
+    for each in (nuclide, *parts):
+        if not measured_ground_state(each).is_bound:
+            return f"{each} is unbound in nature"
+    found = [x.draws for x in answers if x.draws is not None]
+    if found and labels["observable"] == "energy":
+        if not reference:
+            threshold, nuclei = job.formulas.threshold(labels["nucleus"], labels["interaction"])
+            if np.median(found[-1]) > threshold:
+                return (
+                    f"The estimate lies above the energy of {'+'.join(nuclei) or 'free nucleons'}"
+                )
+        elif can_break_up(nuclide, parts) and np.median(found[-1]) > 0:
+            return f"The estimate lies above the energy of {reference}"
+    if not is_natures_ground_state(nuclide, "gs", quantity.levels["level"], last.nmax):
+        return "In nature this level is an excited one"
+    return None

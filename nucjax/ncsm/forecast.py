@@ -1,20 +1,26 @@
 """Predict the results of larger spaces, and check such predictions on a table's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
+
+import numpy as np
 
 from nucjax.errors import InputError
+from nucjax.ncsm.derived.quantity import Answering, Derived, Quantity
 from nucjax.ncsm.jobs import Question, estimates_of
-from nucjax.ncsm.method import Answer, Forecaster, Method
-from nucjax.ncsm.registry import Model, find_method
+from nucjax.ncsm.method import Answer, Forecaster, Method, listed, own_generator
+from nucjax.ncsm.registry import CLASSICAL, Model, find_method
 from nucjax.ncsm.request import Methods, Request, Table, named_methods
 from nucjax.ncsm.series import Series
-from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.estimates import Estimates, normal_draws
 
 LARGEST_TARGET = 500
 # The most steps of Nmax over which a table is tested.
 _FARTHEST_CHECK = 8
 _FREQUENCIES = 6
+# In log hw: how far from its best frequency the default lets itself be centred.
+_NEAR = 0.5
 
 
 def forecast(
@@ -55,7 +61,7 @@ def forecast(
         return found
 
     request = Request(table, observable, nmax, hw, nucleus, state, columns, minus)
-    result = _forecasts(request, named_methods(model), answers, _FREQUENCIES)
+    result = _forecasts(request, named_methods(model), answers, hides=False)
     if to not in (reached := result.table["target_nmax"].unique()):
         raise InputError(f"to={to} has the other parity than the table. Give {reached[0]}.")
     return result
@@ -105,7 +111,7 @@ def backtest(
 
     request = Request(table, observable, nmax, hw, nucleus, state, columns, minus)
     methods = every_method if model is None else named_methods(model)
-    result = _forecasts(request, methods, answers, _FREQUENCIES * _FARTHEST_CHECK // 2)
+    result = _forecasts(request, methods, answers, hides=True)
     return replace(result, table=result.table.assign(computed=result.computed_at("target_nmax")))
 
 
@@ -113,7 +119,7 @@ def _forecasts(
     request: Request,
     methods: Methods,
     answers: Callable[[Forecaster, Series], list[Answer]],
-    most_answers: int,
+    hides: bool,
 ) -> Estimates:
     def forecasters(observables: Sequence[str]) -> list[Method]:
         found = methods(observables)
@@ -121,6 +127,76 @@ def _forecasts(
             raise InputError(f"{others[0]} gives limits alone. Choose default or exponential.")
         return found
 
-    question = Question(answers, lambda method, x: method.forecast_uncertainty(x), most_answers)
+    question = Question(
+        lambda method: _Forecasting(method, answers, hides),
+        lambda method, job, quantity, found: method.forecast_uncertainty(quantity.labels),
+        _FREQUENCIES * (_FARTHEST_CHECK // 2 if hides else 1),
+    )
     with request.jobs(forecasters) as (jobs, warnings):
         return estimates_of(jobs, question, warnings)
+
+
+class _Forecasting(Answering):
+    """A difference is that of two runs at one Nmax and frequency, wherever each term is best.
+
+    Args:
+        hides: Whether the results beyond the Nmax that a forecast starts from are to be guessed.
+    """
+
+    def __init__(
+        self, method: Forecaster, answers: Callable[[Forecaster, Series], list[Answer]], hides: bool
+    ) -> None:
+        super().__init__(partial(answers, method), method.name in CLASSICAL)
+        self._method, self._hides = method, hides
+        self._forecast = lru_cache(maxsize=16)(self._to)
+
+    def part(self, term: Quantity, main: Answer, alike: bool) -> Answer:
+        if isinstance(term, Derived):
+            found = self.combined(term, [self.part(x, main, alike) for x in term.terms])
+            if found.draws is None and term.fallback:
+                return self.part(term.fallback, main, alike)
+            return found
+        assert main.point
+        # A state of the other parity is measured from the Nmax below.
+        hw, odd = main.point.hw, (main.nmax - term.grid.index[-1]) % 2
+        target, largest = main.point.target_nmax - odd, main.nmax - odd
+        if self._hides and (target, hw) not in term.grid.stack().dropna().index:
+            return Answer(largest, None, doubts=(f"it lacks Nmax {target} at hw {hw:g}",))
+        return self._at_run(term, hw, target, largest if alike or self._hides else target)
+
+    def _at_run(self, series: Series, hw: float, target: int, largest: int) -> Answer:
+        """The table's own value, or else a forecast from as near as it gets, up to `largest`."""
+        frequencies = series.grid.columns
+        series = series if hw in frequencies else series.interpolated(hw)
+        sizes = series.grid.reindex(columns=[hw]).dropna().index
+        if not len(sizes := sizes[sizes <= largest]):
+            doubt = f"it has no results at hw {hw:g} or on both sides of it, but at "
+            return Answer(largest, None, doubts=(doubt + listed(frequencies),))
+        nmax = int(sizes[-1])
+        if nmax == target:
+            place = series.window(nmax, 1).columns.get_loc(hw)
+            draws = normal_draws(series.grid.at[nmax, hw], series.window_scatter(nmax, 1)[0, place])
+            return Answer(nmax, own_generator(series).permutation(draws))
+        for part in _around(series, hw, nmax):
+            for answer in self._forecast(part, nmax, target):
+                if answer.point == (hw, target) and answer.draws is not None:
+                    return answer
+        doubt = f"its results at hw {hw:g} give no forecast; add Nmax {nmax + 2} there"
+        return Answer(nmax, None, doubts=(doubt,))
+
+    def _to(self, series: Series, nmax: int, target: int) -> list[Answer]:
+        try:
+            found = self._method.forecast(series, lambda start: [target] * (start == nmax))
+        except InputError:
+            return []
+        return self.ordered(found, series)
+
+
+def _around(series: Series, hw: float, nmax: int) -> Iterator[Series]:
+    """A method forecasts only near its best frequency. These bring `hw` ever nearer to that."""
+    yield series
+    yield (anchored := replace(series, anchors={nmax: hw}))
+    frequencies = series.grid.columns
+    is_near = abs(np.log(frequencies / hw)) < _NEAR
+    yield series.at(frequencies[~is_near | (frequencies == hw)])
+    yield anchored.at(frequencies[is_near])

@@ -36,12 +36,28 @@ def on_common_frequencies(rows: pd.DataFrame, are_energies: bool) -> Window:
     if wanted.sum() < _FEWEST:
         wanted = covered & known.any(axis=0)
 
-    # The height above a floor just below the data is nearly a parabola on logarithmic axes.
-    lowest = np.nanmin(values, axis=1)
-    floor = lowest.min() - max(np.ptp(lowest[-2:]), 1e-3) if are_energies else 0
+    floor = _floor(values) if are_energies else 0
     heights, errors = np.stack([_filled(np.log(hw), row - floor, wanted) for row in values], axis=1)
     filled = rows.loc[:, wanted].where(known[:, wanted], floor + heights)
     return Window(filled, errors.max(axis=0))
+
+
+def at_frequency(grid: pd.DataFrame, hw: float, are_energies: bool) -> np.ndarray:
+    """Each Nmax's value at `hw`, and the full width of its error. NaN beyond what a row covers."""
+    values, x = grid.assign(wanted=np.nan).to_numpy(), np.log([*grid.columns, hw])
+    floor = _floor(values) if are_energies else -3 * max(np.nanmax(abs(values)), 1e-6)
+    found = np.full((2, len(grid)), np.nan)
+    for place, row in enumerate(values):
+        known = x[~np.isnan(row)]
+        if len(known) >= _FEWEST and known[0] < x[-1] < known[-1]:
+            found[:, [place]] = _filled(x, row - floor, x == x[-1]) + np.array([[floor], [0]])
+    return found
+
+
+def _floor(energies: np.ndarray) -> float:
+    """The height above a floor just below the data is nearly a parabola on logarithmic axes."""
+    lowest = np.nanmin(energies, axis=1)
+    return lowest.min() - max(np.ptp(lowest[-2:]), 1e-3)
 
 
 def _filled(x: np.ndarray, heights: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.ncsm.derived.quantity import Answering, Quantity, size_of, state_of
+from nucjax.ncsm.derived.formulas import Formulas
+from nucjax.ncsm.derived.quantity import Answering, Quantity, main_series, state_of
 from nucjax.ncsm.method import Answer, Method, is_impossible
-from nucjax.ncsm.registry import CLASSICAL
 from nucjax.ncsm.series import Series
 from nucjax.reporting.estimates import Basis, Collector, Estimates
 from nucjax.table import STATE, UNITS
@@ -28,18 +27,19 @@ class Job(NamedTuple):
     quantities: list[Quantity]
     methods: list[Method]
     rows: pd.DataFrame
+    formulas: Formulas
 
 
 class Question(NamedTuple):
     """What is asked of a method: the limit, or the values in larger spaces.
 
     Attributes:
-        uncertainty: What its error bar means, for a quantity with these labels.
+        uncertainty: What its error bar means, for a quantity with these answers.
         most_answers: For each Nmax of a series.
     """
 
-    answers: Callable[[Any, Series], list[Answer]]
-    uncertainty: Callable[[Any, dict[str, str]], str]
+    answering: Callable[[Any], Answering]
+    uncertainty: Callable[[Any, Job, Quantity, list[Answer]], str]
     most_answers: int = 1
 
 
@@ -62,15 +62,15 @@ def where_possible(
 
 
 def estimates_of(jobs: list[Job], question: Question, warnings: list[str]) -> Estimates:
-    sizes = (len(job.methods) * size_of(x) for job in jobs for x in job.quantities)
+    sizes = (len(job.methods) * len(main_series(x).grid) for job in jobs for x in job.quantities)
     rows = question.most_answers * sum(sizes)
     collector = Collector(rows) if question.most_answers == 1 else Collector(rows, _FORECAST_DRAWS)
 
     def collect(job: Job) -> None:
         for method in job.methods:
-            work = Answering(partial(question.answers, method), method.name in CLASSICAL)
+            work = question.answering(method)
             for quantity, answers in where_possible(work, job.quantities, warnings):
-                meaning = question.uncertainty(method, quantity.labels)
+                meaning = question.uncertainty(method, job, quantity, answers)
                 for answer in answers:
                     warnings.extend(_add(collector, quantity, method.name, meaning, answer))
 
@@ -80,7 +80,19 @@ def estimates_of(jobs: list[Job], question: Question, warnings: list[str]) -> Es
     result = collector.estimates(warnings, order=lambda row: places[*(row[x] for x in STATE)])
     result.table.replace({"nucleus": {"": None}, "interaction": {"": None}}, inplace=True)
     used = pd.concat(job.rows for job in jobs).dropna(subset="value")
-    return replace(result, data=used.drop(columns=["file", "place", "fault"], errors="ignore"))
+    used = used.drop(columns=["file", "place", "fault", "last_digit"], errors="ignore")
+    return replace(result, table=without_unknown_levels(result.table), data=used)
+
+
+def columns_of(quantity: Quantity) -> dict[str, Any]:
+    """What says in a result which quantity a row is of."""
+    labels, levels = quantity.labels, quantity.levels
+    return {x: labels[x] for x in STATE} | {"level": levels["level"]} | labels | levels
+
+
+def without_unknown_levels(table: pd.DataFrame) -> pd.DataFrame:
+    levels = table.filter(["level", "reference_level"])
+    return table.drop(columns=levels.columns[levels.isna().all()])
 
 
 def _add(
@@ -90,10 +102,10 @@ def _add(
     labels, draws, doubts = quantity.labels, answer.draws, list(answer.doubts)
     observable, point = labels["observable"], answer.point._asdict() if answer.point else {}
     bound = quantity.bounds[answer.nmax] if isinstance(quantity, Series) else math.nan
-    row = labels | {"nmax": answer.nmax, **point, "bound": bound, "method": method}
+    row = columns_of(quantity) | {"nmax": answer.nmax, **point, "bound": bound, "method": method}
     if "reference" in labels and observable == "energy":
         row["probability_bound"] = math.nan if draws is None else float((draws < 0).mean())
-    basis = Basis(meaning, answer.frequencies, answer.skewed)
+    basis = Basis(meaning, answer.frequencies, answer.skewed, answer.parts)
     collector.add(row | {"unit": UNITS[observable]}, draws, basis)
 
     if draws is None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
+from zlib import crc32
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from nucjax.errors import InputError
 from nucjax.ncsm.series import Series
 from nucjax.table import RADII
 
+NO_SHARP_LIMIT = "a resonance above a breakup threshold has no sharp limit"
 _KINDS: dict[tuple[str, ...], str] = {("energy",): "energies", RADII: "radii"}
 
 
@@ -26,6 +28,7 @@ class Answer(NamedTuple):
     Attributes:
         anchor: The frequency that it is centred on, if a related series should follow it.
         point: That of a forecast, or None for the limit.
+        parts: The estimates of other nuclei that it holds, in words.
     """
 
     nmax: int
@@ -35,6 +38,7 @@ class Answer(NamedTuple):
     skewed: bool = False
     anchor: float = math.nan
     point: Point | None = None
+    parts: tuple[str, ...] = ()
 
 
 class Method(Protocol):
@@ -43,11 +47,14 @@ class Method(Protocol):
     name: str
     observables: tuple[str, ...]
 
-    def uncertainty(self, labels: dict[str, str]) -> str:
-        """What the error bar means for a series with these labels, in a line."""
+    def uncertainty(self, labels: dict[str, str], is_bound: bool) -> str:
+        """What the error bar means for a series with these labels, in a line.
 
-    def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
-        """Answer for each usable Nmax. `keep_frequencies` says that the user chose them."""
+        `is_bound` says that it is of a ground state, with no sign that the state is a resonance.
+        """
+
+    def __call__(self, series: Series) -> list[Answer]:
+        """Answer for each usable Nmax."""
 
 
 # The Nmax to forecast from a largest Nmax.
@@ -57,6 +64,8 @@ Targets = Callable[[int], Sequence[int]]
 @runtime_checkable
 class Forecaster(Protocol):
     """A method that also predicts the results of larger spaces."""
+
+    name: str
 
     def forecast_uncertainty(self, labels: dict[str, str]) -> str: ...
 
@@ -86,6 +95,26 @@ def usable_nmax(series: Series, method: str, length: int, lowest: int) -> list[i
             f"consecutive values from {lowest} up. Supply the results at Nmax {listed(missing)}."
         )
     return usable
+
+
+def own_generator(series: Series) -> np.random.Generator:
+    """For errors that no other series shares. It starts alike in every call."""
+    return np.random.default_rng(crc32(repr(series.labels).encode()))
+
+
+def with_own_part(draws: np.ndarray, scatter: float, series: Series) -> np.ndarray:
+    """The same draws in another order, in which that much of their spread is the series' own.
+
+    A method errs alike on two like series, so that this error cancels in their difference. What
+    the rounding and the errors of the two tables add must not cancel.
+    """
+    ordered = np.sort(draws)
+    low, median, high = ordered[(np.array([0.16, 0.5, 0.84]) * len(draws)).astype(int)]
+    shared = math.sqrt(1 - (scatter / max((high - low) / 2, scatter)) ** 2)
+    own = own_generator(series).standard_normal(len(draws))
+    result = np.empty_like(draws)
+    result[np.argsort(shared * (draws - median) + scatter * own)] = ordered
+    return result
 
 
 def is_impossible(value: float, bound: float) -> bool:

@@ -2,33 +2,44 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError, InputWarning
+from nucjax.ncsm.default import planning
 from nucjax.ncsm.default.model import DefaultModel
-from nucjax.ncsm.default.planning import Option, options
-from nucjax.ncsm.derived.quantity import Derived, Quantity
-from nucjax.ncsm.jobs import where_possible
+from nucjax.ncsm.derived.quantity import Answering, Derived, Quantity
+from nucjax.ncsm.jobs import columns_of, where_possible, without_unknown_levels
+from nucjax.ncsm.method import Answer
 from nucjax.ncsm.registry import Model
 from nucjax.ncsm.request import Request, Table, named_methods
 from nucjax.ncsm.series import Series
 from nucjax.nuclide import parse_nuclide
+from nucjax.reporting.estimates import LEVELS
 from nucjax.solver.mscheme.basis.sizes import dimension
 from nucjax.solver.solve import LARGEST_A, LARGEST_NMAX
-from nucjax.table import OBSERVABLES, SERIES, UNITS
+from nucjax.table import OBSERVABLES, STATE, UNITS
 
 _COLUMNS = [
-    *(*SERIES, "rank", "nmax", "hw", "from_nmax", "dimension"),
+    *(*STATE, "level", "observable", "rank", "nmax", "hw", "from_nmax", "dimension"),
     *("width95_now", "width95", "narrowing", "unit"),
 ]
 # Beyond the spaces that the solver can count, each step in Nmax is taken to cost as much more as it
 # does in the middle of the p shell.
 _GROWTH = 8.0
 _LEAST_NARROWING = 0.03
+
+
+class Option(NamedTuple):
+    """`runs` holds the Nmax to compute at each frequency. `width` is NaN where it is not known."""
+
+    runs: dict[float, list[int]]
+    width: float
 
 
 def plan(
@@ -58,28 +69,114 @@ def plan(
         method = jobs[0].methods[0]
         if not isinstance(method, DefaultModel):
             raise InputError(f"{method.name} cannot tell what a run would change. Omit the model.")
-        every = [_own_series(quantity) for job in jobs for quantity in job.quantities]
-        found = where_possible(lambda series: list(_ranked(method, series)), every, notes)
+        every = [_checked(quantity) for job in jobs for quantity in job.quantities]
+        found = where_possible(lambda quantity: list(_ranked(method, quantity)), every, notes)
         records = [record for _, ranked in found for record in ranked]
     for note in dict.fromkeys(notes):
         warnings.warn(note, InputWarning, stacklevel=2)
-    runs = pd.DataFrame(records, columns=_COLUMNS).astype({"dimension": "Int64"})
+    runs = without_unknown_levels(pd.DataFrame(records, columns=_COLUMNS))
+    runs = runs.astype({"dimension": "Int64"})
     return runs.replace({"nucleus": {"": None}, "interaction": {"": None}})
 
 
-def _own_series(quantity: Quantity) -> Series:
-    if not isinstance(quantity, Derived):
-        return quantity
-    if not quantity.fallback:
+def _checked(quantity: Quantity) -> Quantity:
+    if quantity.labels["observable"] not in OBSERVABLES:
         raise InputError(
             f"Runs cannot be planned for {quantity.labels['observable']}. Plan them for what it "
             f"follows from: {', '.join(OBSERVABLES)}."
         )
-    return quantity.fallback
+    return quantity
 
 
-def _ranked(model: DefaultModel, series: Series) -> Iterator[dict[str, Any]]:
-    now, frequencies, larger = options(model, series)
+class _Prospects:
+    """The width that `extrapolate` reports for a quantity, today and after further runs."""
+
+    def __init__(self, model: DefaultModel, quantity: Quantity) -> None:
+        self._model, self._quantity = model, quantity
+        self._nmax = model.outlook(_as_computed(quantity), of_later=True).sizes[-1]
+        today = {x.nmax: x for x in Answering(model)(quantity) if x.draws is not None}
+        self.now = _width(today[max(today)]) if today else np.nan
+        self.has_estimate = self._nmax in today
+        anchors = {self._nmax: today[self._nmax].anchor} if self.has_estimate else {}
+        self._windows = {}
+        for series in self._reported(quantity):
+            outlook = model.outlook(replace(series, anchors=anchors))
+            self._windows[series] = outlook, outlook.sizes.index(self._nmax)
+
+    def other_frequencies(self) -> Iterator[Option]:
+        wanted: dict[float, list[int]] = {}
+        for window in self._windows.values():
+            wanted |= planning.other_frequencies(*window)
+        for hw, sizes in wanted.items():
+            yield Option({hw: sizes}, self._width_after(partial(self._narrowed, hw), self._nmax))
+
+    def next_nmax(self) -> Iterator[Option]:
+        """Extrapolate again, as if the runs had come out as forecast. Each includes the last."""
+        nmax = self._nmax + 2
+        order = planning.next_frequencies(*next(iter(self._windows.values())))
+        wanted = order.difference(_done(_as_computed(self._quantity), nmax), sort=False).tolist()
+        expected = {x: planning.expected(*window, wanted) for x, window in self._windows.items()}
+
+        def longer(runs: list[float], series: Series) -> Series:
+            new = expected[series].filter(runs).drop(_done(series, nmax), errors="ignore")
+            values = pd.DataFrame({"nmax": nmax, "hw": new.index, "value": new.array})
+            return series.with_values(values) if len(values) else series
+
+        for runs in (wanted[: count + 1] for count in range(len(wanted))):
+            yield Option(
+                {hw: [nmax] for hw in runs}, self._width_after(partial(longer, runs), nmax)
+            )
+
+    def _reported(self, quantity: Quantity) -> list[Series]:
+        """The series behind the estimate. A moment's radius comes first, and a run gives both."""
+        if isinstance(quantity, Series):
+            return [quantity]
+        if quantity.fallback and not self._at(replace(quantity, fallback=None), self._nmax):
+            return self._reported(quantity.fallback)
+        return [series for term in quantity.terms for series in self._reported(term)]
+
+    def _narrowed(self, hw: float, series: Series) -> Derived:
+        factor = planning.narrowing(*self._windows[series], hw)
+
+        def scaled(draws: np.ndarray) -> np.ndarray:
+            return np.median(draws) + factor * (draws - np.median(draws))
+
+        return Derived(series.labels, series.levels, (series,), scaled)
+
+    def _width_after(self, change: Callable[[Series], Quantity], nmax: int) -> float:
+        def changed(old: Quantity) -> Quantity:
+            if isinstance(old, Series):
+                return change(old) if old in self._windows else old
+            fallback = old.fallback and changed(old.fallback)
+            return replace(old, terms=tuple(map(changed, old.terms)), fallback=fallback)
+
+        answer = self._at(changed(self._quantity), nmax)
+        return _width(answer) if answer else np.nan
+
+    def _at(self, quantity: Quantity, nmax: int) -> Answer | None:
+        found = Answering(partial(self._model.at, nmax))(quantity)
+        return next((x for x in found if x.draws is not None), None)
+
+
+def _as_computed(quantity: Quantity) -> Series:
+    if isinstance(quantity, Series):
+        return quantity
+    return _as_computed(quantity.fallback or quantity.terms[-1])
+
+
+def _done(series: Series, nmax: int) -> pd.Index:
+    return series.grid.reindex([nmax]).iloc[0].dropna().index
+
+
+def _width(answer: Answer) -> float:
+    assert answer.draws is not None
+    return float(np.ptp(np.quantile(answer.draws, LEVELS[2:])))
+
+
+def _ranked(model: DefaultModel, quantity: Quantity) -> Iterator[dict[str, Any]]:
+    prospects, series = _Prospects(model, quantity), _as_computed(quantity)
+    frequencies, larger = list(prospects.other_frequencies()), list(prospects.next_nmax())
+    now = prospects.now
 
     def cost(option: Option) -> float:
         sizes = [nmax for each in option.runs.values() for nmax in each]
@@ -91,7 +188,7 @@ def _ranked(model: DefaultModel, series: Series) -> Iterator[dict[str, Any]]:
     def helps(option: Option, before: float) -> bool:
         return option.width < (1 - _LEAST_NARROWING) * before
 
-    if np.isnan(now):  # whatever could give a first estimate, the cheapest first
+    if not prospects.has_estimate:  # whatever could give the largest Nmax one, the cheapest first
         chosen = sorted([*frequencies, *larger[-1:]], key=cost)
     else:
         scored, before = [(worth(x, now), x) for x in frequencies if helps(x, now)], now
@@ -103,7 +200,7 @@ def _ranked(model: DefaultModel, series: Series) -> Iterator[dict[str, Any]]:
         chosen = [option for _, option in sorted(scored, key=lambda pair: -pair[0])]
     for rank, (runs, width) in enumerate(chosen, start=1):
         for hw, sizes in runs.items():
-            yield series.labels | {
+            yield columns_of(quantity) | {
                 "rank": rank,
                 "nmax": sizes[-1],
                 "hw": hw,

@@ -17,6 +17,7 @@ from nucjax.ncsm.preparation import Preparation
 from nucjax.ncsm.registry import Model, find_method
 from nucjax.ncsm.series import Series, split_series
 from nucjax.readers.reading import Reading, Source, read
+from nucjax.table import SERIES
 
 Table = Source | Iterable[Source] | Reading
 # The methods for the observables of a table's rows.
@@ -55,14 +56,16 @@ class Request(NamedTuple):
     def _jobs(
         self, data: pd.DataFrame, asked: list[str], methods: Methods, warnings: list[str]
     ) -> list[Job]:
+        whole = data
         data = data if self.nmax is None else selection.up_to(data, self.nmax)
         chosen = data if self.nucleus is None else selection.of_nucleus(data, self.nucleus)
         data = pd.concat([chosen, data.drop(chosen.index)])
         if self.state:
             states = [self.state] if isinstance(self.state, str) else self.state
-            chosen = selection.with_labels(chosen, "state", states)
+            chosen = selection.of_states(chosen, states)
         reference = None if self.minus is None else formulas.checked_reference(self.minus, asked)
-        known = Formulas(data, Preparation(chosen, self.hw, warnings), warnings)
+        unlimited = Formulas(whole, Preparation(whole[:0], None, warnings), warnings)
+        known = Formulas(data, Preparation(chosen, self.hw, warnings), warnings, unlimited)
 
         def job_for(name: str | None) -> Job:
             rows = selection.with_observable(chosen, name and SOURCES[name])
@@ -79,7 +82,10 @@ class Request(NamedTuple):
             found = [x for _, x in where_possible(quantity, subjects, warnings)]
             if reference or (name and SOURCES[name] != name):
                 rows = pd.concat(x.rows for x in found)
-            return Job(found, usable, rows)
+            elif joined := [x.rows for x in found if x.labels["observable"] == "be2"]:
+                added = pd.concat([rows, *joined]).drop_duplicates([*SERIES, "nmax", "hw"])
+                rows = added[rows.columns]
+            return Job(found, usable, rows, known)
 
         return [job for _, job in where_possible(job_for, asked or [None], warnings)]
 

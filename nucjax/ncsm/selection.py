@@ -1,14 +1,16 @@
 """The part of a table that the user asked for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.ncsm.method import listed
-from nucjax.ncsm.series import Series, split_series
+from nucjax.ncsm.series import Series, series_of
 from nucjax.nuclide import parse_nuclide
+from nucjax.readers.quantum_numbers import parse_level
 
 
 def of_nucleus(data: pd.DataFrame, nucleus: str | tuple[int, int]) -> pd.DataFrame:
@@ -24,6 +26,22 @@ def with_observable(data: pd.DataFrame, name: str | None) -> pd.DataFrame:
     if not name and "energy" not in data["observable"].unique():
         return data
     return with_labels(data, "observable", [name or "energy"])
+
+
+def of_states(data: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """The rows whose `state` or `level` is one of these."""
+    columns = data.filter(["state", "level"])
+    present = columns.stack().dropna().unique().tolist()
+    wanted = []
+    for name in names:
+        level = parse_level(name)  # so that 3+ finds 3+1
+        found = [x for x in present if x == name or (level and level == parse_level(x))]
+        if not found:
+            raise InputError(
+                f"{_source(data)} has no {name}. Choose among {', '.join(present[:30])}."
+            )
+        wanted += found
+    return data[columns.isin(wanted).any(axis=1)]
 
 
 def with_labels(data: pd.DataFrame, column: str, labels: Sequence[str]) -> pd.DataFrame:
@@ -53,8 +71,7 @@ def at_frequencies(series: Series, hw: float | Sequence[float] | pd.Index) -> Se
             f"{series.name} has no results at hw {absent}. "
             f"Choose among {listed(series.grid.columns)}."
         )
-    (part,) = split_series(rows[matches.any(axis=1)])
-    return part
+    return replace(series_of(rows[matches.any(axis=1)]), is_chosen=True)
 
 
 def matching(rows: pd.DataFrame, hw: float | Sequence[float] | np.ndarray) -> np.ndarray:

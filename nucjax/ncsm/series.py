@@ -1,7 +1,8 @@
 """One observable of one state on the grid of Nmax and frequency."""
 
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.ncsm import rounding
-from nucjax.ncsm.interpolation import Window, on_common_frequencies
+from nucjax.ncsm.interpolation import Window, at_frequency, on_common_frequencies
 from nucjax.nuclide import Nuclide, parse_nuclide
 from nucjax.table import MOMENTS, RADII, SERIES, STATE, title
 
@@ -17,19 +18,23 @@ MOST_FREQUENCIES, MOST_SERIES = 1000, 2000
 # How far off a value can be, in its errors. A uniform error's sqrt(3) would be too little: the
 # methods start from the lowest of many noisy energies, which is often two errors too low.
 _MOST_ERRORS = 3
-WIDTH_PER_ERROR = 2 * _MOST_ERRORS
+_WIDTH_PER_ERROR = 2 * _MOST_ERRORS
+# A chiral order within a name, as in emn-n2lo-500, chiNLO and NNLOsat.
+_ORDER = re.compile(r"(?<![a-zA-Z])(n\d|n*)lo(?![a-z])\+?|(?<![A-Z])(N\d|N*)LO(?![A-Z])\+?")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Series:
     """One state of one Hamiltonian.
 
     Attributes:
         labels: Its nucleus, interaction, state and observable.
-        rows: Its part of a `Reading`'s table.
+        rows: Its part of a `Reading`'s table. Values that nucjax has computed from others do
+            not show how those were rounded, so they bring a column `last_digit`.
         grid: Nmax down and frequency across, both rising, with NaN for a missing point.
         bounds: The lowest energy up to each Nmax, or NaN for another observable.
         anchors: By Nmax, the frequency on which a method has centred a related series.
+        is_chosen: Whether the user chose its frequencies, so that a method should use them all.
     """
 
     labels: dict[str, str]
@@ -37,11 +42,18 @@ class Series:
     grid: pd.DataFrame
     bounds: pd.Series
     anchors: Mapping[int, float] = field(default_factory=dict)
+    is_chosen: bool = False
     _windows: dict[tuple[int, int], Window] = field(default_factory=dict, init=False)
 
     @cached_property
     def name(self) -> str:
         return name_of(self.rows)
+
+    @property
+    def levels(self) -> dict[str, str | None]:
+        """The columns of a result that give J, parity and rank."""
+        level = self.rows["level"].iloc[0] if "level" in self.rows else None
+        return {"level": level if isinstance(level, str) else None, "reference_level": None}
 
     @property
     def is_energy(self) -> bool:
@@ -77,16 +89,18 @@ class Series:
         values, error = self._window(nmax, length)
         in_window = self.last_digit[self.grid.index.isin(values.index)]
         own = np.fmax.reduce(in_window[:, self.grid.columns.isin(values.columns)], initial=0)
-        return np.hypot(own, WIDTH_PER_ERROR * self.window_errors(nmax, length).max(axis=0)) + error
+        return (
+            np.hypot(own, _WIDTH_PER_ERROR * self.window_errors(nmax, length).max(axis=0)) + error
+        )
 
     def window_errors(self, nmax: int, length: int) -> np.ndarray:
-        """`errors` in the shape of that window. An interpolated value has its Nmax's largest."""
-        window = self.window(nmax, length)
-        if window.empty or not self.errors.any():
-            return np.zeros(window.shape)
-        largest = self.errors.max(axis=1, keepdims=True)
-        filled = np.where(self.grid.isna(), largest, self.errors)
-        return filled[self.grid.index.isin(window.index)][:, self.grid.columns.isin(window.columns)]
+        """`errors` in the shape of that window."""
+        return self._in_window(self.errors, nmax, length)
+
+    def window_scatter(self, nmax: int, length: int) -> np.ndarray:
+        """The standard deviation of each value of that window, from its error and its rounding."""
+        rounded = np.nan_to_num(self.last_digit - rounding.FINEST) / np.sqrt(12)
+        return self._in_window(np.hypot(self.errors, rounded), nmax, length)
 
     def ceiling(self, nmax: int) -> float:
         """The variational bound, with what rounding and the given errors may have taken off it."""
@@ -104,14 +118,48 @@ class Series:
         return self.rows.pivot(index="nmax", columns="hw", values="error").fillna(0).to_numpy()
 
     @cached_property
-    def resolution(self) -> np.ndarray:
-        """The width of the range in which each value of `grid` may truly lie."""
-        return np.hypot(self.last_digit, WIDTH_PER_ERROR * self.errors)
-
-    @cached_property
     def last_digit(self) -> np.ndarray:
         """The unit of the last digit of each value in `grid`."""
-        return rounding.resolution(self.grid.to_numpy())
+        if "last_digit" not in self.rows:
+            return rounding.resolution(self.grid.to_numpy())
+        given = self.rows.pivot(index="nmax", columns="hw", values="last_digit").to_numpy()
+        return np.maximum(given, rounding.FINEST)
+
+    @property
+    def points(self) -> pd.DataFrame:
+        """`rows` with the `last_digit` and `error` of each, to compute other values from."""
+        at = (
+            self.grid.index.get_indexer(self.rows["nmax"]),
+            self.grid.columns.get_indexer(self.rows["hw"]),
+        )
+        return self.rows.assign(last_digit=self.last_digit[at], error=self.errors[at])
+
+    def at(self, frequencies: pd.Index | list[float]) -> "Series":
+        """Its part at some of its frequencies. The others still bound the energy."""
+        part = series_of(self.rows[self.rows["hw"].isin(frequencies)])
+        return replace(self, rows=part.rows, grid=part.grid)
+
+    def with_values(self, values: pd.DataFrame) -> "Series":
+        """With further `nmax`, `hw` and `value`, each rounded as the table's largest Nmax is."""
+        points = self.points
+        last = points[points["nmax"] == points["nmax"].max()].sort_values("error")
+        new = last.iloc[[-1] * len(values)].assign(**{x: values[x].array for x in values})
+        return series_of(pd.concat([points, new], ignore_index=True))
+
+    def interpolated(self, hw: float) -> "Series":
+        """With values at another frequency, for each Nmax that has results on both sides of it."""
+        values, widths = at_frequency(self.grid, hw, self.is_energy)
+        error = np.hypot(widths / _WIDTH_PER_ERROR, self.errors.max(axis=1))
+        new = pd.DataFrame({"nmax": self.grid.index, "hw": hw, "value": values, "error": error})
+        return self.with_values(new.dropna())
+
+    def _in_window(self, errors: np.ndarray, nmax: int, length: int) -> np.ndarray:
+        """An interpolated value has the largest error of its Nmax."""
+        window = self.window(nmax, length)
+        if window.empty or not errors.any():
+            return np.zeros(window.shape)
+        filled = np.where(self.grid.isna(), errors.max(axis=1, keepdims=True), errors)
+        return filled[self.grid.index.isin(window.index)][:, self.grid.columns.isin(window.columns)]
 
     def _window(self, nmax: int, length: int) -> Window:
         if (nmax, length) not in self._windows:
@@ -148,18 +196,36 @@ def split_series(table: pd.DataFrame) -> Iterator[Series]:
     lowest = groups["value"].min().to_dict()
 
     def order(labels: tuple[str, ...]) -> tuple:
-        return *labels[:2], labels[2] != "gs", lowest.get((*labels[:3], "energy"), 0), *labels[2:]
+        nucleus, interaction, state, observable = labels
+        energy = lowest.get((nucleus, interaction, state, "energy"), 0)
+        return nucleus, by_chiral_order(interaction), state != "gs", energy, state, observable
 
-    for labels, rows in sorted(groups, key=lambda group: order(group[0])):
+    for _, rows in sorted(groups, key=lambda group: order(group[0])):
         if rows["hw"].nunique() > MOST_FREQUENCIES:
             raise InputError(
                 f"{name_of(rows)} has more than {MOST_FREQUENCIES} frequencies for one state. "
                 "Keep those around the lowest energy."
             )
-        grid = rows.pivot(index="nmax", columns="hw", values="value")
-        is_energy = labels[-1] == "energy"
-        bounds = grid.min(axis=1).cummin() if is_energy else pd.Series(np.nan, grid.index)
-        yield Series(dict(zip(SERIES, labels, strict=True)), rows, grid, bounds)
+        yield series_of(rows)
+
+
+def series_of(rows: pd.DataFrame) -> Series:
+    """For rows that share their labels."""
+    labels = {name: rows[name].iloc[0] for name in SERIES}
+    grid = rows.pivot(index="nmax", columns="hw", values="value")
+    is_energy = labels["observable"] == "energy"
+    bounds = grid.min(axis=1).cummin() if is_energy else pd.Series(np.nan, grid.index)
+    return Series(labels, rows, grid, bounds)
+
+
+def by_chiral_order(interaction: str) -> tuple[str, int, str]:
+    """A key that sorts names alphabetically, but the orders of one force as LO, NLO, N2LO."""
+    if not (match := _ORDER.search(interaction)):
+        return interaction, 0, ""
+    prefix = match[1] or match[2] or ""
+    order = int(prefix[1]) if prefix[1:].isdigit() else len(prefix)
+    force = f"{interaction[: match.start()]}lo{interaction[match.end() :]}"
+    return force, order, match[0]
 
 
 def variational_minimum(energies: pd.Series) -> float:

@@ -43,7 +43,7 @@ class PaperNetwork(Network):
         mode, parts = self._method.mode, []
         for series in _series_in(source, "energy"):
             divisor = mode.divisor(series)
-            for nmax, window in self._method.windows(series, keep_frequencies=False).items():
+            for nmax, window in self._method.windows(series).items():
                 if window.shape[1] >= samples.FREQUENCIES:
                     inputs, origin = mode.encode(window.to_numpy().T, divisor)
                     labels = pd.DataFrame(series.labels | {"nmax": nmax}, range(len(inputs)))

@@ -22,11 +22,15 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Basis(NamedTuple):
-    """What an estimate's error bar means and, for an extrapolation, its frequencies in MeV."""
+    """What an estimate's error bar means and, for an extrapolation, its frequencies in MeV.
+
+    `parts` names the estimates of other nuclei that a difference holds.
+    """
 
     uncertainty: str
     frequencies: tuple[float, ...] = ()
     skewed: bool = False
+    parts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -103,7 +103,9 @@ def nuclei(names: str, plain: Escape = latex_text) -> str:
 
 
 def state(label: str, plain: Escape = latex_text) -> str:
-    """A state such as ``3/2-1 T=3/2``, or a transition such as ``2+1->gs``."""
+    """A state such as ``3/2-1 T=3/2``, a transition such as ``2+1->gs``, or several levels."""
+    if ", " in label:
+        return ", ".join(state(each, plain) for each in label.split(", "))
     if ARROW in label:
         return r" $\rightarrow$ ".join(state(end.strip(), plain) for end in label.split(ARROW))
     if not (match := _STATE.fullmatch(label)):

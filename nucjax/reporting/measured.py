@@ -3,15 +3,17 @@
 import math
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from nucjax.nuclide import Nuclide, parse_nuclide
+from nucjax.nuclide import Nuclide, fragments, parse_nuclide
 from nucjax.radii import data
 from nucjax.radii.measured import measured_radii
 from nucjax.reporting.estimates import Estimates
-from nucjax.reporting.notation import fragments
+from nucjax.reporting.ground_states import is_natures_ground_state, measured_ground_state
+from nucjax.reporting.notation import state_name
+from nucjax.table import HAMILTONIAN, title
 
 _NAMES = {"energy": "binding energy", "rch": "charge radius"}
 
@@ -28,31 +30,72 @@ def with_experiment(result: Estimates) -> Estimates:
     """Add the columns `measured`, `measured_error` and `measured_source`.
 
     Tables and figures show them. They are filled for the `energy` (minus the binding energy) and
-    the `rch` of the state ``gs``, and for differences of these. The table of masses has no errors,
-    and those that it only estimates from trends are left out. The result of `charge_radius` has
-    the columns already.
+    the `rch` of the level that is the ground state in nature, and for differences of these. The
+    table of masses has no errors, and those that it only estimates from trends are left out. The
+    result of `charge_radius` has the columns already.
     """
     table = result.table
     if "measured" in table:
         return result
-    labels = table.reindex(columns=["nucleus", "observable", "reference"]).astype(object).fillna("")
-    applies = (table["state"] == "gs") & table["observable"].isin(_NAMES) & labels["nucleus"].ne("")
-    values = [
-        _measurement(*row) if is_wanted else Measurement()
-        for row, is_wanted in zip(labels.to_numpy(), applies, strict=True)
+    names = [*HAMILTONIAN, "state", "level", "observable", "reference", "reference_level"]
+    rows = table.reindex(columns=names).astype(object).fillna("").assign(nmax=table["nmax"])
+    rows = rows[rows["observable"].isin(_NAMES) & rows["nucleus"].ne("")]
+    grounds = [
+        x
+        for x in rows.itertuples()
+        if is_natures_ground_state(parse_nuclide(x.nucleus), x.state, x.level, x.nmax)
     ]
-    table = table.join(pd.DataFrame(values, table.index))
-    warnings = [
-        f"nucjax has no measured {_NAMES[observable]} of {nucleus}"
-        + (f" or of {reference}." if reference else ".")
-        for nucleus, observable, reference in labels[applies & table["measured"].isna()].to_numpy()
-    ]
-    if not applies.any():
+    # A gs without a level yields to a state that is named as the measured one.
+    named = {(x.nucleus, x.interaction) for x in grounds if x.state != "gs"}
+    grounds = [x for x in grounds if x.state != "gs" or (x.nucleus, x.interaction) not in named]
+
+    values, warnings = dict.fromkeys(table.index, Measurement()), []
+    for row in (
+        rows[rows["state"] == "gs"].drop([x.Index for x in grounds], errors="ignore").itertuples()
+    ):
         warnings.append(
-            "Nothing here has a measured value. nucjax has those of energy and rch, for the state "
-            "gs of a named nucleus."
+            f"{title([row.nucleus, row.interaction, state_name(row)])} gets no measured value, as "
+            f"{_in_nature(parse_nuclide(row.nucleus))}."
         )
+    for row in grounds:
+        values[row.Index], doubt = _beside(row)
+        warnings += [doubt] if doubt else []
+    if not (grounds or warnings):
+        warnings.append(
+            "Nothing here has a measured value. nucjax has those of energy and rch, for the ground "
+            "state of a named nucleus."
+        )
+    table = table.join(pd.DataFrame(values.values(), table.index))
     return replace(result, table=table, warnings=(*result.warnings, *dict.fromkeys(warnings)))
+
+
+def _beside(row: Any) -> tuple[Measurement, str | None]:
+    """The measured value of a ground state, and any warning."""
+    parts = [x for x in fragments(row.reference) if x.A > 1] if row.reference else []
+    levels = row.reference_level.split(", ") if row.reference_level else ["gs"] * len(parts)
+    for part, level in zip(parts, levels, strict=True):
+        if not is_natures_ground_state(part, "gs", level, nmax=0):
+            return Measurement(), (
+                f"{row.nucleus} minus {row.reference} gets no measured value, as it starts from "
+                f"another level, and {_in_nature(part)}."
+            )
+    found = _measurement(row.nucleus, row.observable, row.reference)
+    if found.measured_source is None:
+        either = title([row.nucleus, row.reference and f"or of {row.reference}"])
+        return found, f"nucjax has no measured {_NAMES[row.observable]} of {either}."
+    if row.level and measured_ground_state(parse_nuclide(row.nucleus)).J is None:
+        return found, (
+            f"nucjax has no measured spin of {row.nucleus}, so the measured value may belong to "
+            f"another level than {row.level}."
+        )
+    return found, None
+
+
+def _in_nature(nuclide: Nuclide) -> str:
+    J, parity, _ = measured_ground_state(nuclide)
+    sign = {1: "+", -1: "-", None: ""}[parity]
+    known = f"has parity {sign}" if parity else "is the lowest of its spin"
+    return f"in nature the ground state of {nuclide} " + (known if J is None else f"is {J}{sign}")
 
 
 @cache

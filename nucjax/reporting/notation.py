@@ -2,21 +2,24 @@
 
 import html
 import math
-import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.nuclide import Nuclide, parse_nuclide
+from nucjax.nuclide import can_break_up, fragments, parse_nuclide
 from nucjax.reporting import latex
 from nucjax.reporting.latex import latex_text
-from nucjax.table import SERIES, title
+from nucjax.table import STATE, title
 
 INTERVALS = (68, 95)
 
 # What tells rows apart, for extrapolations, forecasts and charge radii.
-_LABELS = [*SERIES, "quantity", "reference", "method", "nmax", "target_nmax", "hw"]
+_LABELS = [
+    *(*STATE, "level", "observable", "quantity", "reference", "reference_level"),
+    *("method", "nmax", "target_nmax", "hw"),
+]
 _NUMBERS = ("estimate", "95% interval", "computed", "measured")
 _FLUSH_RIGHT = (*_NUMBERS, "nmax", "target_nmax", "hw", "P(bound)")
 _HEADINGS = {
@@ -24,6 +27,7 @@ _HEADINGS = {
     "target_nmax": f"Target {latex.NMAX}",
     "hw": latex.FREQUENCY,
     "P(bound)": "$P$(bound)",
+    "reference_level": "From level",
 }
 _MOST_ROWS, _MOST_WARNINGS = 60, 20
 
@@ -81,15 +85,21 @@ def as_percentage(share: float) -> str:
     return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
 
 
-def fragments(reference: str) -> list[Nuclide]:
-    """The nuclei of a reference such as ``4He+2H``, and the free nucleons of ``4He+2n``."""
-    parts = []
-    for name in reference.split("+"):
-        if free := re.fullmatch(r"([1-9]?)([np])", name.strip()):
-            parts += [Nuclide(1, 0) if free[2] == "p" else Nuclide(0, 1)] * int(free[1] or 1)
-        else:
-            parts.append(parse_nuclide(name))
-    return parts
+def state_name(row: Any) -> str:
+    """A row's state, with its level where that says more, as in ``gs (1+1)``."""
+    level = title([getattr(row, "level", None)])
+    return row.state if level in ("", row.state) else f"{row.state} ({level})"
+
+
+def title_of(row: Any) -> str:
+    """What a row is of, as in ``7Be jisp16 gs (3/2-1) energy minus 7Li (3/2-1)``."""
+    reference, level = (getattr(row, x, None) for x in ("reference", "reference_level"))
+    origin = None
+    if isinstance(reference, str):
+        origin = f"minus {reference}" + f" ({level})" * isinstance(level, str)
+    elif isinstance(level, str):
+        origin = f"above {level}"
+    return title((row.nucleus, row.interaction, state_name(row), row.observable, origin))
 
 
 def chance_of_binding(row: pd.Series) -> float:
@@ -97,9 +107,8 @@ def chance_of_binding(row: pd.Series) -> float:
     share = getattr(row, "probability_bound", math.nan)
     if pd.isna(share) or not isinstance(row.nucleus, str):
         return math.nan
-    whole, parts = parse_nuclide(row.nucleus), fragments(row.reference)
-    left = whole.Z - sum(x.Z for x in parts), whole.N - sum(x.N for x in parts)
-    return share if min(left) >= 0 and parts != [whole] else math.nan
+    is_threshold = can_break_up(parse_nuclide(row.nucleus), fragments(row.reference))
+    return share if is_threshold else math.nan
 
 
 def at_largest_nmax(table: pd.DataFrame) -> pd.DataFrame:
@@ -141,7 +150,9 @@ def as_compact_latex(table: pd.DataFrame, interval: int) -> str:
     shared = [x for x in ("interaction", "method") if x in cells and cells[x].nunique() == 1]
     across = ("observable", "quantity", "method", "nmax", *shared)
     labels = [name for name in _LABELS if name in cells and name not in across]
-    cells["row"] = cells.groupby(labels, sort=False).ngroup()
+    # A state's energy has no level to start from, and shares its row with its excitation energy.
+    keys = [name for name in labels if name != "reference_level"]
+    cells["row"] = cells.groupby(keys, sort=False).ngroup()
     cells["heading"] = list(map(_quantity, table.itertuples()))
     cells["estimate"] = [
         "" if pd.isna(value) else with_interval(value, low, high)
@@ -149,7 +160,7 @@ def as_compact_latex(table: pd.DataFrame, interval: int) -> str:
     ]
     by_row = cells.groupby("row")
     columns = [
-        (_heading(name), "", [_latex_cell(name, cell) for cell in by_row[name].first()])
+        (_heading(name), "", [_latex_cell(name, cell) for cell in by_row[name].max()])
         for name in labels
     ]
     in_order = []
@@ -190,6 +201,8 @@ def _quantity(row: pd.Series) -> str:
 
 def _for_reading(table: pd.DataFrame) -> pd.DataFrame:
     labels = table.filter(_LABELS).replace({"quantity": {"radius": None}})  # it goes unsaid
+    if "level" in labels and not (labels["level"].fillna(labels["state"]) != labels["state"]).any():
+        labels = labels.drop(columns="level")  # the states are named by them
     labels = labels.dropna(axis=1, how="all").map(_label)
     rows = list(table.itertuples())
     numbers = pd.DataFrame(map(written, rows), table.index, list(_NUMBERS[:2]))
@@ -215,6 +228,7 @@ def _heading(column: str) -> str:
 def _latex_cell(column: str, cell: str) -> str:
     if column in _NUMBERS:
         return "--" if cell in ("none", "") else "$" + cell.replace(" to ", "$ to $") + "$"
-    typeset = {"observable": latex.symbol, "unit": latex.unit, "state": latex.state}
+    typeset = {"observable": latex.symbol, "unit": latex.unit}
+    typeset |= dict.fromkeys(["state", "level", "reference_level"], latex.state)
     typeset |= dict.fromkeys(["nucleus", "reference"], latex.nuclei)
     return typeset[column](title([cell])) if column in typeset else latex_text(title([cell]))

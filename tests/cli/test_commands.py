@@ -141,10 +141,10 @@ def test_a_folder_of_runs_gives_a_summary_and_then_answers_and_a_figure(nucjax, 
     runs = write_runs(tmp_path / "runs")
     (runs / name(4, 25)).write_text("")
     printed = nucjax("extrapolate", runs, "--model", "exponential", "--plot", tmp_path / "f.svg")
-    assert printed.out.startswith("6Li Soft gs energy: -31.999")
+    assert printed.out.startswith("6Li Soft gs (1+1) energy: -31.999")
     assert "states: gs (1+1), 3+1, 0+1 T=1, 1+2" in printed.err
     assert "missing: Nmax 4 at hw 25" in printed.err and printed.err.count("has no data") == 1
-    assert "6Li Soft 3+1" in (tmp_path / "f.svg").read_text()
+    assert "$^{6}$Li Soft $3^+_{1}$" in (tmp_path / "f.svg").read_text()
     latex = nucjax("extrapolate", runs, "--state", "3+1", "--observable", "excitation", "--latex")
     assert "$3^+_{1}$ & $E_x$" in latex.out and "gs" not in latex.out
 

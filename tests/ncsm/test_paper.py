@@ -55,7 +55,7 @@ def test_the_figure_shows_each_sequence_estimate_and_bound(exponential_table, tm
     figure = nj.plot(result)
     figure.savefig(tmp_path / "figure.pdf")
     sequences, *panels = figure.axes
-    assert sequences.get_title() == "$\\oops"
+    assert sequences.get_title() == r"\$\oops"
     assert [list(line.get_ydata()) for line in sequences.lines] == [
         list(rows["value"]) for _, rows in table.groupby("hw")
     ]

@@ -19,10 +19,10 @@ class Crossover:
     name = "crossover"
     observables: tuple[str, ...] = RADII
 
-    def uncertainty(self, labels: dict[str, str]) -> str:
+    def uncertainty(self, labels: dict[str, str], is_bound: bool) -> str:
         return "the change from the previous Nmax, a rule of thumb that is often too small"
 
-    def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
+    def __call__(self, series: Series) -> list[Answer]:
         answers, estimates = [], {}
         for nmax in usable_nmax(series, self.name, _LENGTH, 0):
             window = series.window(nmax, _LENGTH)

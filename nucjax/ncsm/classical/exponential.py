@@ -20,10 +20,10 @@ class Exponential:
     name = "exponential"
     observables: tuple[str, ...] = ("energy",)
 
-    def uncertainty(self, labels: dict[str, str]) -> str:
+    def uncertainty(self, labels: dict[str, str], is_bound: bool) -> str:
         return "the larger of the change from the previous Nmax and the spread over frequencies"
 
-    def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
+    def __call__(self, series: Series) -> list[Answer]:
         answers, estimates = [], {}
         windows = {n: series.window(n, _LENGTH) for n in usable_nmax(series, self.name, _LENGTH, 0)}
         if all(window.empty for window in windows.values()):

@@ -36,10 +36,10 @@ class Infrared:
     name = "infrared"
     observables: tuple[str, ...] = ("energy",)
 
-    def uncertainty(self, labels: dict[str, str]) -> str:
+    def uncertainty(self, labels: dict[str, str], is_bound: bool) -> str:
         return "the larger of the change from the previous Nmax and the fit's standard error"
 
-    def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
+    def __call__(self, series: Series) -> list[Answer]:
         nuclide = series.nuclide(self.name)
         if nuclide.A < 2 or max(nuclide) > len(FILLING):
             raise InputError(

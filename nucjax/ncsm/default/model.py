@@ -13,7 +13,7 @@ from nucjax.ncsm.default.kinds import kind_of
 from nucjax.ncsm.default.outlook import Outlook, candidate_sizes
 from nucjax.ncsm.default.stored import design_of
 from nucjax.ncsm.default.views import ANCHOR
-from nucjax.ncsm.method import Answer, Point, Targets
+from nucjax.ncsm.method import NO_SHARP_LIMIT, Answer, Point, Targets
 from nucjax.ncsm.series import Series
 from nucjax.nuclide import parse_nuclide
 from nucjax.table import OBSERVABLES
@@ -30,12 +30,12 @@ class DefaultModel:
         self.observables = tuple(x for x in OBSERVABLES if kind_of(x) in self.design.kinds)
         self._real_counts = _real_counts(stored)
 
-    def uncertainty(self, labels: dict[str, str]) -> str:
+    def uncertainty(self, labels: dict[str, str], is_bound: bool) -> str:
         text = self.forecast_uncertainty(labels)
-        if labels["state"] != "gs" or "reference" in labels or labels["observable"] == "skin":
+        if not is_bound or "reference" in labels or labels["observable"] == "skin":
             text += ". No real table with a known limit has tested it for this quantity"
             if labels["state"] != "gs":
-                text += ", and a resonance above a breakup threshold has no sharp limit"
+                text += f", and {NO_SHARP_LIMIT}"
         elif labels["observable"] != "energy":
             text += ". Beyond A = 4, real tables have tested its forecasts, but not this limit"
         else:
@@ -60,7 +60,7 @@ class DefaultModel:
             series = replace(series, anchors={})
         return Outlook(self.design, self._params, series, self.name)
 
-    def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
+    def __call__(self, series: Series) -> list[Answer]:
         outlook = self.outlook(series)
 
         def answer(nmax: int) -> Answer:
@@ -75,6 +75,12 @@ class DefaultModel:
             return found._replace(doubts=(*advice, *_surprise(outlook, row)))
 
         return list(map(answer, candidate_sizes(series, self.name)))
+
+    def at(self, nmax: int, series: Series) -> list[Answer]:
+        """The answer for that Nmax alone, if it has a window, and without advice."""
+        outlook = self.outlook(series)
+        rows = [row for row, size in enumerate(outlook.sizes) if size == nmax]
+        return [_answer(outlook, row, outlook.limit(row)) for row in rows]
 
     def forecast(self, series: Series, targets: Targets) -> list[Answer]:
         outlook = self.outlook(series, of_later=True)

@@ -8,11 +8,11 @@ import numpy as np
 
 from nucjax.errors import InputError
 from nucjax.ncsm.default import calibration, correlation, diagnosis, windows
-from nucjax.ncsm.default.kinds import ENERGIES, RADII, kind_of
+from nucjax.ncsm.default.kinds import ENERGIES, RADII, Kind, kind_of
 from nucjax.ncsm.default.stored import Design
-from nucjax.ncsm.default.views import View
-from nucjax.ncsm.default.windows import AHEAD, FEW_BODY, P_SHELL
-from nucjax.ncsm.method import usable_nmax
+from nucjax.ncsm.default.views import ANCHOR, NEAR, View
+from nucjax.ncsm.default.windows import AHEAD, FEW_BODY, P_SHELL, Windows
+from nucjax.ncsm.method import usable_nmax, with_own_part
 from nucjax.ncsm.rounding import FINEST
 from nucjax.ncsm.series import Series
 
@@ -22,6 +22,8 @@ _MOST_WIDENING = 3
 _WIDENING_FROM_LOWEST = 2
 # Beyond the networks' last step, what is left of the way shrinks by such a factor in each.
 _SHRINKAGE = (0.3, 0.9)
+# Noisy copies show what a table's own errors do, unless those are below this share of its steps.
+_COPIES, _NEGLIGIBLE = 64, 3e-4
 
 
 class Outlook:
@@ -29,7 +31,8 @@ class Outlook:
 
     def __init__(self, design: Design, params: Mapping[str, Any], series: Series, name: str):
         self.series, self.kind = series, kind_of(series.labels["observable"])
-        self.sizes, self.view = view_of(series, name)
+        self._windows = _usable_windows(series, name)
+        self.sizes, self.view = self._windows.nmax.tolist(), _view(self.kind, self._windows)
         self._design, self._params = design, params[self.kind.name]
         self._limits, self._later = design.predict(self.kind, self._params["network"], self.view)
         self._settled = self.kind.looks_settled(self.view, self._limits.centre)
@@ -37,30 +40,22 @@ class Outlook:
         self._levels = correlation.levels_of(
             series.labels, self.kind, traits, design.smoothness, self._of_realm("correlation")
         )
-        self.widening = cache(self._widening)
+        self.widening, self._scatter = cache(self._widening), cache(self._propagated)
 
     def limit(self, row: int) -> np.ndarray | str:
         """The draws, or why there are none."""
-        one, nmax = self.view.take([row]), self.sizes[row]
-        if obstacle := diagnosis.obstacle(self.kind, one, nmax, self._settled[row]):
-            return obstacle
-        if self.kind is ENERGIES:
-            return self._below_bound(row, self.series.ceiling(nmax))
-        draws = self._limit_at(row, self._levels[row])
-        return (self.kind is RADII and diagnosis.too_wide(one, draws, nmax)) or draws
+        if isinstance(draws := self._limit(row), str) or not (scatter := self._scatter(row)):
+            return draws
+        return with_own_part(draws, scatter[0], self.series)
 
     def later(self, row: int, ahead: int) -> np.ndarray | str:
         """The draws (slots, any) so many steps of Nmax on, or why there are none."""
-        levels, widening = self._levels[row], self.widening(row)
-        if ahead in AHEAD:
-            return self._later_at(row, ahead, levels, widening)
-        if isinstance(limit := self.limit(row), str):
-            return limit
-        before, last = (self._later_at(row, n, levels, widening) for n in AHEAD[-2:])
-        earlier, left = (np.median(limit - x, axis=1, keepdims=True) for x in (before, last))
-        shrinkage = np.clip(left / np.where(earlier == 0, 1, earlier), *_SHRINKAGE)
-        draws = limit + (last - limit) * shrinkage ** (ahead - AHEAD[-1])
-        return np.minimum(draws, last) if self.kind is ENERGIES else draws
+        if isinstance(draws := self._ahead(row, ahead), str) or not (scatter := self._scatter(row)):
+            return draws
+        each = scatter[1][:, ahead - 1] if ahead in AHEAD else np.full(len(draws), scatter[0])
+        for slot in np.flatnonzero(~np.isnan(self.view.hw[row])):
+            draws[slot] = with_own_part(draws[slot], each[slot], self.series)
+        return draws
 
     def excess_width(self, row: int, view: View) -> float:
         """For a window laid out as `view`, the log of its usual width over that of a whole grid."""
@@ -71,6 +66,54 @@ class Outlook:
         return min(
             (x for x in self._design.cutoff_edges if x > self.view.cutoff[row]), default=None
         )
+
+    def _limit(self, row: int) -> np.ndarray | str:
+        one, nmax = self.view.take([row]), self.sizes[row]
+        if obstacle := diagnosis.obstacle(self.kind, one, nmax, self._settled[row]):
+            return obstacle
+        if self.kind is ENERGIES:
+            return self._below_bound(row, self.series.ceiling(nmax))
+        draws = self._limit_at(row, self._levels[row])
+        return (self.kind is RADII and diagnosis.too_wide(one, draws, nmax)) or draws
+
+    def _ahead(self, row: int, ahead: int) -> np.ndarray | str:
+        levels, widening = self._levels[row], self.widening(row)
+        if ahead in AHEAD:
+            return self._later_at(row, ahead, levels, widening)
+        if isinstance(limit := self._limit(row), str):
+            return limit
+        before, last = (self._later_at(row, n, levels, widening) for n in AHEAD[-2:])
+        earlier, left = (np.median(limit - x, axis=1, keepdims=True) for x in (before, last))
+        shrinkage = np.clip(left / np.where(earlier == 0, 1, earlier), *_SHRINKAGE)
+        draws = limit + (last - limit) * shrinkage ** (ahead - AHEAD[-1])
+        return np.minimum(draws, last) if self.kind is ENERGIES else draws
+
+    def _propagated(self, row: int) -> tuple[float, np.ndarray] | None:
+        """How far the table's rounding and errors move the limit, and each (slots, AHEAD) value.
+
+        That is the scatter over noisy copies, which shows how the networks amplify them, and an
+        error that all values share, as those of a converged table do when they are rounded.
+        """
+        one, nmax, hw = self.view.take([row]), self.sizes[row], self._windows.hw
+        errors = np.zeros(len(hw))
+        used = np.isin(hw, self.series.window(nmax, windows.SHORTEST).columns)
+        errors[used] = self.series.window_scatter(nmax, windows.SHORTEST).max(axis=0)
+        shared = errors[np.isin(hw, one.hw[0, NEAR])].max()
+        if shared <= _NEGLIGIBLE * self.kind.size(one)[0]:
+            return None
+        copies = self._windows.take(np.full(_COPIES, row))
+        noise = np.random.default_rng(0).normal(size=copies.values.shape)
+        values = copies.values + errors[None, :, None] * noise
+        values = abs(values) if self.kind is RADII else values
+        anchor = np.full(_COPIES, one.hw[0, ANCHOR])
+        view = _view(self.kind, copies._replace(values=values, anchor=anchor))
+        limits, later = self._design.predict(self.kind, self._params["network"], view)
+        ahead = self.kind.later(view, later.centre, AHEAD[None, None, : later.centre.shape[-1]])
+        # The rare copy whose frequencies take other slots says nothing about these.
+        is_alike = (np.nan_to_num(view.hw) == np.nan_to_num(one.hw)).all(axis=1)
+        moved = ahead[is_alike].std(axis=0) if is_alike.any() else np.zeros(ahead.shape[1:])
+        of_limit = self.kind.limit(view, limits.centre).std()
+        return float(np.hypot(of_limit, shared)), np.hypot(moved, shared)
 
     def _widening(self, row: int) -> float:
         """How far the largest Nmax fell from its forecast, in half-widths of the 95% interval."""
@@ -132,6 +175,11 @@ class Outlook:
 
 def view_of(series: Series, method: str) -> tuple[list[int], View]:
     """Each largest Nmax that has a window, and what the networks see of those windows."""
+    usable = _usable_windows(series, method)
+    return usable.nmax.tolist(), _view(kind_of(series.labels["observable"]), usable)
+
+
+def _usable_windows(series: Series, method: str) -> Windows:
     every = windows.of_series(series, candidate_sizes(series, method))
     usable = every.take(np.flatnonzero(every.usable.any(axis=1)))
     if not len(usable.nmax):
@@ -139,11 +187,14 @@ def view_of(series: Series, method: str) -> tuple[list[int], View]:
             f"{series.name} has no frequency with three consecutive Nmax. "
             "Supply them at one frequency or more."
         )
-    view = kind_of(series.labels["observable"]).view(usable)
+    return usable
+
+
+def _view(kind: Kind, usable: Windows) -> View:
+    view = kind.view(usable)
     # The finest resolution keeps the scale above zero, but is no noise.
     share = 1 - FINEST / view.noise
-    view = view._replace(noise=share * view.noise, noise_share=share * view.noise_share)
-    return usable.nmax.tolist(), view
+    return view._replace(noise=share * view.noise, noise_share=share * view.noise_share)
 
 
 def candidate_sizes(series: Series, method: str) -> list[int]:

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import constants
 
 from nucjax.errors import InputError
-from nucjax.ncsm import selection
 from nucjax.ncsm.derived.quantity import Derived, Quantity
-from nucjax.ncsm.series import WIDTH_PER_ERROR, Series, split_series
-from nucjax.nuclide import Nuclide, parse_nuclide
-from nucjax.reporting.notation import fragments
-from nucjax.table import ARROW, OBSERVABLES, POWERS_OF_RADIUS, SERIES, title
+from nucjax.ncsm.series import Series, series_of, split_series
+from nucjax.nuclide import Nuclide, can_break_up, fragments, parse_nuclide
+from nucjax.readers.quantum_numbers import parse_level
+from nucjax.table import ARROW, HAMILTONIAN, OBSERVABLES, POWERS_OF_RADIUS, SERIES, title
 
 # The observable of the table that each one needs first.
 SOURCES = {name: name for name in OBSERVABLES} | {"excitation": "energy", "skin": "rn", "rch": "rp"}
@@ -24,23 +25,45 @@ _PROTON_SQUARED = (constants.value("proton rms charge radius") / constants.femto
 _NEUTRON_SQUARED = -0.1155
 _DARWIN_FOLDY = 0.75 * (constants.value("reduced proton Compton wavelength") / constants.femto) ** 2
 _LEAST_SHARE_WITH_RADIUS = 0.7
+# The two directions of a transition may come from two runs, which converged to this share of it.
+_STRENGTH_TOLERANCE = 0.02
+_LARGEST_MULTIPLICITY = 20
+
+
+class Threshold(NamedTuple):
+    """Fragments, and the sum of their lowest computed energies. Further nucleons are free."""
+
+    energy: float
+    nuclei: tuple[str, ...]
 
 
 class Formulas:
-    """Makes each quantity from the series of a `table`, which `prepared` checks."""
+    """Makes each quantity from the series of a `table`, which `prepared` checks.
+
+    Args:
+        whole: Those of all Nmax and frequencies, if `table` and `prepared` keep only some.
+    """
 
     def __init__(
-        self, table: pd.DataFrame, prepared: Callable[[Series], Series], warnings: list[str]
+        self,
+        table: pd.DataFrame,
+        prepared: Callable[[Series], Series],
+        warnings: list[str],
+        whole: "Formulas | None" = None,
     ) -> None:
         self._table, self._prepared, self._warnings = table, prepared, warnings
-        self._series = cache(self._find)
+        self._whole = whole or self
+        self._series, self._lowest_sum = cache(self._find), cache(self._lowest_of_fragments)
 
     def of(self, series: Series, observable: str) -> Quantity:
         """The `observable` of a state, given the series of its source."""
         labels = series.labels | {"observable": observable}
+        if observable == "be2":
+            return self._transition(series)
         if observable == "excitation":
             ground = self._partner(series, state=self.ground_state(*series.hamiltonian))
-            return _alike(labels, ground, self._prepared(series), lambda low, high: high - low)
+            excitation = _alike(labels, ground, self._prepared(series), lambda low, x: x - low)
+            return replace(excitation, levels=_measured_from(series, [ground]))
         series = self._prepared(series)
         if observable == "skin":
             protons = self._partner(series, observable="rp")
@@ -48,25 +71,28 @@ class Formulas:
         if observable == "rch":
             Z, N = series.nuclide("rch")
             sizes = _PROTON_SQUARED + N / Z * _NEUTRON_SQUARED + _DARWIN_FOLDY
-            return Derived(labels, (series,), lambda rp: np.sqrt(rp**2 + sizes))
+            return Derived(labels, series.levels, (series,), lambda rp: np.sqrt(rp**2 + sizes))
         return self._through_radius(series) if observable in POWERS_OF_RADIUS else series
 
     def minus(self, series: Series, observable: str, reference: str) -> Derived:
         """The same, less the ground states of the `reference`, such as ``4He+2H``."""
         whole, parts = series.nuclide("--minus"), fragments(reference)
-        if len(parts) > 1 and np.any(np.sum(parts, axis=0) > whole):
+        if len(parts) > 1 and not can_break_up(whole, parts):
             raise InputError(
                 f"{series.name} cannot break up into {reference}. Pick another with --nucleus."
             )
-        others = []
-        for nucleus in (str(part) for part in parts if part.A > 1):  # a free nucleon has no energy
-            state = self.ground_state(nucleus, series.labels["interaction"])
-            others.append(self.of(self._partner(series, nucleus=nucleus, state=state), observable))
+        is_alike = len(parts) == 1 and parts[0].A == whole.A
+        find = self._ground if is_alike else self._unlike
+        others = [find(series, str(x), observable) for x in parts if x.A > 1]  # a nucleon has none
         own = self.of(series, observable)
-        labels = own.labels | {"reference": reference}
-        if len(parts) == 1 and parts[0].A == whole.A:
-            return _alike(labels, others[0], own, lambda other, value: value - other)
-        return Derived(labels, (*others, own), lambda *values: values[-1] - sum(values[:-1]))
+        labels, levels = own.labels | {"reference": reference}, _measured_from(own, others)
+        if is_alike:
+            return replace(_alike(labels, others[0], own, lambda a, b: b - a), levels=levels)
+        return Derived(labels, levels, (*others, own), lambda *x: x[-1] - sum(x[:-1]))
+
+    def threshold(self, nucleus: str, interaction: str) -> Threshold:
+        """The lowest that the table's nuclei form. In larger spaces it can only sink."""
+        return self._whole._lowest_sum(parse_nuclide(nucleus), interaction, True)
 
     def ground_state(self, nucleus: str, interaction: str) -> str:
         """The one labelled gs, or else the lowest."""
@@ -83,16 +109,39 @@ class Formulas:
         rows = self._table[~self._table["state"].str.contains(ARROW, regex=False)]
         energies = rows["value"].where(rows["observable"] == "energy")
         order = rows.assign(lacks=energies.isna(), other=rows["state"] != "gs", energy=energies)
-        firsts = order.sort_values(["lacks", "other", "energy"]).groupby(["nucleus", "interaction"])
+        firsts = order.sort_values(["lacks", "other", "energy"]).groupby(HAMILTONIAN)
         return firsts["state"].first().to_dict()
+
+    @cached_property
+    def _energies(self) -> dict[str, dict[Nuclide, float]]:
+        """For each interaction, the lowest computed energy of each nucleus."""
+        rows = self._table[(self._table["observable"] == "energy") & (self._table["nucleus"] != "")]
+        found: dict[str, dict[Nuclide, float]] = {}
+        for (nucleus, interaction), energy in rows.groupby(HAMILTONIAN)["value"].min().items():
+            found.setdefault(interaction, {})[parse_nuclide(nucleus)] = energy
+        return found
+
+    def _lowest_of_fragments(self, whole: Nuclide, interaction: str, breaks: bool) -> Threshold:
+        """Unless it `breaks`, the nucleus itself counts as one way to hold its nucleons."""
+        best = Threshold(0.0, ())
+        for part, energy in self._energies.get(interaction, {}).items():
+            rest = Nuclide(whole.Z - part.Z, whole.N - part.N)
+            if min(rest) >= 0 and (rest.A or not breaks):
+                others = self._lowest_sum(rest, interaction, False)
+                if energy + others.energy < best.energy:
+                    best = Threshold(energy + others.energy, (str(part), *others.nuclei))
+        return best
 
     @cached_property
     def _places(self) -> dict[tuple[str, ...], np.ndarray]:
         return self._table.groupby(SERIES).indices
 
-    def _find(self, *labels: str) -> Series:
+    def _unchecked(self, *labels: str) -> Series:
         (series,) = split_series(self._table.iloc[self._places[labels]])
-        return self._prepared(series)
+        return series
+
+    def _find(self, *labels: str) -> Series:
+        return self._prepared(self._unchecked(*labels))
 
     def _partner(self, series: Series, **changes: str) -> Series:
         labels = tuple((series.labels | changes).values())
@@ -103,10 +152,50 @@ class Formulas:
             )
         return self._series(*labels)
 
+    def _ground(self, series: Series, nucleus: str, observable: str) -> Quantity:
+        state = self.ground_state(nucleus, series.labels["interaction"])
+        return self.of(self._partner(series, nucleus=nucleus, state=state), observable)
+
+    def _unlike(self, series: Series, nucleus: str, observable: str) -> Quantity:
+        """A nucleus of another mass keeps all its results, unless the user's choice mends them."""
+        try:
+            return self._whole._ground(series, nucleus, observable)
+        except InputError as refusal:
+            try:
+                return self._ground(series, nucleus, observable)
+            except InputError:
+                raise refusal from None
+
+    def _transition(self, strength: Series) -> Quantity:
+        """Both directions are one extrapolation: that of the stronger, which has more digits."""
+        state = ARROW.join(reversed(strength.labels["state"].split(ARROW)))
+        labels = tuple((strength.labels | {"state": state}).values())
+        if state == strength.labels["state"] or labels not in self._places:
+            return self._through_radius(self._prepared(strength))
+        reverse = self._unchecked(*labels)
+        if not (factor := _spin_factor(strength, reverse)):
+            self._warnings.append(
+                f"{strength.name} and {state} are not in the ratio of their levels' 2J + 1 at the "
+                "same Nmax and hw, so each is extrapolated on its own. Check their labels."
+            )
+            return self._through_radius(self._prepared(strength))
+        if factor > 1 or (factor == 1 and strength.labels["state"] > state):
+            return self._through_radius(self._prepared(_joined(strength, reverse, float(factor))))
+        stronger = self._through_radius(
+            self._prepared(_joined(reverse, strength, float(1 / factor)))
+        )
+        return Derived(strength.labels, strength.levels, (stronger,), lambda x: float(factor) * x)
+
     def _through_radius(self, moment: Series) -> Quantity:
         """Q / rp^2 and B(E2) / rp^4 converge fast: Caprio et al., Phys. Rev. C 105, L061302."""
         power = POWERS_OF_RADIUS[moment.labels["observable"]]
-        for state in (*moment.labels["state"].split(ARROW), "gs"):
+
+        def height(state: str) -> tuple[bool, float, str]:
+            places = self._places.get((*moment.hamiltonian, state, "energy"), slice(0))
+            return state != "gs", min(self._table["value"].iloc[places], default=np.inf), state
+
+        # The lower level's, so that the direction of a transition plays no part.
+        for state in (*sorted(moment.labels["state"].split(ARROW), key=height), "gs"):
             try:
                 radius = self._partner(moment, state=state, observable="rp")
             except InputError:
@@ -146,25 +235,61 @@ def _alike(labels: dict[str, str], first: Quantity, last: Quantity, formula: Cal
         common = first.grid.columns.intersection(last.grid.columns)
         if len(common):
             first, last = (
-                x
-                if len(common) == x.grid.shape[1]
-                else replace(selection.at_frequencies(x, common), bounds=x.bounds)
-                for x in (first, last)
+                x if len(common) == x.grid.shape[1] else x.at(common) for x in (first, last)
             )
-    return Derived(labels, (first, last), formula, alike=True)
+    return Derived(labels, last.levels, (first, last), formula, alike=True)
+
+
+def _measured_from(own: Quantity, others: list[Quantity]) -> dict[str, str | None]:
+    """The levels of a difference. A state that is named by its level needs no column for that."""
+    names = [
+        x.levels["level"] or (x.labels["state"] if parse_level(x.labels["state"]) else "gs")
+        for x in others
+    ]
+    return own.levels | {"reference_level": ", ".join(names) if set(names) != {"gs"} else None}
 
 
 def _ratio(moment: Series, radius: Series, power: int) -> Series | None:
     """The moment over the radius to that power, if the radius is known at most of its points."""
-    radii = radius.grid.reindex_like(moment.grid)
-    ratios = moment.grid / radii**power
-    wanted = moment.grid[radii.notna().any(axis=1)].count().sum()
-    if not ratios.count().sum() > _LEAST_SHARE_WITH_RADIUS * wanted:
+    rows = moment.points.reset_index(drop=True)
+    radii = rows[["nmax", "hw"]].merge(radius.points, "left")
+    wanted = rows["nmax"].isin(radii["nmax"][radii["value"].notna()]).sum()
+    if not radii["value"].count() > _LEAST_SHARE_WITH_RADIUS * wanted:
         return None
-    # The quotient no longer shows how its two parts were rounded.
-    blur = pd.DataFrame(radius.resolution, radius.grid.index, radius.grid.columns)
-    widths = np.hypot(moment.resolution / radii**power, ratios * power * blur / radii)
-    numbers = pd.DataFrame({"value": ratios.stack(), "error": widths.stack() / WIDTH_PER_ERROR})
-    rows = moment.rows.drop(columns=list(numbers), errors="ignore").join(numbers, ["nmax", "hw"])
-    (ratio,) = split_series(rows.dropna(subset="value"))
-    return ratio
+    rp = radii["value"]
+    rows["value"] /= rp**power
+    for name in ("last_digit", "error"):
+        rows[name] = np.hypot(rows[name] / rp**power, rows["value"] * power * radii[name] / rp)
+    return series_of(rows.dropna(subset="value"))
+
+
+def _spin_factor(strength: Series, reverse: Series) -> Fraction | None:
+    """B(i -> f) / B(f -> i) = (2 J_f + 1) / (2 J_i + 1), unless the values contradict it."""
+    both = strength.points.merge(reverse.points, on=["nmax", "hw"]).dropna(
+        subset=["value_x", "value_y"]
+    )
+    ends = (strength.levels["level"] or strength.labels["state"]).split(ARROW)
+    initial, final = parse_level(ends[0]), parse_level(ends[-1])
+    if initial and final:
+        factor = (2 * final.J + 1) / (2 * initial.J + 1)
+    elif min(both["value_x"].sum(), both["value_y"].sum()) > 0:
+        ratio = Fraction(both["value_x"].sum() / both["value_y"].sum())
+        factor = ratio.limit_denominator(_LARGEST_MULTIPLICITY)
+    else:
+        return None
+    own, other = (both[f"last_digit_{x}"] + 3 * both[f"error_{x}"] for x in "xy")
+    allowed = own + float(factor) * other + _STRENGTH_TOLERANCE * both["value_x"].median()
+    return (
+        factor
+        if (abs(both["value_x"] - float(factor) * both["value_y"]) <= allowed).all()
+        else None
+    )
+
+
+def _joined(strength: Series, reverse: Series, factor: float) -> Series:
+    """With the points that only the reverse has, as where two levels cross between runs."""
+    others = reverse.points.assign(**strength.labels)
+    numbers = others.columns.intersection(["value", "error", "last_digit", "limit"])
+    others[numbers] *= factor
+    rows = pd.concat([strength.points, others], ignore_index=True).drop_duplicates(["nmax", "hw"])
+    return series_of(rows.assign(level=strength.levels["level"]) if "level" in rows else rows)

@@ -1,34 +1,35 @@
 """A formula in some series, which serves their computed values and a method's draws alike."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nucjax.ncsm.method import Answer, Point
+from nucjax.ncsm.method import Answer, Point, own_generator
 from nucjax.ncsm.series import Series
 from nucjax.reporting.estimates import equalised
 from nucjax.table import STATE, title
 
-Ask = Callable[[Series], list[Answer]]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Derived:
     """`formula` takes a value of each of the `terms`. The last term sets the Nmax.
 
     Attributes:
-        alike: Whether the terms converge alike, so that all take the first one's frequencies.
+        alike: Whether the terms converge alike, so that they share their Nmax and all take the
+            first one's frequencies. Otherwise each of the others enters with its best estimate.
         fallback: The same quantity as a series of its own, for an Nmax that the terms lack.
     """
 
     labels: dict[str, str]
+    levels: dict[str, str | None]
     terms: tuple["Quantity", ...]
     formula: Callable[..., Any]
     alike: bool = False
-    fallback: Series | None = None
+    fallback: "Quantity | None" = None
 
     @property
     def name(self) -> str:
@@ -44,6 +45,8 @@ class Derived:
         numbers = ["value", *["limit"] * all("limit" in table for table in tables)]
         aligned = [_at_points_of(rows, table)[numbers].to_numpy() for table in tables]
         rows = rows.drop(columns="limit", errors="ignore").assign(**self.labels)
+        if "level" in rows:
+            rows["level"] = self.levels["level"]
         rows[numbers] = self.formula(*aligned)
         return rows.dropna(subset="value")
 
@@ -52,30 +55,41 @@ Quantity = Series | Derived
 
 
 class Answering:
-    """Gives one method's answers for any quantity.
+    """Gives one method's limits for any quantity, from what `ask` gives for a series.
 
     Args:
-        independent: Whether equal places in the draws of two answers do not belong together.
+        independent: Whether the method knows nothing of the errors that two series share.
     """
 
-    def __init__(self, ask: Ask, independent: bool) -> None:
+    def __init__(self, ask: Callable[[Series], list[Answer]], independent: bool = False) -> None:
         self._ask, self._independent = ask, independent
-        self._last: tuple[Quantity | None, list[Answer]] = None, []
+        # One ground state or fragment serves many states in a row.
+        self._remembered = lru_cache(maxsize=8)(self)
 
     def __call__(
         self, quantity: Quantity, anchors: Mapping[int, float] | None = None
     ) -> list[Answer]:
         if isinstance(quantity, Series):
-            return self._ask(replace(quantity, anchors=anchors) if anchors else quantity)
-        first, *others = quantity.terms
-        # One ground state serves many excited ones in a row.
-        if anchors or first is not self._last[0]:
-            found = self(first, anchors)
-            self._last = None if anchors else first, found
-        answers = [self._last[1]]
-        led = {x.nmax + odd: x.anchor for x in answers[0] for odd in (0, 1)}
-        answers += [self(term, led if quantity.alike else None) for term in others]
-        combined = self._combined(quantity, answers)
+            found = self._ask(replace(quantity, anchors=anchors) if anchors else quantity)
+            return self.ordered(found, quantity)
+        *others, last = quantity.terms
+        shared = {}
+        if quantity.alike:
+            leading = self(others[0], anchors) if anchors else self._remembered(others[0])
+            anchors = {x.nmax + odd: x.anchor for x in leading for odd in (0, 1)}
+            shared = {(x.nmax, x.point): x for x in leading}
+        own = self(last, anchors)
+
+        def part(term: Quantity, main: Answer) -> Answer:
+            found = shared.get((main.nmax, main.point)) or shared.get(_one_nmax_less(main))
+            found = found or self.part(term, main, quantity.alike)
+            is_repeated = not quantity.alike and found.draws is not None and main is not own[-1]
+            return found._replace(doubts=()) if is_repeated else found
+
+        combined = [
+            x if x.draws is None else self.combined(quantity, [*(part(y, x) for y in others), x])
+            for x in own
+        ]
         if not quantity.fallback:
             return combined
         combined = [answer for answer in combined if answer.draws is not None]
@@ -83,36 +97,43 @@ class Answering:
         rest = [answer for answer in self(quantity.fallback) if answer.nmax not in done]
         return sorted(combined + rest, key=lambda answer: answer.nmax)
 
-    def _combined(self, quantity: Derived, answers: list[list[Answer]]) -> list[Answer]:
-        lookups = [{(x.nmax, x.point): x for x in found} for found in answers[:-1]]
+    def part(self, term: Quantity, main: Answer, alike: bool) -> Answer:
+        """A term's answer to go with the `main` one, where it has none that they share."""
+        if alike:
+            return Answer(main.nmax, None)
+        found = self._remembered(term)
+        best = next((x for x in reversed(found) if x.draws is not None), found[-1])
+        return best._replace(parts=(f"{term.labels['nucleus']} from Nmax {best.nmax}",))
 
-        def combine(main: Answer) -> Answer:
-            if main.draws is None:
-                return main
-            parts, doubts = [], list(main.doubts)
-            for term, lookup in zip(quantity.terms, lookups, strict=False):
-                part = lookup.get((main.nmax, main.point)) or lookup.get(_one_nmax_less(main))
-                name = title(term.labels[x] for x in ("nucleus", "state", "observable"))
-                if part is None or part.draws is None:
-                    cause = f", since {part.doubts[0]}" if part else " at this Nmax"
-                    return main._replace(draws=None, doubts=(f"{name} has none{cause}",))
-                parts.append(part.draws)
-                doubts += [f"for {name}, {text}" for text in part.doubts if text not in main.doubts]
-            draws = self._of_draws(quantity.formula, equalised([*parts, main.draws]))
-            return main._replace(draws=draws, doubts=tuple(doubts))
+    def combined(self, quantity: Derived, answers: Sequence[Answer]) -> Answer:
+        """From an answer for each term."""
+        main, doubts = answers[-1], list(answers[-1].doubts)
+        for term, part in zip(quantity.terms, answers, strict=True):
+            name = title(term.labels[x] for x in ("nucleus", "state", "observable"))
+            if part.draws is None:
+                cause = f", since {part.doubts[0]}" if part.doubts else " at this Nmax"
+                return main._replace(draws=None, doubts=(f"{name} has none{cause}",))
+            doubts += [f"for {name}, {text}" for text in part.doubts if text not in main.doubts]
+        terms = equalised([x.draws for x in answers])
+        draws = quantity.formula(*terms)
+        if self._independent:  # the formula's result stays the median
+            draws = draws - np.median(draws) + quantity.formula(*np.median(terms, axis=1))
+        parts = tuple(dict.fromkeys(text for x in answers for text in x.parts))
+        return main._replace(draws=draws, doubts=tuple(doubts), parts=parts)
 
-        return list(map(combine, answers[-1]))
-
-    def _of_draws(self, formula: Callable[..., Any], terms: np.ndarray) -> np.ndarray:
+    def ordered(self, answers: list[Answer], series: Series) -> list[Answer]:
+        """A classical method has one order of draws for all series, so each gets its own."""
         if not self._independent:
-            return formula(*terms)
-        draws = formula(*(np.roll(row, place) for place, row in enumerate(terms)))
-        return draws - np.median(draws) + formula(*np.median(terms, axis=1))
+            return answers
+        return [
+            x if x.draws is None else x._replace(draws=own_generator(series).permutation(x.draws))
+            for x in answers
+        ]
 
 
-def size_of(quantity: Quantity) -> int:
-    """How many Nmax it has at most."""
-    return len(quantity.grid) if isinstance(quantity, Series) else size_of(quantity.terms[-1])
+def main_series(quantity: Quantity) -> Series:
+    """The one that sets its Nmax."""
+    return quantity if isinstance(quantity, Series) else main_series(quantity.terms[-1])
 
 
 def state_of(quantity: Quantity) -> tuple[str, ...]:

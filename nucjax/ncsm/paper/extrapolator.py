@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from nucjax.dense import relu_network
 from nucjax.errors import InputError
 from nucjax.models.catalogue import unusable
 from nucjax.models.modelfile import StoredModel
-from nucjax.ncsm.method import Answer, listed, usable_nmax
+from nucjax.ncsm.method import Answer, listed, own_generator, usable_nmax
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.paper.frequencies import choose_frequencies
 from nucjax.ncsm.paper.modes import MODES
@@ -46,24 +45,23 @@ class PaperExtrapolator:
                     return
         raise unusable(path, "extrapolation")
 
-    def uncertainty(self, labels: dict[str, str]) -> str:
+    def uncertainty(self, labels: dict[str, str], is_bound: bool) -> str:
         return (
             f"the spread of {self._members} networks. It is not a calibrated error: "
             "the converged value often lies outside it"
         )
 
-    def __call__(self, series: Series, keep_frequencies: bool) -> list[Answer]:
-        windows = self.windows(series, keep_frequencies)
-        return [self._answer(series, window) for window in windows.values()]
+    def __call__(self, series: Series) -> list[Answer]:
+        return [self._answer(series, window) for window in self.windows(series).values()]
 
-    def windows(self, series: Series, keep_frequencies: bool) -> dict[int, pd.DataFrame]:
+    def windows(self, series: Series) -> dict[int, pd.DataFrame]:
         """The windows at the frequencies that the networks see. Some may have too few."""
         usable_nmax(series, self.name, samples.LENGTH, samples.LOWEST_NMAX)  # or it is too short
         windows = samples.windows(series)
         if all(window.shape[1] < samples.FREQUENCIES for window in windows.values()):
             widest = max(reversed(windows.values()), key=lambda window: window.shape[1])
             raise InputError(f"{series.name}: {_too_few(widest)}, or use exponential.")
-        if keep_frequencies and series.grid.shape[1] > MOST_CHOSEN_FREQUENCIES:
+        if series.is_chosen and series.grid.shape[1] > MOST_CHOSEN_FREQUENCIES:
             raise InputError(
                 f"hw names {series.grid.shape[1]} frequencies. Name at most "
                 f"{MOST_CHOSEN_FREQUENCIES}, around the lowest energy."
@@ -74,7 +72,7 @@ class PaperExtrapolator:
                 f"{series.name} reaches {lowest:g} MeV, and {self.name} has never seen energies "
                 f"below {DEEPEST_ABS_MEV} MeV. Use diff, which needs only their differences."
             )
-        if keep_frequencies:
+        if series.is_chosen:
             return windows
         return {n: window[choose_frequencies(window.iloc[-1])] for n, window in windows.items()}
 
@@ -107,14 +105,13 @@ class PaperExtrapolator:
 
 
 def _with_errors(draws: np.ndarray, series: Series, window: pd.DataFrame) -> np.ndarray:
-    """Add a normal error: the root mean square of the largest errors at each frequency used."""
+    """Add a normal error: the root mean square of the largest scatter at each frequency used."""
     nmax = int(window.index[-1])
     is_used = series.window(nmax, samples.LENGTH).columns.isin(window.columns)
-    errors = series.window_errors(nmax, samples.LENGTH)[:, is_used].max(axis=0)
+    errors = series.window_scatter(nmax, samples.LENGTH)[:, is_used].max(axis=0)
     if not errors.any():
         return draws
-    # Each state's errors are its own.
-    normal = np.random.default_rng(crc32(repr(series.labels).encode())).normal(size=len(draws))
+    normal = own_generator(series).normal(size=len(draws))
     return draws + np.sqrt(np.mean(errors**2)) * (normal - normal.mean())
 
 

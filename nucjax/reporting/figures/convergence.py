@@ -18,7 +18,6 @@ from nucjax.reporting.figures import panels
 from nucjax.reporting.figures.panels import MARKERS, SHADES, Part, Target, known, method_name, plain
 from nucjax.reporting.latex import FREQUENCY, NMAX
 from nucjax.reporting.notation import at_largest_nmax
-from nucjax.table import STATE
 
 _MOST_NAMED_CURVES = 10
 _CURVE_COLOURS = ListedColormap(colormaps["viridis"](np.linspace(0, 0.9, 256)))
@@ -53,7 +52,7 @@ def _figure(result: Estimates, ax: Target, draw: Callable[[Axes, Part], list[Lin
             key += draw_bands(axes, at_largest_nmax(part.rows))
         key += panels.draw_known_values(axes, part)
         axes.set_ylim(low, high)
-        axes.set_title(panels.name_of(*part.rows[STATE].iloc[0]))
+        axes.set_title(panels.title_of(part.rows))
         panels.add_legend(axes, key, is_below=ax is None)
     return panels.figure_of(every[0])
 

@@ -22,10 +22,10 @@ from nucjax.reporting.figures.panels import (
     draw_known_values,
     known,
     parts_of,
+    title_of,
 )
 from nucjax.reporting.latex import FREQUENCY
 from nucjax.reporting.notation import at_largest_nmax
-from nucjax.table import STATE, title
 
 _GROUP_COLOURS, _BAND_COLOURS = ("C0", "C1", "C4"), ("C3", "C7")
 _BOUND: dict[str, Any] = {"color": "black", "ls": "--", "lw": 1}
@@ -58,7 +58,7 @@ def extrapolation_figure(
             names = [f"{hw:g}" for hw in np.unique(part.data["hw"])]
             place = "lower left" if is_bounded else "best"
             first.legend(curves, names, title=FREQUENCY, loc=place, framealpha=1, **LEGEND)
-        first.set_title(title(rows[STATE].iloc[0]).removesuffix(" gs"), parse_math=False)
+        first.set_title(title_of(rows))
         for axes, (name, methods) in zip(others, panels.items(), strict=True):
             _draw_panel(axes, rows, result.draws, methods, bands)
             axes.set_title(PurePath(name).name, parse_math=False)

@@ -52,7 +52,9 @@ def _draw_scheme(axes: Axes, part: Part) -> None:
             ends[state] = heights[-1]
     for _, bands in final.groupby("column"):
         _draw_bands(axes, bands, colours)
+    names = {row.state: panels.level_of(row) for row in part.rows.itertuples()}
     if part.rows["observable"].iloc[0] == "excitation":
+        names["gs"] = next(iter(panels.known(part.rows, "reference_level")), "gs")
         ends, colours = {"gs": 0.0} | ends, {"gs": "black"} | colours
         axes.hlines([0] * len(ticks), *_edges(np.arange(len(ticks))), color="black", lw=1.5)
     if len(marks := panels.known(part.rows, "measured")):
@@ -71,7 +73,8 @@ def _draw_scheme(axes: Axes, part: Part) -> None:
     axes.set_ylabel(panels.quantity_of(part.rows))
     axes.set_title(panels.name_of(*part.rows[HAMILTONIAN].iloc[0]))
     axes.ticklabel_format(axis="y", useOffset=False)
-    _name_states(axes, ends, colours, len(ticks))
+    ends = {names[state]: end for state, end in ends.items()}
+    _name_states(axes, ends, {names[x]: colour for x, colour in colours.items()}, len(ticks))
 
 
 def _at_one_frequency(part: Part) -> pd.DataFrame:

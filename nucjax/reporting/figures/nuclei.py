@@ -21,6 +21,7 @@ _MOST_UPRIGHT_LABELS = 8
 def nuclei_figure(result: Estimates, ax: Target = None) -> Figure:
     """A panel for each observable, with a colour for each interaction and method."""
     tables = [at_largest_nmax(part.rows) for part in panels.parts_of(result, ["observable"])]
+    tables = [rows.assign(state=list(map(panels.level_of, rows.itertuples()))) for rows in tables]
     most = max(len(rows.drop_duplicates(["nucleus", "state"])) for rows in tables)
     size = (float(np.clip(1.5 + 0.5 * most, 4.8, 16)), 3.8)
     every = panels.axes_for(len(tables), ax, "observable", size, columns=2)
@@ -44,7 +45,7 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, sources: pd.DataFrame) -> list[A
             places = own["place"] + _HALF_WIDTH * shifts[own.index]
             style = {"marker": MARKERS[index % len(MARKERS)], "label": f" {label}"}
             key += panels.draw_bars(axes, places, own, f"C{index % 10}", **style)
-    states = rows.drop_duplicates("place").sort_values("place")
+    states = rows.groupby("place", as_index=False).first()
     if len(panels.known(states, "measured")):
         known = states.dropna(subset="measured")
         place, value, error = known["place"], known["measured"], known["measured_error"].fillna(0)

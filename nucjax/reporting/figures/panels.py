@@ -89,6 +89,18 @@ def name_of(nucleus: str = "", interaction: str = "", state: str = "gs") -> str:
     return title([latex.nuclei(nucleus, plain), plain(interaction), state])
 
 
+def level_of(row: Any) -> str:
+    """A figure names a state by its level, where that is known."""
+    level = getattr(row, "level", None)
+    return level if isinstance(level, str) else row.state
+
+
+def title_of(rows: pd.DataFrame) -> str:
+    """For the rows of one state."""
+    first = rows.iloc[0]
+    return name_of(first["nucleus"], first["interaction"], level_of(first))
+
+
 def method_name(method: str) -> str:
     return plain(PurePath(method).name)
 

@@ -1,0 +1,52 @@
+"""Which level is the ground state in nature, and whether it is bound."""
+
+import csv
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from nucjax.nuclide import Nuclide
+from nucjax.readers.quantum_numbers import lowest_isospin, natural_parity, parse_level
+
+_LARGEST_A = 60
+
+
+class GroundState(NamedTuple):
+    """`J` and `parity` are None where they are not measured."""
+
+    J: Fraction | None
+    parity: int | None
+    is_bound: bool
+
+
+def measured_ground_state(nuclide: Nuclide) -> GroundState:
+    """A light nucleus that the table lacks lies beyond a drip line."""
+    return _table().get(nuclide, GroundState(None, None, not 1 < nuclide.A <= _LARGEST_A))
+
+
+def is_natures_ground_state(nuclide: Nuclide, state: str, level: str | None, nmax: int) -> bool:
+    """Whether a computed state can be it. Without a level, its Nmax still tells its parity."""
+    known, own = measured_ground_state(nuclide), parse_level(level or state)
+    parity = own.parity if own else natural_parity(nuclide) * (-1) ** (nmax % 2)
+    if known.parity not in (None, parity) or (own and own.rank > 1):
+        return False
+    if own is None or known.J is None:
+        return state == "gs"
+    # Two odd nucleons in one orbit reach J = 0 only with T = 1.
+    is_analogue = nuclide.Z == nuclide.N and nuclide.Z % 2 and known.J == 0
+    lowest = lowest_isospin(nuclide)
+    return own.J == known.J and (lowest if own.T is None else own.T) == lowest + is_analogue
+
+
+@cache
+def _table() -> dict[Nuclide, GroundState]:
+    lines = Path(__file__).with_suffix(".csv").read_text("ascii").splitlines()
+    return {
+        Nuclide(int(row["Z"]), int(row["N"])): GroundState(
+            Fraction(row["spin"]) if row["spin"] else None,
+            int(row["parity"]) if row["parity"] else None,
+            row["bound"] == "1",
+        )
+        for row in csv.DictReader(line for line in lines if not line.startswith("#"))
+    }
