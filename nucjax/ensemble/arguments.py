@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nucjax.ensemble.batches import in_runs
-from nucjax.ensemble.steps import Batch
-from nucjax.ensemble.trees import PyTree, as_arrays, finite_rows, shared_length
+from nucjax.ensemble.losses import Batch
+from nucjax.ensemble.trees import PyTree, as_array, as_arrays, finite_rows, shared_length
 from nucjax.errors import InputError
 
 TRAINING, DEVELOPMENT, VALIDATION = "training", "development", "validation"
@@ -61,7 +61,7 @@ def checked_inputs(
                 inputs.own.weights[role] = weights[:, arranged(np.arange(rows))]
         inputs.data[role], inputs.rows[role] = jax.tree.map(arranged, data), rows
     for name, numbers in hyperparams.items():
-        values = as_arrays(np.asarray(numbers))
+        values = as_array(numbers, f"hyperparams[{name!r}]")
         if values.shape[:1] != (members,) or not np.isfinite(values).all():
             raise InputError(
                 f"hyperparams[{name!r}] has the shape {values.shape}. Give one finite number for "
@@ -72,7 +72,7 @@ def checked_inputs(
 
 
 def _checked_rows(x: PyTree, y: PyTree, role: str) -> tuple[Batch, int]:
-    x, y = (jax.tree.map(np.atleast_1d, as_arrays(tree)) for tree in (x, y))
+    x, y = _checked_arrays(x, f"The {role} inputs"), _checked_arrays(y, f"The {role} targets")
     rows = shared_length(x, f"The {role} inputs", "rows")
     targets = shared_length(y, f"The {role} targets", "rows")
     if rows != targets or rows == 0:
@@ -88,9 +88,22 @@ def _checked_rows(x: PyTree, y: PyTree, role: str) -> tuple[Batch, int]:
     return (x, y), rows
 
 
+def _checked_arrays(tree: PyTree, name: str) -> PyTree:
+    with jax.enable_x64(True):
+        given = as_arrays(tree, name)
+    arrays = as_arrays(given, name)
+    for exact, array in zip(jax.tree.leaves(given), jax.tree.leaves(arrays), strict=True):
+        is_rounded = exact.dtype != array.dtype and array.dtype.kind == "f" and array.size
+        if is_rounded and np.abs(array).max() < np.finfo(array.dtype).tiny and exact.any():
+            raise InputError(
+                f"{name}: all values are too small for {array.dtype}. Choose smaller units."
+            )
+    return jax.tree.map(np.atleast_1d, arrays)
+
+
 def _checked_weights(given: ArrayLike, role: str, members: int, rows: int) -> np.ndarray:
     """With a mean of 1, so that the mean over an epoch's batches is the weighted mean."""
-    weights = np.asarray(given, float)
+    weights = as_array(given, f"The {role} weights", np.float64)
     if weights.shape not in ((rows,), (members, rows)):
         raise InputError(
             f"The {role} weights have the shape {weights.shape}. Give one for each row, as "

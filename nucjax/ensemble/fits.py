@@ -8,7 +8,16 @@ import numpy as np
 
 from nucjax.ensemble.backends import archive
 from nucjax.ensemble.calling import Network
-from nucjax.ensemble.trees import PyTree, is_key, plain_leaves, rebuilt, shapes_of
+from nucjax.ensemble.trees import (
+    PyTree,
+    as_array,
+    count,
+    is_key,
+    leaf_names,
+    plain_leaves,
+    rebuilt,
+    shapes_of,
+)
 from nucjax.errors import InputError
 
 _FORMAT = "nucjax fit 1"
@@ -23,7 +32,7 @@ class Fit(NamedTuple):
         validation_loss: The loss of `params` on the validation data, or else theirs in `history`.
         retrainings: How often a member was started again from a fresh key.
         discarded: The numbers of the members that failed every attempt.
-        state: The arrays that ``train(resume=fit)`` goes on from, the optimizer's among them.
+        state: By name, the arrays that ``train(resume=fit)`` goes on from, such as the optimizer's.
     """
 
     params: PyTree
@@ -31,7 +40,7 @@ class Fit(NamedTuple):
     validation_loss: np.ndarray
     retrainings: np.ndarray
     discarded: np.ndarray
-    state: list[np.ndarray]
+    state: dict[str, np.ndarray]
 
     @property
     def kept(self) -> np.ndarray:
@@ -40,9 +49,12 @@ class Fit(NamedTuple):
 
 
 class BareLeaves(NamedTuple):
-    """Loaded parameters of classes that a file cannot name. The model's `init` restores them."""
+    """Loaded parameters of classes that a file cannot name. The model's `init` restores them.
 
-    leaves: list[np.ndarray]
+    They are matched by their `leaf_names`. A file of format 1 has no names, and gives a list.
+    """
+
+    leaves: dict[str, np.ndarray] | list[np.ndarray]
 
 
 def save(path: str | Path, fit: Fit) -> None:
@@ -67,33 +79,36 @@ def with_classes(network: Network, params: PyTree, x: PyTree) -> PyTree:
     if not isinstance(params, BareLeaves):
         return params
     like = jax.eval_shape(network.init, jax.random.key(0), shapes_of(x))
-    return rebuilt(like, fitting_leaves(params, like, len(params.leaves[0]), "params"))
+    return rebuilt(like, fitting_leaves(params, like, count(params), "params"))
 
 
 def fitting_leaves(given: PyTree, like: PyTree, members: int, name: str) -> list[np.ndarray]:
-    """The `plain_leaves` of `given`, which must be `members` trees like `like`."""
-    leaves, wanted = plain_leaves(given), jax.eval_shape(plain_leaves, like)
-    paths, shapes = _paths(like), [(members, *leaf.shape) for leaf in wanted]
-    found = paths if isinstance(given, BareLeaves) else _paths(given)
+    """The `plain_leaves` of `members` trees like `like`, each taken from `given` by its name."""
+    names, wanted = leaf_names(like), jax.eval_shape(plain_leaves, like)
     cure = f"Give the arrays of this model and these settings, with the {members} members first."
-    if len(leaves) != len(paths) or found != paths:
-        odd = sorted(set(found) ^ set(paths))
-        fault = f"differ at {odd[0]}" if odd else f"have {len(leaves)} arrays for {len(paths)}"
-        raise InputError(f"{name} and the model {fault}. {cure}")
-    for path, leaf, shape in zip(paths, leaves, shapes, strict=True):
-        if np.shape(leaf) != shape:
+    found = given.leaves if isinstance(given, BareLeaves) else _by_name(given)
+    if isinstance(found, list):
+        if len(found) != len(names):
+            raise InputError(f"{name} has {len(found)} arrays, and the model {len(names)}. {cure}")
+        found = dict(zip(names, found, strict=True))
+    if odd := sorted(set(found) ^ set(names)):
+        raise InputError(f"{name} and the model differ at {odd[0]}. {cure}")
+    for path, leaf in zip(names, wanted, strict=True):
+        if (shape := np.shape(found[path])) != (members, *leaf.shape):
             raise InputError(
-                f"{name} has the shape {np.shape(leaf)} at {path}, not {shape}. {cure}"
+                f"{name} has the shape {shape} at {path}, not {(members, *leaf.shape)}. {cure}"
             )
-    return [leaf.astype(same.dtype, copy=False) for leaf, same in zip(leaves, wanted, strict=True)]
+    return [as_array(found[n], name, leaf.dtype) for n, leaf in zip(names, wanted, strict=True)]
 
 
-def _paths(tree: PyTree) -> list[str]:
-    paths = [path for path, _ in jax.tree.leaves_with_path(tree)]
-    return [jax.tree_util.keystr(path, simple=True, separator="/") for path in paths]
+def _by_name(tree: PyTree) -> dict[str, np.ndarray]:
+    return dict(zip(leaf_names(tree), plain_leaves(tree), strict=True))
 
 
 def _as_builtins(params: PyTree) -> Any:
+    if isinstance(params, BareLeaves):
+        return params
+
     def is_foreign(node: Any) -> bool:
         is_dict = type(node) is dict and all(isinstance(name, str) for name in node)
         return not (is_dict or node is None or type(node) in (list, tuple))
@@ -101,4 +116,4 @@ def _as_builtins(params: PyTree) -> Any:
     parts = jax.tree.leaves(params, is_leaf=is_foreign)
     if all(isinstance(part, np.ndarray | jax.Array) and not is_key(part) for part in parts):
         return params
-    return BareLeaves(plain_leaves(params))
+    return BareLeaves(_by_name(params))

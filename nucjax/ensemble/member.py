@@ -1,7 +1,8 @@
 """One member's epochs: its batches, its learning-rate schedule and its best weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,8 +12,9 @@ import optax
 
 from nucjax.ensemble import batches
 from nucjax.ensemble.backends import fused
-from nucjax.ensemble.calling import Model, as_network, evaluate
-from nucjax.ensemble.steps import Batch, Loss, Trainer, TrainState, batch_loss, trainer
+from nucjax.ensemble.calling import Mode, Model, as_network, evaluate, rows_may_interact
+from nucjax.ensemble.losses import Batch, Loss, batch_loss, stand_ins, without_unweighted
+from nucjax.ensemble.steps import Trainer, TrainState, plain_trainer
 from nucjax.ensemble.trees import PyTree, take
 from nucjax.errors import InputError
 
@@ -37,10 +39,16 @@ class Best(NamedTuple):
 
 
 class MemberState(NamedTuple):
-    """The state of the optimizer in `now` is a pair: the user's, and the plateau's."""
+    """One member between two epochs.
+
+    Attributes:
+        now: Its optimizer's state is a pair: the user's, and the plateau's.
+        built_with: The `injected` numbers as the optimizer was built, before any sweep.
+    """
 
     now: TrainState
     best: Best | None
+    built_with: list[jax.Array]
 
     @property
     def params(self) -> PyTree:
@@ -68,16 +76,22 @@ class Member:
             self.optimizer, optax.GradientTransformation(self._schedule.init, scale)
         )
         kernel = fused.loss_and_gradient if self.gpu_kernel else None
-        return trainer(self.module, scaled, self.loss, loss_and_gradient=kernel)
+        return plain_trainer(as_network(self.module), scaled, self.loss, kernel)
 
     def init(self, key: jax.Array, data: Batch, params: PyTree = None) -> MemberState:
         now = self.trainer.init(jax.random.fold_in(key, 0), self.first_batch(data)[0], params)
-        return MemberState(
-            now, Best(now.params, jnp.array(np.inf, float)) if self.keeps_best else None
-        )
+        best = Best(now.params, jnp.array(np.inf, float)) if self.keeps_best else None
+        return MemberState(now, best, [value.astype(float) for value in injected(now.opt_state)])
 
     def first_batch(self, data: Batch) -> Batch:
-        return batches.as_rows(take(data, slice(self._sizes(data)[1])))
+        """With weights, of rows that have one, since a module may take its start from the data."""
+        if len(data) == 2:
+            return batches.as_rows(take(data, slice(self._sizes(data)[1])))
+        rows = jax.tree.map(jnp.asarray, batches.as_rows(data))
+        is_used = rows[2] > 0
+        return take(
+            rows, jnp.flatnonzero(is_used, size=self.batch_size, fill_value=is_used.argmax())
+        )
 
     def epoch(
         self, key: jax.Array, state: MemberState, epoch: jax.Array, data: Batch, dev: Batch | None
@@ -85,12 +99,13 @@ class Member:
         """Pass through `data` once. Return the loss on `dev`, or else the mean over the batches."""
         order_key, dropout_key = jax.random.split(jax.random.fold_in(key, epoch + 1))
         order, sizes = batches.draw_order(order_key), self._sizes(data)
+        prepared = self._preparation(state.now.params, key, data)
 
         def advance(now: TrainState, step: jax.Array) -> tuple[TrainState, jax.Array]:
             chosen = batches.batch_rows(order, step, *sizes)
             runs = jax.tree.map(lambda leaf: leaf.at[chosen].get(mode="promise_in_bounds"), data)
             step_key = jax.random.fold_in(dropout_key, step)
-            return self.trainer.step(now, step_key, batches.as_rows(runs))
+            return self.trainer.step(now, step_key, prepared(batches.as_rows(runs)))
 
         now, losses = jax.lax.scan(advance, state.now, jnp.arange(batches.steps_per_epoch(*sizes)))
         loss = losses.mean() if dev is None else self.score(now.params, dev)
@@ -100,10 +115,39 @@ class Member:
         best = state.best
         if best is not None:
             best = optax.tree.where(loss < best.loss, Best(now.params, loss), best)
-        return MemberState(now, best), loss
+        return state._replace(now=now, best=best), loss
 
     def score(self, params: PyTree, data: Batch) -> jax.Array:
-        return batch_loss(self.loss, evaluate(as_network(self.module), params, data[0]), *data[1:])
+        network = as_network(self.module)
+        if len(data) == 3:
+            interact = rows_may_interact(network, params, data[0], Mode.PREDICT)
+            data = without_unweighted(data, stand_ins(data, interact))
+        return batch_loss(self.loss, evaluate(network, params, data[0]), *data[1:])
+
+    def resumed(self, state: MemberState, fresh: MemberState, is_new: jax.Array) -> MemberState:
+        """Take from `fresh` the numbers of an optimizer that was built with others than before.
+
+        If the loss `is_new`, as with other data, its best values so far say nothing any more.
+        """
+        numbers = zip(state.built_with, fresh.built_with, strict=True)
+
+        def current(name: str, value: jax.Array, is_scheduled: bool) -> jax.Array:
+            old, new = next(numbers)
+            return jnp.where(abs(new - old) > 0, new.astype(value.dtype), value)
+
+        own, plateau = map_injected(current, state.now.opt_state)
+        anew = fresh.now.opt_state[1]._replace(scale=plateau.scale)
+        now = state.now._replace(opt_state=(own, optax.tree.where(is_new, anew, plateau)))
+        best = state.best and state.best._replace(loss=jnp.where(is_new, np.inf, state.best.loss))
+        return MemberState(now, best, fresh.built_with)
+
+    def _preparation(self, params: PyTree, key: jax.Array, data: Batch) -> Callable[[Batch], Batch]:
+        if len(data) == 2:
+            return lambda batch: batch
+        x = jax.eval_shape(self.first_batch, data)[0]
+        if rows_may_interact(as_network(self.module), params, x, Mode.TRAIN, key):
+            return lambda batch: without_unweighted(batch, stand_ins(batch, True))
+        return partial(without_unweighted, others=stand_ins(batches.as_rows(data), False))
 
     def _sizes(self, data: Batch) -> tuple[int, int]:
         """The runs of an epoch, and those of a batch."""
@@ -123,9 +167,8 @@ class Member:
         return optax.contrib.reduce_on_plateau(factor, patience + 1, rtol=threshold, atol=atol)
 
 
-def with_hyperparams(state: MemberState, values: dict[str, Any]) -> MemberState:
-    """Set numbers that `optax.inject_hyperparams` keeps, wherever it stands in the optimizer."""
-    found: set[str] = set()
+def map_injected(function: Callable[[str, Any, bool], Any], tree: PyTree) -> PyTree:
+    """Apply ``function(name, value, is_scheduled)`` to what `optax.inject_hyperparams` holds."""
 
     def is_injected(node: Any) -> bool:
         return isinstance(node, optax.InjectStatefulHyperparamsState)
@@ -133,21 +176,35 @@ def with_hyperparams(state: MemberState, values: dict[str, Any]) -> MemberState:
     def replaced(node: Any) -> Any:
         if not is_injected(node):
             return node
-        old = node.hyperparams
+        old, schedules = node.hyperparams, node.hyperparams_states
+        new = {name: function(name, old[name], name in schedules) for name in sorted(old)}
+        return node._replace(hyperparams=new, inner_state=map_injected(function, node.inner_state))
+
+    return jax.tree.map(replaced, tree, is_leaf=is_injected)
+
+
+def injected(tree: PyTree) -> list:
+    values: list = []
+    map_injected(lambda name, value, is_scheduled: values.append(value), tree)
+    return values
+
+
+def with_hyperparams(state: MemberState, values: dict[str, Any]) -> MemberState:
+    """Set injected numbers by their names, wherever they stand in the optimizer."""
+    found: set[str] = set()
+
+    def replaced(name: str, old: jax.Array, is_scheduled: bool) -> jax.Array:
         # A schedule would overwrite the value, and an integer would round it.
-        names = [name for name in values if name in old and name not in node.hyperparams_states]
-        new = {
-            name: jnp.broadcast_to(values[name], old[name].shape).astype(old[name].dtype)
-            for name in names
-            if jnp.can_cast(values[name].dtype, old[name].dtype, "same_kind")
-        }
-        found.update(new)
-        return node._replace(hyperparams=old | new, inner_state=visit(node.inner_state))
+        if (
+            name not in values
+            or is_scheduled
+            or not jnp.can_cast(values[name].dtype, old.dtype, "same_kind")
+        ):
+            return old
+        found.add(name)
+        return jnp.broadcast_to(values[name], old.shape).astype(old.dtype)
 
-    def visit(tree: PyTree) -> PyTree:
-        return jax.tree.map(replaced, tree, is_leaf=is_injected)
-
-    opt_state = visit(state.now.opt_state)
+    opt_state = map_injected(replaced, state.now.opt_state)
     if missing := sorted(set(values) - found):
         raise InputError(
             f"The optimizer keeps no number {missing[0]!r} that these values can replace. Build it "

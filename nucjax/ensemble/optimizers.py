@@ -34,7 +34,7 @@ class Moments(NamedTuple):
 
 class SoapState(NamedTuple):
     steps: jax.Array
-    moments: list[Moments]
+    moments: PyTree  # in the place of each layer, its `Moments`
 
 
 def soap(
@@ -61,14 +61,15 @@ def soap(
     """
 
     def init(params: PyTree) -> SoapState:
-        layers = jax.tree.leaves(params, is_leaf=_is_layer)
-        return SoapState(jnp.zeros((), jnp.int32), [_fresh(_as_matrix(x)) for x in layers])
+        moments = jax.tree.map(lambda layer: _fresh(_as_matrix(layer)), params, is_leaf=_is_layer)
+        return SoapState(jnp.zeros((), jnp.int32), moments)
 
     @jax.default_matmul_precision("highest")
     def update(gradient: PyTree, state: SoapState, params: PyTree = None) -> tuple:
-        layers, structure = jax.tree.flatten(gradient, is_leaf=_is_layer)
+        structure: Any = jax.tree.structure(gradient, is_leaf=_is_layer)
+        layers = structure.flatten_up_to(gradient)
         steps, directions, moments = optax.safe_increment(state.steps), [], []
-        for layer, old in zip(layers, state.moments, strict=True):
+        for layer, old in zip(layers, structure.flatten_up_to(state.moments), strict=True):
             new = _gathered(old, _as_matrix(layer), b1, b2)
             mean = optax.tree.bias_correction(new.mean, b1, steps)
             square = optax.tree.bias_correction(new.square, b2, steps)
@@ -82,7 +83,7 @@ def soap(
             lambda: optax.tree.where(is_due, [*map(_refreshed, moments)], moments),
             lambda: moments,
         )
-        return jax.tree.unflatten(structure, directions), SoapState(steps, moments)
+        return structure.unflatten(directions), SoapState(steps, structure.unflatten(moments))
 
     return optax.chain(
         optax.GradientTransformation(init, update),

@@ -1,8 +1,7 @@
 """Evaluate a trained ensemble."""
 
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -21,9 +20,20 @@ from nucjax.ensemble.calling import (
     evaluate,
     full_precision,
     in_blocks,
+    rows_may_interact,
 )
 from nucjax.ensemble.fits import Fit, with_classes
-from nucjax.ensemble.trees import PyTree, as_arrays, shapes_of, shared_length, take, threefry
+from nucjax.ensemble.trees import (
+    PyTree,
+    as_array,
+    as_arrays,
+    count,
+    is_traced,
+    shapes_of,
+    shared_length,
+    take,
+    threefry,
+)
 from nucjax.errors import InputError
 
 # What fits a core's cache, and what fills an accelerator.
@@ -38,7 +48,12 @@ def predict(module: Model, params: PyTree, x: PyTree) -> PyTree:
     The arrays are NumPy's, except under `jax.jit`, `jax.grad` or `jax.vmap`.
     """
     network, params, x, _, rows = _checked(module, params, x)
-    return _program(evaluate, network)(params, x, rows)
+
+    def output(params: PyTree, x: PyTree) -> PyTree:
+        return network.call(params, x, Mode.PREDICT)[0]
+
+    program = _up_to_date(partial(evaluate, network), (params, x), output, (_one_of(params), x))
+    return program(params, x, rows)
 
 
 def sample(module: Model, params: PyTree, x: PyTree, key: jax.Array, *, draws: int) -> PyTree:
@@ -54,9 +69,12 @@ def sample(module: Model, params: PyTree, x: PyTree, key: jax.Array, *, draws: i
     numbers, size = np.arange(members).repeat(parts), -(-draws // parts)
     indices = np.tile(np.arange(parts * size).reshape(parts, size), (members, 1))
     params, chunk = (params, None) if parts == 1 else (take(params, numbers), 1)
-    outputs = _program(_sample, network)(
-        (params, numbers, indices), (x, threefry(key)), rows * size, chunk
-    )
+    each, shared = (params, numbers, indices), (x, threefry(key))
+    outputs, gaps = _sampling(network, each, shared)(each, shared, rows * size, chunk)
+    if is_traced(gaps):
+        jax.debug.callback(_check_rows_apart, gaps)
+    elif gaps is not None:
+        _check_rows_apart(gaps)
     return jax.tree.map(
         lambda a: a.reshape(members, parts * size, *a.shape[2:])[:, :draws], outputs
     )
@@ -65,46 +83,110 @@ def sample(module: Model, params: PyTree, x: PyTree, key: jax.Array, *, draws: i
 def _checked(module: Model, params: PyTree, x: PyTree) -> tuple[Network, PyTree, PyTree, int, int]:
     if isinstance(params, Fit):
         raise InputError("The parameters are a whole Fit. Give fit.params.")
-    network, x = as_network(module), as_arrays(x)
+    network, x = as_network(module), as_arrays(x, "The inputs")
     rows, params = shared_length(x, "The inputs", "rows"), with_classes(network, params, x)
+    params = jax.tree.map(lambda leaf: as_array(leaf, "The parameters"), params)
     return network, params, x, shared_length(params, "The parameters", "members"), rows
 
 
-def _program(function: Callable, network: Network) -> OverMembers:
-    return OverMembers(partial(function, network), (function, _by_value(network)))
+def _one_of(members: PyTree) -> PyTree:
+    return jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape[1:], a.dtype), members)
 
 
-def _by_value(part: Any) -> Any:
-    """A key that equal modules share, also where a list or an array makes them unhashable."""
-    if is_dataclass(part) and not isinstance(part, type):
-        names = [field.name for field in fields(part) if field.name != "parent"]
-        return type(part), tuple(_by_value(getattr(part, name, None)) for name in names)
-    if isinstance(part, list | tuple | dict):
-        return type(part), tuple(map(_by_value, part.items() if isinstance(part, dict) else part))
-    if isinstance(part, np.ndarray | jax.Array) and not isinstance(part, jax.core.Tracer):
-        return tracing.digest(part)
-    try:
-        return type(part), hash(part), part
-    except TypeError:
-        return id(part)  # the cached program keeps `part` alive
+def _up_to_date(
+    function: Callable, arguments: tuple, core: Callable, shapes: tuple, trace: Any = None
+) -> Callable:
+    """`function` over the members, compiled anew if its `core` now computes something else.
+
+    A module may read closures, globals and settings. Only a trace sees all, so each call makes one.
+    """
+    shapes = shapes_of(shapes)
+    program, output = trace or jax.make_jaxpr(core, return_shape=True)(*shapes)
+
+    def afresh(each: PyTree, shared: PyTree, *_: Any) -> PyTree:
+        return OverMembers(function, None).chunk(each, shared)
+
+    def total(*given: PyTree) -> Any:
+        return sum(leaf.real.astype(float).sum() for leaf in jax.tree.leaves(core(*given)))
+
+    if is_traced(program.consts):
+        return afresh
+    programs = [program]
+    if is_traced(arguments):  # a custom rule for a derivative shows only in the derivative
+        try:
+            gradient = jax.grad(total, range(len(shapes)), allow_int=True)
+            programs.append(jax.make_jaxpr(gradient)(*shapes))
+        except (TypeError, ValueError, NotImplementedError):  # it has no reverse mode
+            return afresh
+    # With the arguments' shapes, since for others a kept program would trace its old module.
+    leaves, structure = jax.tree.flatten((arguments, output))
+    sizes = tuple(leaf.shape for leaf in leaves)
+    return OverMembers(function, (tracing.identity(*programs), structure, sizes))
 
 
-def _sample(network: Network, each: PyTree, shared: PyTree) -> PyTree:
-    (params, member, draws), (x, key) = each, shared
-    keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.fold_in(key, member), draws)
+def _sampling(network: Network, each: PyTree, shared: PyTree) -> Callable:
+    params, (x, key) = _one_of(each[0]), shapes_of(shared)
     if own_way := getattr(getattr(network, "module", None), "sample_outputs", None):
-        with full_precision():
-            return own_way(params, x, keys)
-    mode = _sampling_mode(network, params, take(x, slice(1)), key)
+        function = partial(_own_draws, own_way)
+        return _up_to_date(function, (each, shared), function, (_one_of(each), shared))
+    row = jax.tree.map(lambda a: jax.ShapeDtypeStruct((1, *a.shape[1:]), a.dtype), x)
 
-    def draw(mask_key: jax.Array) -> PyTree:
+    def output(mode: Mode, key: jax.Array, params: PyTree, row: PyTree) -> PyTree:
+        return network.call(params, row, mode, key)[0]
+
+    @cache
+    def traced(mode: Mode) -> tuple[Any, PyTree]:
+        return jax.make_jaxpr(partial(output, mode), return_shape=True)(key, params, row)
+
+    mode = _sampling_mode(traced)
+    function, core = partial(_draws, network, mode), partial(output, mode)
+    return _up_to_date(function, (each, shared), core, (key, params, row), traced(mode))
+
+
+def _keys(each: PyTree, key: jax.Array) -> jax.Array:
+    _, member, draws = each
+    return jax.vmap(jax.random.fold_in, (None, 0))(jax.random.fold_in(key, member), draws)
+
+
+def _own_draws(own_way: Callable, each: PyTree, shared: PyTree) -> tuple[PyTree, None]:
+    with full_precision():
+        return own_way(each[0], shared[0], _keys(each, shared[1])), None
+
+
+def _draws(network: Network, mode: Mode, each: PyTree, shared: PyTree) -> tuple[PyTree, Any]:
+    """Each row passes alone, and so meets the same mask. Also tell if that changes its output."""
+    params, (x, key) = each[0], shared
+
+    def row_by_row(mode: Mode, mask_key: jax.Array | None) -> PyTree:
         def one_row(row: PyTree) -> PyTree:
             output = network.call(params, take(row, jnp.newaxis), mode, mask_key)[0]
             return jax.tree.map(lambda leaf: leaf[0] if leaf.shape[:1] == (1,) else leaf, output)
 
         return in_blocks(jax.vmap(one_row), x)
 
-    return over_draws(draw, keys, on_a_cpu=_CPU_DRAWS)
+    def gap(together: jax.Array, alone: jax.Array) -> jax.Array:
+        together, alone = (jax.lax.stop_gradient(1.0 * leaf) for leaf in (together, alone))
+        together = together.reshape((1,) * (alone.ndim - together.ndim) + together.shape)
+        # Beyond rounding, and on the scale on which the output varies.
+        rounding = 100 * jnp.finfo(alone.dtype).eps * jnp.nanmax(abs(together))
+        spread = jnp.nanmax(abs(together - jnp.nanmean(together, axis=0, keepdims=True)))
+        differs = abs(together - alone) > rounding + 1e-3 * spread
+        return jnp.any(differs | (jnp.isnan(together) != jnp.isnan(alone)))
+
+    draws = over_draws(partial(row_by_row, mode), _keys(each, key), on_a_cpu=_CPU_DRAWS)
+    if count(x) == 1 or not rows_may_interact(network, params, x, mode, key):
+        return draws, None
+    together, alone = network.call(params, x, Mode.FROZEN)[0], row_by_row(Mode.FROZEN, None)
+    return draws, jnp.array(jax.tree.leaves(jax.tree.map(gap, together, alone)))
+
+
+def _check_rows_apart(gaps: np.ndarray) -> None:
+    if np.any(gaps):
+        raise InputError(
+            "The module's output for a row depends on the other rows, and sample passes each row "
+            "alone so that all share one mask. Sample a module without that step, and apply the "
+            "step to the draws."
+        )
 
 
 def over_draws(function: Callable, each: PyTree, on_a_cpu: int | None = None) -> PyTree:
@@ -112,26 +194,22 @@ def over_draws(function: Callable, each: PyTree, on_a_cpu: int | None = None) ->
     return jax.lax.map(function, each, batch_size=on_a_cpu if on_cpu() else _ACCELERATOR_DRAWS)
 
 
-def _sampling_mode(network: Network, params: PyTree, row: PyTree, key: jax.Array) -> Mode:
+def _sampling_mode(traced: Callable[[Mode], tuple[Any, PyTree]]) -> Mode:
     """A mode with all the randomness of training, and the statistics and outputs of prediction."""
 
-    def traced(mode: Mode) -> tuple[int, PyTree]:
-        program, output = jax.make_jaxpr(
-            lambda key, params, row: network.call(params, row, mode, key)[0], return_shape=True
-        )(key, params, row)
-        return tracing.random_draws(program), shapes_of(output)
+    def draws(mode: Mode) -> int:
+        return tracing.random_draws(traced(mode)[0])
 
-    as_predicted, output = traced(Mode.PREDICT)
+    as_predicted = draws(Mode.FROZEN)
     try:
-        mode, (as_trained, sampled) = Mode.SAMPLE, traced(Mode.SAMPLE)
-        if sampled != output:
-            mode = Mode.PREDICT
+        as_trained = draws(Mode.SAMPLE)
+        is_alike = shapes_of(traced(Mode.SAMPLE)[1]) == shapes_of(traced(Mode.FROZEN)[1])
     except ModifyScopeVariableError:
-        mode, as_trained = Mode.PREDICT, traced(Mode.TRAIN)[0]
-    if mode is Mode.SAMPLE and as_trained >= max(as_predicted, 1):
-        return mode
+        as_trained, is_alike = draws(Mode.TRAIN), False
+    if is_alike and as_trained >= max(as_predicted, 1):
+        return Mode.SAMPLE
     if as_predicted >= max(as_trained, 1):
-        return Mode.PREDICT
+        return Mode.FROZEN
     if as_trained:
         raise InputError(
             "Some of the model's dropout acts only in training, where the model also changes its "

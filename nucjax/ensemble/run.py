@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucjax.ensemble.fits import BareLeaves, Fit, fitting_leaves
+from nucjax.ensemble.fits import Fit
 from nucjax.ensemble.programs import Leaves, Programs
-from nucjax.ensemble.trees import finite_rows, put, take
+from nucjax.ensemble.trees import put, take
 from nucjax.errors import InputError
 from nucjax.memory import check_fits
 
@@ -48,7 +48,7 @@ class Run(NamedTuple):
                 f"The fit to resume has had {done} epochs, with {kept + len(fit.discarded)} "
                 "members. Give as many members, and as epochs the new, larger total."
             )
-        state = fitting_leaves(BareLeaves(fit.state), programs.state, kept, "The fit to resume")
+        state = programs.resumed(fit)
         self.failures[fit.discarded] = MOST_RETRAININGS + 1
         members_so_far = (state, fit.history, fit.validation_loss, fit.retrainings, done)
         put(self._to(done), fit.kept, members_so_far)
@@ -108,7 +108,9 @@ class Run(NamedTuple):
             warnings.warn(f"{message}, and are left out.", RuntimeWarning, stacklevel=3)
         state, history, losses, retrainings, _ = self if kept.all() else take(self, kept)
         params = programs.params(state)
-        return Fit(params, history, losses, retrainings, np.flatnonzero(~kept), state)
+        return Fit(
+            params, history, losses, retrainings, np.flatnonzero(~kept), programs.named(state)
+        )
 
     def _train(
         self,
@@ -131,8 +133,9 @@ class Run(NamedTuple):
     def _judge(self, programs: Programs, chosen: np.ndarray, threshold: float | None) -> None:
         places = self._places(chosen)
         state = take(self.state, places)
-        losses = programs.validation_loss(chosen, state, self.history[places, -1])
-        passed = finite_rows((programs.params(state), losses))
+        last = self.history[places, -1]
+        losses = programs.validation_loss(chosen, state, last)
+        passed = np.isfinite(losses) & ~programs.have_diverged(state, last)
         if threshold is not None:
             passed &= losses <= threshold
         self.validation_loss[places] = losses

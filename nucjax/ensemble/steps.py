@@ -1,6 +1,5 @@
 """The pure functions that train one member. `jax.vmap` makes them an ensemble."""
 
-import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,13 +8,17 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from nucjax.ensemble.calling import Mode, Model, as_network
-from nucjax.ensemble.trees import PyTree, as_arrays, count, is_key, threefry
+from nucjax.ensemble.calling import Mode, Model, Network, as_network, rows_may_interact
+from nucjax.ensemble.losses import (
+    Batch,
+    Loss,
+    batch_loss,
+    mean_squared_error,
+    stand_ins,
+    without_unweighted,
+)
+from nucjax.ensemble.trees import PyTree, as_arrays, is_key, threefry
 from nucjax.errors import InputError
-
-Loss = Callable[..., jax.Array]
-# Inputs and targets, and perhaps a weight for each row.
-Batch = tuple[PyTree, ...]
 
 
 class TrainState(NamedTuple):
@@ -28,20 +31,6 @@ class TrainState(NamedTuple):
 class Trainer(NamedTuple):
     init: Callable[..., TrainState]
     step: Callable[[TrainState, jax.Array, Batch], tuple[TrainState, jax.Array]]
-
-
-def mean_squared_error(prediction: PyTree, target: PyTree) -> jax.Array:
-    """The mean over all elements of all leaves."""
-    # Left to broadcasting, (rows, 1) against (rows,) would compare every row with every other.
-    trees = [jax.tree.map(jnp.squeeze, tree) for tree in (prediction, target)]
-    if jax.tree.map(jnp.shape, trees[0]) != jax.tree.map(jnp.shape, trees[1]):
-        returned, wanted = (jax.tree.map(jnp.shape, tree) for tree in (prediction, target))
-        raise InputError(
-            f"The module returns the shape {returned} for targets of shape {wanted}. "
-            "Make them match, or pass a loss that relates them."
-        )
-    errors = jax.tree.leaves(jax.tree.map(jnp.subtract, *trees))
-    return jnp.mean((errors[0] if len(errors) == 1 else jnp.hstack([*map(jnp.ravel, errors)])) ** 2)
 
 
 def trainer(
@@ -58,12 +47,31 @@ def trainer(
     ``(x, y, row_weights)``.
 
     Args:
-        module: A Flax module, or a pair of pure functions ``(init, apply)``.
+        module: A Linen module, what `from_nnx` gives, or a pair of functions ``(init, apply)``.
         loss: A function of a batch's predictions and targets that returns a scalar.
         loss_and_gradient: A function of the weights and ``*batch`` that stands in for
             `jax.value_and_grad`, as the GPU kernel does.
     """
-    network, optimizer = as_network(module), checked_optimizer(optimizer)
+    network = as_network(module)
+    init, plain_step = plain_trainer(network, checked_optimizer(optimizer), loss, loss_and_gradient)
+
+    def step(state: TrainState, key: jax.Array, batch: Batch) -> tuple[TrainState, jax.Array]:
+        key, batch = threefry(key), tuple(map(as_arrays, batch))
+        if len(batch) == 3:
+            interact = rows_may_interact(network, state.params, batch[0], Mode.TRAIN, key)
+            batch = without_unweighted(batch, stand_ins(batch, interact))
+        return plain_step(state, key, batch)
+
+    return Trainer(init, step)
+
+
+def plain_trainer(
+    network: Network,
+    optimizer: optax.GradientTransformationExtraArgs,
+    loss: Loss,
+    loss_and_gradient: Callable | None,
+) -> Trainer:
+    """`trainer`, for batches in which the rows without weight have been replaced."""
 
     def init(key: jax.Array, x: PyTree, params: PyTree = None) -> TrainState:
         key = threefry(key)
@@ -79,8 +87,7 @@ def trainer(
         return TrainState(params, jax.tree.map(with_own_key, opt_state))
 
     def step(state: TrainState, key: jax.Array, batch: Batch) -> tuple[TrainState, jax.Array]:
-        key, (x, *targets) = threefry(key), map(as_arrays, batch)
-        weights = network.weights(state.params)
+        (x, *targets), weights = batch, network.weights(state.params)
 
         def objective(weights: PyTree) -> tuple[jax.Array, PyTree]:
             now = network.with_weights(state.params, weights)
@@ -91,6 +98,11 @@ def trainer(
             (value, params), gradient = jax.value_and_grad(objective, has_aux=True)(weights)
         else:
             params, (value, gradient) = state.params, loss_and_gradient(weights, x, *targets)
+        if len(batch) == 3:  # a batch may have no row with weight
+            nothing = (jnp.zeros_like(value), optax.tree.zeros_like(gradient), state.params)
+            value, gradient, params = jax.tree.map(
+                partial(jnp.where, jnp.any(batch[2] > 0)), (value, gradient, params), nothing
+            )
 
         update = partial(optimizer.update, gradient, state.opt_state, weights)
         updates, opt_state = _with_loss(update, value, gradient, lambda at: objective(at)[0])
@@ -123,31 +135,3 @@ def _with_loss(update: Callable, value: jax.Array, gradient: PyTree, value_fn: C
                     "Choose one that needs neither each row's gradient nor its own kind of weights."
                 ) from error
             extras = {name: extras[name] for name in extras if name not in refused}
-
-
-def batch_loss(
-    loss: Loss, output: PyTree, y: PyTree, row_weights: jax.Array | None = None
-) -> jax.Array:
-    """`loss` itself, or with weights the mean of each row's loss times its weight."""
-    rows = count(y)
-    if takes_row_weights(loss):
-        weights = jnp.ones(rows) if row_weights is None else row_weights
-        return _scalar(loss(output, y, row_weights=weights))
-    if row_weights is None:
-        return _scalar(loss(output, y))
-    axes = jax.tree.map(lambda leaf: 0 if leaf.shape[:1] == (rows,) else None, (output, y))
-
-    def of_row(*row: PyTree) -> jax.Array:
-        return _scalar(loss(*jax.tree.map(lambda a, axis: a[None] if axis == 0 else a, row, axes)))
-
-    return jnp.mean(jnp.where(row_weights > 0, row_weights * jax.vmap(of_row, axes)(output, y), 0))
-
-
-def takes_row_weights(loss: Loss) -> bool:
-    return "row_weights" in inspect.signature(loss).parameters
-
-
-def _scalar(value: jax.Array) -> jax.Array:
-    if jnp.shape(value) != ():
-        raise InputError(f"The loss returns the shape {value.shape}. Return its mean, a scalar.")
-    return value

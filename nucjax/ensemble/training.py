@@ -16,10 +16,11 @@ from nucjax.ensemble.backends import tracing
 from nucjax.ensemble.batches import steps_per_epoch
 from nucjax.ensemble.calling import Model
 from nucjax.ensemble.fits import Fit, fitting_leaves
+from nucjax.ensemble.losses import Batch, Loss, mean_squared_error
 from nucjax.ensemble.member import Member, Plateau
 from nucjax.ensemble.programs import Programs
 from nucjax.ensemble.run import Run
-from nucjax.ensemble.steps import Batch, Loss, checked_optimizer, mean_squared_error
+from nucjax.ensemble.steps import checked_optimizer
 from nucjax.ensemble.trees import PyTree, finite_rows, plain_leaves, threefry
 from nucjax.errors import InputError
 
@@ -59,7 +60,7 @@ def train(
     and gets the whole ensemble.
 
     Args:
-        module: A Flax module, or a pair of pure functions ``(init, apply)``.
+        module: A Linen module, what `from_nnx` gives, or a pair of functions ``(init, apply)``.
         optimizer: Any of Optax's, or `soap`.
         data: Inputs and targets, each an array or a pytree of arrays, rows first.
         key: From `jax.random.key`.
@@ -105,7 +106,7 @@ def train(
     run = Run.fresh(programs, members, epochs, copies=3 if checkpoint is None else 4)
     start = None
     if params is not None:
-        start = fitting_leaves(jax.device_get(params), programs.state.params, members, "params")
+        start = fitting_leaves(params, programs.state.params, members, "params")
         if not (finite := finite_rows(start)).all():
             raise InputError(f"params of member {finite.argmin()} are not finite. Leave it out.")
     if resume is not None:

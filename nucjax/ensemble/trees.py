@@ -12,21 +12,42 @@ from nucjax.errors import InputError
 PyTree = Any
 
 
-def as_arrays(tree: PyTree) -> PyTree:
+def as_arrays(tree: PyTree, name: str = "The data") -> PyTree:
     """A user's data in JAX's dtypes. Lists of numbers or of rows, and DataFrames, become arrays."""
+    return jax.tree.map(lambda leaf: as_array(leaf, name), tree, is_leaf=_is_array_like)
 
-    def convert(leaf: Any) -> Any:
-        if isinstance(leaf, jax.core.Tracer) or is_key(leaf):
-            return leaf
-        try:
-            array = jnp.asarray(leaf) if is_traced(leaf) else np.asarray(leaf)
-        except ValueError as error:
-            raise InputError("The rows of a list differ in length. Make them equal.") from error
-        if array.dtype.kind in "OSUMm":
-            raise InputError(f"An array holds {array.dtype} values. Give rows of numbers.")
-        return array.astype(jax.dtypes.canonicalize_dtype(array.dtype), copy=False)
 
-    return jax.tree.map(convert, tree, is_leaf=_is_array_like)
+def as_array(given: Any, name: str, dtype: Any = None) -> Any:
+    """In `dtype`, or else in JAX's own. Rounding is the only change that passes."""
+    if isinstance(given, jax.core.Tracer) or is_key(given):
+        return given
+    if any(map(np.ma.is_masked, _items(given))):
+        raise InputError(
+            f"{name}: some values are masked, and JAX has no masks. Remove those rows, or fill "
+            "them and give them the weight 0."
+        )
+    try:
+        array = jnp.asarray(given) if is_traced(given) else np.asarray(given)
+    except ValueError as error:
+        raise InputError(
+            f"{name}: the rows of a list differ in length. Make them equal."
+        ) from error
+    if array.dtype.kind in "OSUMm":
+        raise InputError(f"{name}: an array holds {array.dtype} values. Give rows of numbers.")
+    dtype = np.dtype(dtype or jax.dtypes.canonicalize_dtype(array.dtype))
+    if array.dtype == dtype or is_traced(array):
+        return array
+    with np.errstate(all="ignore"):
+        narrow = array.astype(dtype)
+    is_float = jnp.issubdtype(dtype, jnp.inexact)
+    is_lost = np.isinf(narrow) & np.isfinite(array) if is_float else narrow != array
+    if is_lost.any():
+        raise InputError(
+            f"{name}: {array[is_lost][0]} does not fit in {dtype}. "
+            f"{'Choose larger units' if is_float else 'Give floats'}, or work within "
+            "`with jax.enable_x64(True):`."
+        )
+    return narrow
 
 
 def _is_array_like(node: Any) -> bool:
@@ -54,7 +75,7 @@ def shared_length(tree: PyTree, name: str, axis: str) -> int:
 
 
 def count(tree: PyTree) -> int:
-    return len(jax.tree.leaves(tree)[0])
+    return jax.tree.leaves(tree)[0].shape[0]
 
 
 def take(tree: PyTree, places: Any) -> PyTree:
@@ -88,6 +109,15 @@ def shapes_of(tree: PyTree) -> PyTree:
 def plain_leaves(tree: PyTree) -> list:
     """The leaves, with keys as their integers: what NumPy and a file can hold."""
     return [jax.random.key_data(leaf) if is_key(leaf) else leaf for leaf in jax.tree.leaves(tree)]
+
+
+def leaf_names(tree: PyTree) -> list[str]:
+    """The path of each leaf, as in ``params/Dense_0/kernel``."""
+
+    def part(key: Any) -> str:
+        return jax.tree_util.keystr((key,), simple=True).replace("%", "%25").replace("/", "%2F")
+
+    return ["/".join(map(part, path)) for path, _ in jax.tree.leaves_with_path(tree)]
 
 
 def rebuilt(like: PyTree, leaves: Sequence) -> PyTree:

@@ -84,7 +84,9 @@ def test_samples_are_the_same_under_a_transformation():
     assert draws.std(axis=1).min() > 0
 
 
-@pytest.mark.parametrize("x", [X[:2].tolist(), list(X[:2]), pd.DataFrame(X[:2])])
+@pytest.mark.parametrize(
+    "x", [X[:2].tolist(), list(X[:2]), pd.DataFrame(X[:2]), np.ma.array(X[:2])]
+)
 def test_lists_and_frames_are_arrays_and_no_pytrees(x):
     np.testing.assert_allclose(ensemble.predict(LINE, W, x), W @ X[:2].T, atol=1e-5)
 
@@ -128,6 +130,9 @@ def test_further_streams_are_served_and_sown_values_are_no_state():
         (lambda: ensemble.predict(nn.Dense, W, X), "pair of pure functions"),
         (lambda: ensemble.predict(LINE, (W, W[:2]), X), "members first"),
         (lambda: ensemble.predict(LINE, W, (X, X[:5])), "rows first"),
+        (lambda: ensemble.predict(LINE, W, [[1, 2, 2**31]]), "inputs: 2147483648 does not fit"),
+        (lambda: ensemble.predict(LINE, np.full((1, 3), -(2**40)), X), "parameters: -1099"),
+        (lambda: ensemble.predict(LINE, W, np.ma.masked_less(X, 0)), "masked"),
         (lambda: ensemble.sample(LINE, W, X, 0, draws=2), "jax.random.key"),
         (lambda: stepped(LINE, optax.sgd(0.1), loss=jnp.subtract), "scalar"),
         (lambda: stepped(LINE, optax.adam), "optax.adam"),

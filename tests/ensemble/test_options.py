@@ -1,5 +1,6 @@
 """What `train` does with starting weights, row weights, sweeps and finished fits."""
 
+from collections import namedtuple
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -91,6 +92,79 @@ def test_a_saved_fit_of_any_pytree_goes_on_as_if_never_stopped(tmp_path):
     assert resumed.params.steps.tolist() == [7, 7]
 
 
+@pytest.mark.parametrize("optimizer", [optax.adam(0.1), ensemble.soap(0.1)])
+def test_a_saved_fit_finds_its_fields_by_name(tmp_path, optimizer):
+    def model(fields):
+        kind = namedtuple("Weights", fields)
+        start = kind(**dict(zip(sorted(kind._fields), START, strict=True)))
+        return lambda key, x: start, lambda w, x: x @ w.linear + x**2 @ w.square
+
+    first = fit(model("linear square"), optimizer, epochs=2)
+    ensemble.save(tmp_path / "fit.npz", first)
+    loaded, swapped = ensemble.load(tmp_path / "fit.npz"), model("square linear")
+    expected = first.params.linear @ X.T + first.params.square @ X.T**2
+    np.testing.assert_allclose(ensemble.predict(swapped, loaded.params, X), expected, atol=1e-5)
+    resumed = fit(swapped, optimizer, epochs=4, resume=loaded)
+    whole = fit(model("linear square"), optimizer, epochs=4)
+    np.testing.assert_allclose(resumed.params.linear, whole.params.linear, atol=1e-5)
+    with pytest.raises(nj.InputError, match="differ at"):
+        ensemble.predict(model("linear quadratic"), loaded.params, X)
+
+
+def test_a_rate_given_on_resuming_acts_and_an_unchanged_one_leaves_a_sweep_alone():
+    def after_a_step(w, rates):
+        return w - np.c_[rates] * 2 * (w @ X.T - Y) @ X / len(X)
+
+    first = fit(hyperparams={"learning_rate": [0.02, 0.05]})
+    same = fit(epochs=2, resume=first)
+    np.testing.assert_allclose(same.params, after_a_step(first.params, [0.02, 0.05]), atol=1e-5)
+    slower = optax.inject_hyperparams(optax.sgd)(learning_rate=0.003)
+    other = fit(optimizer=slower, epochs=2, resume=first)
+    np.testing.assert_allclose(other.params, after_a_step(first.params, [0.003] * 2), atol=1e-5)
+    back = fit(epochs=3, resume=other)
+    np.testing.assert_allclose(back.params, after_a_step(other.params, [0.1] * 2), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("target", "scale", "options"),
+    [
+        (Y + 5, 1, {"development": (X, Y + 5)}),
+        (Y, 50, {"loss": lambda output, y: 50 * jnp.mean((output - y) ** 2)}),
+    ],
+)
+def test_after_a_resume_the_best_loss_is_one_of_the_new_data_and_loss(target, scale, options):
+    same = {"development": (X, Y), "keep": "best", "optimizer": optax.adam(0.1)}
+    first = fit(epochs=6, **same)
+    longer = fit(epochs=9, resume=first, **same | options)
+    real = scale * np.mean((longer.params @ X.T - target) ** 2, axis=1)
+    np.testing.assert_allclose(longer.validation_loss, real, rtol=1e-5)
+    np.testing.assert_array_equal(longer.validation_loss, longer.history[:, 6:].min(axis=1))
+
+
+def test_a_resume_with_the_same_data_keeps_the_best_epoch_and_the_plateau():
+    options = {"params": 0 * START, "development": (X, Y / 2), "keep": "best"}
+    options["plateau"] = ensemble.Plateau(0.5, 2)
+    first = fit(epochs=8, **options)
+    assert first.history[0].argmin() < 7
+    assert_same(fit(epochs=12, resume=first, **options), fit(epochs=12, **options))
+
+
+def test_a_plateau_forgets_the_old_datas_loss():
+    plateau = {"plateau": ensemble.Plateau(0.5, 0)}
+    first, new = fit(epochs=2, **plateau), (X, Y + 9 * X[:, 0])
+    # Each epoch improves on the one before, but none on the old data's loss.
+    resumed = fit(data=new, epochs=6, resume=first, **plateau)
+    uncut = fit(data=new, epochs=4, params=first.params)
+    np.testing.assert_allclose(resumed.params, uncut.params, rtol=1e-5)
+
+
+@pytest.mark.parametrize("rate", [1e25, 1e4])
+def test_the_best_epoch_does_not_save_a_member_that_diverges(rate):
+    options = {"development": (X, Y), "validation": (X, Y), "keep": "best", "epochs": 12}
+    with pytest.warns(RuntimeWarning, match="1 of 2"):
+        assert fit(hyperparams={"learning_rate": [rate, 0.1]}, **options).kept.tolist() == [1]
+
+
 def test_a_sweep_names_the_members_that_it_keeps_and_resumes_them(tmp_path):
     options = {"members": 2, "hyperparams": {"learning_rate": [1e30, 0.1]}}
     with pytest.warns(RuntimeWarning, match="1 of 2"):
@@ -143,6 +217,7 @@ def test_a_second_call_compiles_nothing_and_a_changed_loss_is_noticed():
 
 
 SCHEDULED = optax.inject_hyperparams(optax.sgd)(learning_rate=lambda step: 0.1)
+STARTED = optax.inject_hyperparams(optax.rmsprop)(learning_rate=0.1, initial_scale=1.0)
 RATES = {"hyperparams": {"learning_rate": [0.1, 0.2]}}
 
 
@@ -159,6 +234,15 @@ RATES = {"hyperparams": {"learning_rate": [0.1, 0.2]}}
         ({"hyperparams": {"rate": [0.1, 0.2]}}, "'rate'"),
         ({"optimizer": optax.sgd(0.1), **RATES}, "inject_hyperparams"),
         ({"optimizer": SCHEDULED, **RATES}, "no schedule"),
+        ({"optimizer": STARTED, "hyperparams": {"initial_scale": [1.0, 9.0]}}, "no effect"),
+        ({"data": (X, np.ma.masked_less(Y, 0))}, "targets: some values are masked"),
+        ({"data": (list(np.ma.masked_less(X, 0)), Y)}, "inputs: some values are masked"),
+        ({"weights": np.ma.masked_less(Y**2, 1)}, "weights: some values are masked"),
+        ({"params": np.ma.masked_less(START, 0)}, "params: some values are masked"),
+        ({"data": (X, np.arange(32) << 28)}, "2147483648 does not fit in int32"),
+        ({"data": (X, np.full(32, 2**32, np.uint64))}, "does not fit in uint32"),
+        ({"data": (X, np.full(32, 1e39))}, "does not fit in float32"),
+        ({"data": (X, np.full(32, 1e-42))}, "too small"),
         ({"keep": "best"}, "development"),
         ({"plateau": ensemble.Plateau(factor=2)}, "out of range"),
         ({"epochs": 2.5}, "whole number"),

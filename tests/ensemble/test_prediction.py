@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -7,6 +9,7 @@ import pytest
 
 import nucjax as nj
 from nucjax import ensemble
+from nucjax.ensemble.calling import Mode, as_network, rows_may_interact
 
 KEY = jax.random.key(0)
 X = np.random.default_rng(0).normal(size=(2500, 3)).astype(np.float32)
@@ -128,6 +131,93 @@ def test_draws_that_would_lack_spread_are_refused():
             ensemble.sample(model, {"params": {"w": np.zeros(1)}}, X[:2], KEY, draws=4)
     with pytest.raises(nj.InputError, match="only in training"):
         ensemble.sample(Guarded("state"), one_member(Guarded("state"), X), X[:2], KEY, draws=4)
+
+
+def test_predict_and_sample_see_a_change_to_what_the_module_reads():
+    settings, table = SimpleNamespace(power=1, name="a"), np.ones(3, np.float32)
+
+    class Reading(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            return {settings.name: nn.Dropout(0.5)(x**settings.power @ table)}
+
+    params, x = {"params": {"w": np.zeros(1)}}, np.array([[1.0, 2.0, 3.0]])
+    for settings.power, table[0], settings.name, total in [
+        (1, 1, "a", 6),
+        (2, 1, "a", 14),
+        (2, 5, "a", 18),
+        (2, 5, "b", 18),
+    ]:
+        assert ensemble.predict(Reading(), params, x) == {settings.name: total}
+        draws = ensemble.sample(Reading(), params, x, KEY, draws=16)[settings.name]
+        assert set(draws.ravel()) == {0, 2 * total}
+
+
+def test_a_gradient_sees_a_changed_rule_and_a_traced_closure():
+    def slope(factor):
+        same = jax.custom_vjp(lambda x: x)
+        same.defvjp(lambda x: (x, None), lambda _, gradient: (factor * gradient,))
+        model = (same, lambda w, x: w * same(x))
+        return jax.grad(lambda x: ensemble.predict(model, np.ones(1), x).sum())(np.ones(1))
+
+    def scaled(factor):
+        return ensemble.predict((id, lambda w, x: factor**2 * x), np.ones(1), np.ones(1)).sum()
+
+    assert [slope(2.0), slope(3.0)] == [2, 3]
+    assert [jax.grad(scaled)(2.0), jax.grad(scaled)(3.0)] == [4, 6]
+
+
+INTERACTING = [
+    lambda x: jax.nn.softmax(x, axis=0),
+    lambda x: jnp.cumsum(x, axis=0),
+    lambda x: x - x[:1],
+    lambda x: x[::-1],
+    lambda x: jnp.roll(x, 1, axis=0),
+    lambda x: jnp.sort(x, axis=0),
+    lambda x: x / len(x),
+    lambda x: x + jnp.arange(len(x))[:, None],
+    lambda x: x * np.linspace(0, 1, len(x))[:, None],
+    lambda x: x @ x.T @ x / 1000,
+    lambda x: x.T.reshape(x.shape),
+    lambda x: x[jnp.argmax(x, axis=1)],
+    lambda x: jax.lax.scan(lambda total, row: (total + row,) * 2, jnp.zeros(3), x)[1],
+    lambda x: jax.lax.pad(x, 0.0, [(1, -1, 0), (0, 0, 0)]),
+]
+
+
+@pytest.mark.parametrize("function", INTERACTING)
+def test_rows_that_interact_are_predicted_together(function):
+    found = ensemble.predict((id, lambda w, x: w * function(x)), np.ones(1), X[:700])
+    np.testing.assert_allclose(found[0], jax.jit(function)(X[:700]), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        ensemble.MLP((4, 1)),
+        Normalised(),
+        Attending(True),
+        nn.Sequential([nn.Dense(4), nn.LayerNorm(), nn.gelu, nn.softmax, lambda x: x[:, [0, 2]]]),
+        nn.Sequential([lambda x: x[..., None], nn.Conv(2, (2,)), lambda x: x.reshape(len(x), -1)]),
+        nn.Sequential([lambda x: x.astype(int), nn.Embed(5, 2), nn.RNN(nn.GRUCell(2))]),
+    ],
+)
+def test_the_usual_layers_are_known_to_keep_rows_apart(module):
+    network = as_network(module)
+    params = jax.tree.map(lambda a: np.ones(a.shape), jax.eval_shape(network.init, KEY, X))
+    assert not rows_may_interact(network, params, X, Mode.PREDICT)
+
+
+def test_sample_refuses_rows_that_interact_and_no_others():
+    def draws(function, x=X[:5]):
+        module = nn.Sequential([nn.Dropout(0.5), function])
+        return ensemble.sample(module, {"params": {"w": np.zeros(1)}}, x, KEY, draws=4)
+
+    with pytest.raises(nj.InputError, match="depends on the other rows"):
+        draws(INTERACTING[1])
+    with pytest.raises(Exception, match="depends on the other rows"):
+        jax.jit(lambda x: draws(INTERACTING[1], x))(X[:5]).block_until_ready()
+    np.testing.assert_array_equal(draws(jnp.sort), np.sort(draws(lambda x: x)))
 
 
 def test_draws_that_cores_share_are_those_of_one_core(monkeypatch):

@@ -35,7 +35,7 @@ def test_without_a_basis_it_is_adam():
 def test_the_bases_become_the_singular_vectors():
     gradient = RNG.normal(size=(5, 4))
     layer = {"kernel": np.tile(gradient[:4], (60, 1, 1)), "bias": np.tile(gradient[4], (60, 1))}
-    (moments,) = updates_for(layer, ensemble.soap(0.1, refresh_every=1))[0][0].moments
+    moments = updates_for(layer, ensemble.soap(0.1, refresh_every=1))[0][0].moments
     left, _, right = np.linalg.svd(gradient)
     np.testing.assert_allclose(abs(moments.left.basis.T @ left), np.eye(5), atol=1e-3)
     np.testing.assert_allclose(abs(right @ moments.right.basis), np.eye(4), atol=1e-3)
@@ -45,7 +45,7 @@ def test_the_bases_become_the_singular_vectors():
 def test_a_basis_stays_orthogonal_for_gradients_of_one_direction(size):
     gradients = size * RNG.normal(size=(3, 1, 1)) * np.outer(RNG.normal(size=200), np.ones(3))
     state, updates = updates_for(gradients, ensemble.soap(0.1, refresh_every=2))
-    basis = state[0].moments[0].left.basis
+    basis = state[0].moments.left.basis
     np.testing.assert_allclose(basis.T @ basis, np.eye(200), atol=2e-3)
     assert np.isfinite(updates).all()
 
