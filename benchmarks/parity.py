@@ -9,8 +9,7 @@ from with_pytorch import training_step
 from workloads import WORKLOADS
 
 from nucjax import ensemble
-from nucjax.ensemble import batches
-from nucjax.ensemble.programs import member_key
+from nucjax.ensemble.member import batch_rows, draw_order, member_key
 
 MEMBERS, EPOCHS, KEY = 3, 5, jax.random.key(0)
 WORKLOAD = WORKLOADS["abs"]._replace(rows=4 * 512)
@@ -47,8 +46,8 @@ def _first_weights(member):
 
 def _batch(member, epoch, step):
     key = jax.random.split(jax.random.fold_in(member_key(KEY, member), epoch + 1))[0]
-    order = batches.draw_order(key)
-    return batches.batch_rows(order, step, WORKLOAD.rows, WORKLOAD.batch_size).tolist()
+    order = draw_order(key)
+    return batch_rows(order, step, WORKLOAD.rows, WORKLOAD.batch_size).tolist()
 
 
 if __name__ == "__main__":

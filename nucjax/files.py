@@ -33,11 +33,10 @@ class WriteError(InputError, OSError):
 
 def check_writable(path: Path) -> None:
     """Refuse an output before the work that it would hold."""
-    with _writing(path):
+    with writing(path):
         if path.is_dir():
             raise OSError("it is a folder")
-        # The mode is read too, since the superuser has access to everything.
-        if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        if is_read_only(path):
             raise OSError("it is read-only")
         if not _resolved(path).parent.is_dir():
             raise OSError("its folder does not exist")
@@ -47,6 +46,11 @@ def check_writable(path: Path) -> None:
             trial.unlink()
 
 
+def is_read_only(path: Path) -> bool:
+    # The mode is read too, since the superuser has access to everything.
+    return path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222)
+
+
 @contextmanager
 def written_whole(path: str | Path) -> Iterator[Path]:
     """Yield a draft that then replaces `path` at once, so that no reader meets half a file.
@@ -54,7 +58,7 @@ def written_whole(path: str | Path) -> Iterator[Path]:
     The draft ends as `path` does. A link is followed, and a replaced file keeps its permissions.
     """
     path = Path(path)
-    with _writing(path):
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         check_writable(path)
         if _is_stream(path):
@@ -81,13 +85,14 @@ def claimed(path: str | Path) -> Iterator[None]:
     """Be the only run that writes the file or folder `path`, or raise `InputError`.
 
     It takes no lock: many file systems of clusters have none, or one that other hosts cannot see.
+    A lease would not do either, since it runs out while a run on this very host is suspended.
     """
     target = _resolved(Path(path))
     claim, finished = _own_file(target, "claim"), threading.Event()
     heart = threading.Thread(target=_beat, args=(claim, finished), daemon=True)
     heart.start()
     try:
-        with _writing(Path(path)):
+        with writing(Path(path)):
             target.parent.mkdir(parents=True, exist_ok=True)
             if rival := _contend(target, claim):
                 where = "this host" if rival.is_local else "another host"
@@ -201,7 +206,8 @@ def _copy_access(old: Path, new: Path) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
+    """Turn what fails in the block into one line that names `path`."""
     try:
         yield
     except WriteError:

@@ -53,7 +53,7 @@ def train(
             note("Ignoring the options for networks: this model is a Gaussian process.")
         options |= {"members": None, "seed": None}
     given = {name: value for name, value in options.items() if value}
-    from nucjax.ensemble.backends.hosts import join_cluster
+    from nucjax.ensemble.devices import join_cluster
     from nucjax.models.recipes import train_to_file
 
     if distributed:

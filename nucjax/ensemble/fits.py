@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from nucjax.ensemble.backends import archive
-from nucjax.ensemble.calling import Network
+from nucjax import archive
+from nucjax.ensemble.adapters import Adapter
 from nucjax.ensemble.trees import (
     PyTree,
     as_array,
@@ -20,7 +20,7 @@ from nucjax.ensemble.trees import (
 )
 from nucjax.errors import InputError
 
-_FORMAT = "nucjax fit 1"
+_FORMAT_VERSION = 2
 
 
 class Fit(NamedTuple):
@@ -64,21 +64,27 @@ def save(path: str | Path, fit: Fit) -> None:
     params = _as_builtins(fit.params)
     is_bare = isinstance(params, BareLeaves)
     contents = fit._asdict() | {"params": params.leaves if is_bare else params, "is_bare": is_bare}
-    archive.write(Path(path), _FORMAT, contents)
+    archive.write(path, contents, {"fit_format_version": _FORMAT_VERSION})
 
 
 def load(path: str | Path) -> Fit:
     """Read what `save` wrote."""
-    contents = archive.read(Path(path), _FORMAT, "Name a file that ensemble.save wrote.")
-    if contents.pop("is_bare"):
-        contents["params"] = BareLeaves(contents["params"])
-    return Fit(**contents)
+    with archive.opened(path, "saved fit", "Name a file that ensemble.save wrote.") as file:
+        record = file.record()
+        if "nucjax fit 1" in record:  # its record is the outline alone
+            record = {"fit_format_version": 1, "outline": record["nucjax fit 1"]}
+        if record["fit_format_version"] > _FORMAT_VERSION:
+            raise InputError(f"{path} was saved by a newer nucjax. Upgrade nucjax.")
+        contents = file.tree(record)
+        if contents.pop("is_bare"):
+            contents["params"] = BareLeaves(contents["params"])
+        return Fit(**contents)
 
 
-def with_classes(network: Network, params: PyTree, x: PyTree) -> PyTree:
+def with_classes(adapter: Adapter, params: PyTree, x: PyTree) -> PyTree:
     if not isinstance(params, BareLeaves):
         return params
-    like = jax.eval_shape(network.init, jax.random.key(0), shapes_of(x))
+    like = jax.eval_shape(adapter.init, jax.random.key(0), shapes_of(x))
     return rebuilt(like, fitting_leaves(params, like, count(params), "params"))
 
 

@@ -7,7 +7,7 @@ from itertools import product
 import jax
 import jax.numpy as jnp
 
-from nucjax.ensemble.backends import tracing
+from nucjax.ensemble import tracing
 from nucjax.ensemble.trees import PyTree, count, shapes_of
 from nucjax.errors import InputError
 

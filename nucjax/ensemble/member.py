@@ -1,4 +1,7 @@
-"""One member's epochs: its batches, its learning-rate schedule and its best weights."""
+"""How one member trains, as pure functions: its steps, its batches and its epochs.
+
+`jax.vmap` makes them an ensemble.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,13 +13,145 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from nucjax.ensemble import batches
-from nucjax.ensemble.backends import fused
-from nucjax.ensemble.calling import Mode, Model, as_network, evaluate, rows_may_interact
-from nucjax.ensemble.losses import Batch, Loss, batch_loss, stand_ins, without_unweighted
-from nucjax.ensemble.steps import Trainer, TrainState, plain_trainer
-from nucjax.ensemble.trees import PyTree, take
+from nucjax.ensemble.adapters import (
+    Adapter,
+    Mode,
+    ModuleLike,
+    adapter_for,
+    evaluate,
+    rows_may_interact,
+)
+from nucjax.ensemble.losses import (
+    Batch,
+    Loss,
+    batch_loss,
+    mean_squared_error,
+    stand_ins,
+    without_unweighted,
+)
+from nucjax.ensemble.trees import PyTree, as_arrays, is_key, take, threefry
 from nucjax.errors import InputError
+
+_ROUNDS = 3
+_RUN, _FEWEST_RUNS = 64, 1024
+
+
+class TrainState(NamedTuple):
+    """One member between two steps. `params` are as `predict` takes them."""
+
+    params: PyTree
+    opt_state: optax.OptState
+
+
+class Trainer(NamedTuple):
+    init: Callable[..., TrainState]
+    step: Callable[[TrainState, jax.Array, Batch], tuple[TrainState, jax.Array]]
+
+
+def trainer(
+    module: ModuleLike,
+    optimizer: optax.GradientTransformation,
+    loss: Loss = mean_squared_error,
+    *,
+    loss_and_gradient: Callable | None = None,
+) -> Trainer:
+    """The pure functions ``init(key, x, params=None)`` and ``step(state, key, batch)``.
+
+    `init` gives a `TrainState`, from fresh weights or from `params`. `step` gives the next one,
+    and the loss before the update. Its key drives dropout, and its batch is ``(x, y)`` or
+    ``(x, y, row_weights)``.
+
+    Args:
+        module: A Linen module, what `from_nnx` gives, or a pair of functions ``(init, apply)``.
+        loss: A function of a batch's predictions and targets that returns a scalar.
+        loss_and_gradient: A function of the weights and ``*batch`` that stands in for
+            `jax.value_and_grad`, as the GPU kernel does.
+    """
+    adapter = adapter_for(module)
+    init, plain_step = _plain_trainer(
+        adapter, checked_optimizer(optimizer), loss, loss_and_gradient
+    )
+
+    def step(state: TrainState, key: jax.Array, batch: Batch) -> tuple[TrainState, jax.Array]:
+        key, batch = threefry(key), tuple(map(as_arrays, batch))
+        if len(batch) == 3:
+            interact = rows_may_interact(adapter, state.params, batch[0], Mode.TRAIN, key)
+            batch = without_unweighted(batch, stand_ins(batch, interact))
+        return plain_step(state, key, batch)
+
+    return Trainer(init, step)
+
+
+def _plain_trainer(
+    adapter: Adapter,
+    optimizer: optax.GradientTransformationExtraArgs,
+    loss: Loss,
+    loss_and_gradient: Callable | None,
+) -> Trainer:
+    """`trainer`, for batches in which the rows without weight have been replaced."""
+
+    def init(key: jax.Array, x: PyTree, params: PyTree = None) -> TrainState:
+        key = threefry(key)
+        params = adapter.init(key, as_arrays(x)) if params is None else params
+
+        # An optimizer that draws noise would otherwise give all members the same.
+        def with_own_key(leaf: jax.Array) -> jax.Array:
+            if not is_key(leaf):
+                return leaf
+            return jax.random.fold_in(leaf, jax.random.bits(key, (), jnp.uint32))
+
+        opt_state = optimizer.init(adapter.weights(params))
+        return TrainState(params, jax.tree.map(with_own_key, opt_state))
+
+    def step(state: TrainState, key: jax.Array, batch: Batch) -> tuple[TrainState, jax.Array]:
+        (x, *targets), weights = batch, adapter.weights(state.params)
+
+        def objective(weights: PyTree) -> tuple[jax.Array, PyTree]:
+            now = adapter.with_weights(state.params, weights)
+            output, params = adapter.call(now, x, Mode.TRAIN, key)
+            return batch_loss(loss, output, *targets), params
+
+        if loss_and_gradient is None:
+            (value, params), gradient = jax.value_and_grad(objective, has_aux=True)(weights)
+        else:
+            params, (value, gradient) = state.params, loss_and_gradient(weights, x, *targets)
+        if len(batch) == 3:  # a batch may have no row with weight
+            nothing = (jnp.zeros_like(value), optax.tree.zeros_like(gradient), state.params)
+            value, gradient, params = jax.tree.map(
+                partial(jnp.where, jnp.any(batch[2] > 0)), (value, gradient, params), nothing
+            )
+
+        update = partial(optimizer.update, gradient, state.opt_state, weights)
+        updates, opt_state = _with_loss(update, value, gradient, lambda at: objective(at)[0])
+        params = adapter.with_weights(params, optax.apply_updates(weights, updates))
+        return TrainState(params, opt_state), value
+
+    return Trainer(init, step)
+
+
+def checked_optimizer(optimizer: Any) -> optax.GradientTransformationExtraArgs:
+    if not (hasattr(optimizer, "init") and hasattr(optimizer, "update")):
+        raise InputError("The optimizer is none of Optax's. Give one such as optax.adam(0.01).")
+    return optax.with_extra_args_support(optimizer)
+
+
+def _with_loss(update: Callable, value: jax.Array, gradient: PyTree, value_fn: Callable) -> tuple:
+    """Offer an optimizer's update the loss under each name that Optax has for it."""
+    extras = {"value": value, "grad": gradient, "value_fn": value_fn, "obj_fn": value_fn}
+    extras["grad_fn"] = lambda weights, _: jax.grad(value_fn)(weights)
+    while True:
+        try:
+            return update(**extras)
+        except (TypeError, ValueError, AttributeError) as error:
+            # A chain hides the signatures of its parts, so only their errors tell what they refuse.
+            text = str(error)
+            refused = {n for n in extras if f"'{n}'" in text and "unexpected" in text.lower()}
+            if not refused:
+                raise InputError(
+                    f"The optimizer fails on a batch's gradient and loss: {text.rstrip('.')}. "
+                    "Choose one that needs neither each row's gradient nor its own kind of weights."
+                ) from error
+            extras = {name: extras[name] for name in extras if name not in refused}
 
 
 class Plateau(NamedTuple):
@@ -57,15 +192,15 @@ class MemberState(NamedTuple):
 
 @dataclass(frozen=True)
 class Member:
-    """How one member trains, on data from `batches.in_runs`. It depends on its key alone."""
+    """How one member trains, on data from `in_runs`. It depends on its key alone."""
 
-    module: Model
+    adapter: Adapter
     optimizer: optax.GradientTransformation
     loss: Loss
     batch_size: int
     plateau: Plateau | None = None
     keeps_best: bool = False
-    gpu_kernel: bool = False
+    loss_and_gradient: Callable | None = None
 
     @cached_property
     def trainer(self) -> Trainer:
@@ -75,8 +210,7 @@ class Member:
         scaled = optax.chain(
             self.optimizer, optax.GradientTransformation(self._schedule.init, scale)
         )
-        kernel = fused.loss_and_gradient if self.gpu_kernel else None
-        return plain_trainer(as_network(self.module), scaled, self.loss, kernel)
+        return _plain_trainer(self.adapter, scaled, self.loss, self.loss_and_gradient)
 
     def init(self, key: jax.Array, data: Batch, params: PyTree = None) -> MemberState:
         now = self.trainer.init(jax.random.fold_in(key, 0), self.first_batch(data)[0], params)
@@ -86,28 +220,27 @@ class Member:
     def first_batch(self, data: Batch) -> Batch:
         """With weights, of rows that have one, since a module may take its start from the data."""
         if len(data) == 2:
-            return batches.as_rows(take(data, slice(self._sizes(data)[1])))
-        rows = jax.tree.map(jnp.asarray, batches.as_rows(data))
+            return as_rows(take(data, slice(self._sizes(data)[1])))
+        rows = jax.tree.map(jnp.asarray, as_rows(data))
         is_used = rows[2] > 0
-        return take(
-            rows, jnp.flatnonzero(is_used, size=self.batch_size, fill_value=is_used.argmax())
-        )
+        places = jnp.flatnonzero(is_used, size=self.batch_size, fill_value=is_used.argmax())
+        return take(rows, places)
 
     def epoch(
         self, key: jax.Array, state: MemberState, epoch: jax.Array, data: Batch, dev: Batch | None
     ) -> tuple[MemberState, jax.Array]:
-        """Pass through `data` once. Return the loss on `dev`, or else the mean over the batches."""
+        """Pass through `data` once. Return the loss on `dev`, or else the mean over the"""
         order_key, dropout_key = jax.random.split(jax.random.fold_in(key, epoch + 1))
-        order, sizes = batches.draw_order(order_key), self._sizes(data)
+        order, sizes = draw_order(order_key), self._sizes(data)
         prepared = self._preparation(state.now.params, key, data)
 
         def advance(now: TrainState, step: jax.Array) -> tuple[TrainState, jax.Array]:
-            chosen = batches.batch_rows(order, step, *sizes)
+            chosen = batch_rows(order, step, *sizes)
             runs = jax.tree.map(lambda leaf: leaf.at[chosen].get(mode="promise_in_bounds"), data)
             step_key = jax.random.fold_in(dropout_key, step)
-            return self.trainer.step(now, step_key, prepared(batches.as_rows(runs)))
+            return self.trainer.step(now, step_key, prepared(as_rows(runs)))
 
-        now, losses = jax.lax.scan(advance, state.now, jnp.arange(batches.steps_per_epoch(*sizes)))
+        now, losses = jax.lax.scan(advance, state.now, jnp.arange(steps_per_epoch(*sizes)))
         loss = losses.mean() if dev is None else self.score(now.params, dev)
         if self.plateau is not None:
             own, plateau = now.opt_state
@@ -118,11 +251,10 @@ class Member:
         return state._replace(now=now, best=best), loss
 
     def score(self, params: PyTree, data: Batch) -> jax.Array:
-        network = as_network(self.module)
         if len(data) == 3:
-            interact = rows_may_interact(network, params, data[0], Mode.PREDICT)
+            interact = rows_may_interact(self.adapter, params, data[0], Mode.PREDICT)
             data = without_unweighted(data, stand_ins(data, interact))
-        return batch_loss(self.loss, evaluate(network, params, data[0]), *data[1:])
+        return batch_loss(self.loss, evaluate(self.adapter, params, data[0]), *data[1:])
 
     def resumed(self, state: MemberState, fresh: MemberState, is_new: jax.Array) -> MemberState:
         """Take from `fresh` the numbers of an optimizer that was built with others than before.
@@ -145,9 +277,9 @@ class Member:
         if len(data) == 2:
             return lambda batch: batch
         x = jax.eval_shape(self.first_batch, data)[0]
-        if rows_may_interact(as_network(self.module), params, x, Mode.TRAIN, key):
+        if rows_may_interact(self.adapter, params, x, Mode.TRAIN, key):
             return lambda batch: without_unweighted(batch, stand_ins(batch, True))
-        return partial(without_unweighted, others=stand_ins(batches.as_rows(data), False))
+        return partial(without_unweighted, others=stand_ins(as_rows(data), False))
 
     def _sizes(self, data: Batch) -> tuple[int, int]:
         """The runs of an epoch, and those of a batch."""
@@ -165,6 +297,10 @@ class Member:
         # Optax cuts one bad epoch sooner than PyTorch, and wants one tolerance above zero.
         atol = 0 if threshold else float(np.finfo(float).tiny)
         return optax.contrib.reduce_on_plateau(factor, patience + 1, rtol=threshold, atol=atol)
+
+
+def member_key(key: jax.Array, member: int | jax.Array, attempt: int | jax.Array = 0) -> jax.Array:
+    return jax.random.fold_in(jax.random.fold_in(key, member), attempt)
 
 
 def map_injected(function: Callable[[str, Any, bool], Any], tree: PyTree) -> PyTree:
@@ -195,11 +331,8 @@ def with_hyperparams(state: MemberState, values: dict[str, Any]) -> MemberState:
 
     def replaced(name: str, old: jax.Array, is_scheduled: bool) -> jax.Array:
         # A schedule would overwrite the value, and an integer would round it.
-        if (
-            name not in values
-            or is_scheduled
-            or not jnp.can_cast(values[name].dtype, old.dtype, "same_kind")
-        ):
+        is_free = name in values and not is_scheduled
+        if not (is_free and jnp.can_cast(values[name].dtype, old.dtype, "same_kind")):
             return old
         found.add(name)
         return jnp.broadcast_to(values[name], old.shape).astype(old.dtype)
@@ -212,3 +345,51 @@ def with_hyperparams(state: MemberState, values: dict[str, Any]) -> MemberState:
             "each name in hyperparams, and no schedule."
         )
     return state._replace(now=state.now._replace(opt_state=opt_state))
+
+
+def in_runs(array: np.ndarray, batch_size: int) -> np.ndarray:
+    """Group rows into the runs that batches are drawn from, as (runs, rows of a run, ...).
+
+    Large data outgrows the caches, where single random rows are slow to fetch. It is shuffled
+    once, the same way for every array of its length, and then read 64 rows at a time.
+    """
+    if len(array) < _RUN * _FEWEST_RUNS or batch_size % _RUN:
+        return array[:, None]
+    order = np.random.default_rng(0).permutation(len(array))
+    return array[np.resize(order, (-(-len(array) // _RUN), _RUN))]
+
+
+def as_rows(runs: PyTree) -> PyTree:
+    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), runs)
+
+
+def steps_per_epoch(rows: int, batch_size: int) -> int:
+    return -(-rows // batch_size)
+
+
+def draw_order(key: jax.Array) -> jax.Array:
+    """The few random words that fix one epoch's order.
+
+    Sorting a million random numbers takes three times as long as the epoch that it shuffles, and
+    storing each member's order takes gigabytes. `batch_rows` is a Feistel network, a permutation
+    that needs neither.
+    """
+    return jax.random.bits(key, (2 * _ROUNDS + 1,), jnp.uint32)
+
+
+def batch_rows(order: jax.Array, step: jax.Array, rows: int, batch_size: int) -> jax.Array:
+    """The rows, or runs, of one batch. An epoch visits all, and a few twice to fill its batches."""
+    steps = steps_per_epoch(rows, batch_size)
+    block = jnp.full(batch_size, step, jnp.uint32)
+    slot = jnp.arange(batch_size, dtype=jnp.uint32)
+    for turn in range(_ROUNDS):
+        block = (block + _scramble(slot ^ order[2 * turn])) % steps
+        slot = (slot + _scramble(block ^ order[2 * turn + 1])) % batch_size
+    return (block * batch_size + slot + order[-1] % rows) % rows
+
+
+def _scramble(x: jax.Array) -> jax.Array:
+    """MurmurHash3's finaliser, cut to 31 bits so that adding an index cannot overflow."""
+    x = (x ^ (x >> 16)) * jnp.uint32(0x85EBCA6B)
+    x = (x ^ (x >> 13)) * jnp.uint32(0xC2B2AE35)
+    return (x ^ (x >> 16)) >> 1

@@ -1,6 +1,7 @@
 """Evaluate a trained ensemble."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -9,20 +10,20 @@ import jax.numpy as jnp
 import numpy as np
 from flax.errors import ModifyScopeVariableError
 
-from nucjax.ensemble.arguments import check_sizes
-from nucjax.ensemble.backends import tracing
-from nucjax.ensemble.backends.devices import OverMembers, cpu_threads, on_cpu
-from nucjax.ensemble.calling import (
+from nucjax.ensemble import tracing
+from nucjax.ensemble.adapters import (
+    Adapter,
     Mode,
-    Model,
-    Network,
-    as_network,
+    ModuleLike,
+    adapter_for,
     evaluate,
     full_precision,
     in_blocks,
     rows_may_interact,
 )
+from nucjax.ensemble.devices import OverMembers, cpu_threads, on_cpu
 from nucjax.ensemble.fits import Fit, with_classes
+from nucjax.ensemble.training import check_sizes
 from nucjax.ensemble.trees import (
     PyTree,
     as_array,
@@ -41,36 +42,41 @@ _CPU_DRAWS, _ACCELERATOR_DRAWS = 16, 256
 _ROWS_OF_A_PART = 20_000
 
 
-def predict(module: Model, params: PyTree, x: PyTree) -> PyTree:
+def predict(module: ModuleLike, params: PyTree, x: PyTree) -> PyTree:
     """Every member's output, with dropout off. Each array is (members, rows, outputs).
 
     `params` has the members first, as in a `Fit`, and `x` the rows first.
     The arrays are NumPy's, except under `jax.jit`, `jax.grad` or `jax.vmap`.
     """
-    network, params, x, _, rows = _checked(module, params, x)
+    adapter, params, x, _, rows = _checked(module, params, x)
 
     def output(params: PyTree, x: PyTree) -> PyTree:
-        return network.call(params, x, Mode.PREDICT)[0]
+        return adapter.call(params, x, Mode.PREDICT)[0]
 
-    program = _up_to_date(partial(evaluate, network), (params, x), output, (_one_of(params), x))
-    return program(params, x, rows)
+    program = _up_to_date(
+        OverMembers(partial(evaluate, adapter), None, rows),
+        (params, x),
+        output,
+        (_one_of(params), x),
+    )
+    return program(params, x)
 
 
-def sample(module: Model, params: PyTree, x: PyTree, key: jax.Array, *, draws: int) -> PyTree:
+def sample(module: ModuleLike, params: PyTree, x: PyTree, key: jax.Array, *, draws: int) -> PyTree:
     """Monte Carlo dropout samples, like `predict`. Each array is (members, draws, rows, outputs).
 
     All rows of a draw share one mask, so differences between rows keep their correlation. The
     method is that of Gal and Ghahramani, arXiv:1506.02142.
     """
     check_sizes(draws=draws)
-    network, params, x, members, rows = _checked(module, params, x)
+    adapter, params, x, members, rows = _checked(module, params, x)
     # Fewer members than cores share out their draws, where those outweigh a call.
     parts = min(max(cpu_threads() // members, 1), max(rows * draws // _ROWS_OF_A_PART, 1), draws)
     numbers, size = np.arange(members).repeat(parts), -(-draws // parts)
     indices = np.tile(np.arange(parts * size).reshape(parts, size), (members, 1))
     params, chunk = (params, None) if parts == 1 else (take(params, numbers), 1)
     each, shared = (params, numbers, indices), (x, threefry(key))
-    outputs, gaps = _sampling(network, each, shared)(each, shared, rows * size, chunk)
+    outputs, gaps = _sampling(adapter, each, shared, rows * size, chunk)(each, shared)
     if is_traced(gaps):
         jax.debug.callback(_check_rows_apart, gaps)
     elif gaps is not None:
@@ -80,13 +86,15 @@ def sample(module: Model, params: PyTree, x: PyTree, key: jax.Array, *, draws: i
     )
 
 
-def _checked(module: Model, params: PyTree, x: PyTree) -> tuple[Network, PyTree, PyTree, int, int]:
+def _checked(
+    module: ModuleLike, params: PyTree, x: PyTree
+) -> tuple[Adapter, PyTree, PyTree, int, int]:
     if isinstance(params, Fit):
         raise InputError("The parameters are a whole Fit. Give fit.params.")
-    network, x = as_network(module), as_arrays(x, "The inputs")
-    rows, params = shared_length(x, "The inputs", "rows"), with_classes(network, params, x)
+    adapter, x = adapter_for(module), as_arrays(x, "The inputs")
+    rows, params = shared_length(x, "The inputs", "rows"), with_classes(adapter, params, x)
     params = jax.tree.map(lambda leaf: as_array(leaf, "The parameters"), params)
-    return network, params, x, shared_length(params, "The parameters", "members"), rows
+    return adapter, params, x, shared_length(params, "The parameters", "members"), rows
 
 
 def _one_of(members: PyTree) -> PyTree:
@@ -94,53 +102,55 @@ def _one_of(members: PyTree) -> PyTree:
 
 
 def _up_to_date(
-    function: Callable, arguments: tuple, core: Callable, shapes: tuple, trace: Any = None
+    program: OverMembers, arguments: tuple, core: Callable, shapes: tuple, trace: Any = None
 ) -> Callable:
-    """`function` over the members, compiled anew if its `core` now computes something else.
+    """`program`, to be compiled anew if its `core` now computes something else.
 
     A module may read closures, globals and settings. Only a trace sees all, so each call makes one.
     """
     shapes = shapes_of(shapes)
-    program, output = trace or jax.make_jaxpr(core, return_shape=True)(*shapes)
-
-    def afresh(each: PyTree, shared: PyTree, *_: Any) -> PyTree:
-        return OverMembers(function, None).chunk(each, shared)
+    traced, output = trace or jax.make_jaxpr(core, return_shape=True)(*shapes)
 
     def total(*given: PyTree) -> Any:
         return sum(leaf.real.astype(float).sum() for leaf in jax.tree.leaves(core(*given)))
 
-    if is_traced(program.consts):
-        return afresh
-    programs = [program]
+    if is_traced(traced.consts):
+        return program.chunk
+    traces = [traced]
     if is_traced(arguments):  # a custom rule for a derivative shows only in the derivative
         try:
             gradient = jax.grad(total, range(len(shapes)), allow_int=True)
-            programs.append(jax.make_jaxpr(gradient)(*shapes))
+            traces.append(jax.make_jaxpr(gradient)(*shapes))
         except (TypeError, ValueError, NotImplementedError):  # it has no reverse mode
-            return afresh
+            return program.chunk
     # With the arguments' shapes, since for others a kept program would trace its old module.
     leaves, structure = jax.tree.flatten((arguments, output))
     sizes = tuple(leaf.shape for leaf in leaves)
-    return OverMembers(function, (tracing.identity(*programs), structure, sizes))
+    return replace(program, identity=(tracing.identity(*traces), structure, sizes))
 
 
-def _sampling(network: Network, each: PyTree, shared: PyTree) -> Callable:
+def _sampling(
+    adapter: Adapter, each: PyTree, shared: PyTree, rows: int, chunk: int | None
+) -> Callable:
     params, (x, key) = _one_of(each[0]), shapes_of(shared)
-    if own_way := getattr(getattr(network, "module", None), "sample_outputs", None):
+    if own_way := getattr(getattr(adapter, "module", None), "sample_outputs", None):
         function = partial(_own_draws, own_way)
-        return _up_to_date(function, (each, shared), function, (_one_of(each), shared))
+        program = OverMembers(function, None, rows, chunk)
+        return _up_to_date(program, (each, shared), function, (_one_of(each), shared))
     row = jax.tree.map(lambda a: jax.ShapeDtypeStruct((1, *a.shape[1:]), a.dtype), x)
 
     def output(mode: Mode, key: jax.Array, params: PyTree, row: PyTree) -> PyTree:
-        return network.call(params, row, mode, key)[0]
+        return adapter.call(params, row, mode, key)[0]
 
     @cache
     def traced(mode: Mode) -> tuple[Any, PyTree]:
         return jax.make_jaxpr(partial(output, mode), return_shape=True)(key, params, row)
 
     mode = _sampling_mode(traced)
-    function, core = partial(_draws, network, mode), partial(output, mode)
-    return _up_to_date(function, (each, shared), core, (key, params, row), traced(mode))
+    program = OverMembers(partial(_draws, adapter, mode), None, rows, chunk)
+    return _up_to_date(
+        program, (each, shared), partial(output, mode), (key, params, row), traced(mode)
+    )
 
 
 def _keys(each: PyTree, key: jax.Array) -> jax.Array:
@@ -153,13 +163,13 @@ def _own_draws(own_way: Callable, each: PyTree, shared: PyTree) -> tuple[PyTree,
         return own_way(each[0], shared[0], _keys(each, shared[1])), None
 
 
-def _draws(network: Network, mode: Mode, each: PyTree, shared: PyTree) -> tuple[PyTree, Any]:
+def _draws(adapter: Adapter, mode: Mode, each: PyTree, shared: PyTree) -> tuple[PyTree, Any]:
     """Each row passes alone, and so meets the same mask. Also tell if that changes its output."""
     params, (x, key) = each[0], shared
 
     def row_by_row(mode: Mode, mask_key: jax.Array | None) -> PyTree:
         def one_row(row: PyTree) -> PyTree:
-            output = network.call(params, take(row, jnp.newaxis), mode, mask_key)[0]
+            output = adapter.call(params, take(row, jnp.newaxis), mode, mask_key)[0]
             return jax.tree.map(lambda leaf: leaf[0] if leaf.shape[:1] == (1,) else leaf, output)
 
         return in_blocks(jax.vmap(one_row), x)
@@ -174,9 +184,9 @@ def _draws(network: Network, mode: Mode, each: PyTree, shared: PyTree) -> tuple[
         return jnp.any(differs | (jnp.isnan(together) != jnp.isnan(alone)))
 
     draws = over_draws(partial(row_by_row, mode), _keys(each, key), on_a_cpu=_CPU_DRAWS)
-    if count(x) == 1 or not rows_may_interact(network, params, x, mode, key):
+    if count(x) == 1 or not rows_may_interact(adapter, params, x, mode, key):
         return draws, None
-    together, alone = network.call(params, x, Mode.FROZEN)[0], row_by_row(Mode.FROZEN, None)
+    together, alone = adapter.call(params, x, Mode.FROZEN)[0], row_by_row(Mode.FROZEN, None)
     return draws, jnp.array(jax.tree.leaves(jax.tree.map(gap, together, alone)))
 
 

@@ -1,21 +1,16 @@
-"""Model files: one .npz, without pickles, that holds the weights and a JSON record.
-
-Reading one needs no JAX.
-"""
+"""Model files: an `archive` of the weights, as nested dicts of finite numbers, and their record."""
 
 import json
-import zipfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from nucjax import memory
+from nucjax import archive
 from nucjax.errors import InputError, LibraryError
-from nucjax.files import written_whole
 
 if TYPE_CHECKING:
     import flax.linen as nn
@@ -23,8 +18,6 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 LARGEST_MODEL_BYTES = 4 * 2**30
 _LARGEST_HEADER_BYTES = 1024  # of an array
-# The record's own entry, and the names that `np.savez` keeps for itself.
-_RESERVED = ("record", "file", "allow_pickle")
 
 
 class StoredModel(NamedTuple):
@@ -45,30 +38,31 @@ def provenance(model: str, data: Sequence[str] = (), **options: object) -> dict[
 def save_model(path: str | Path, model: StoredModel) -> None:
     """Write a file that `read_model` opens. A refusal or an interruption leaves the old file."""
     this_format = {"format_version": FORMAT_VERSION}
+    record = this_format | model.record | this_format
     try:
-        record = np.array(json.dumps(this_format | model.record | this_format))
-        arrays: dict[str, Any] = dict(_entries(model.params))
-        if reserved := set(arrays) & set(_RESERVED):
+        # As views, so that an array in two places gets two entries.
+        arrays = {entry: array.view() for entry, array in archive.flattened(model.params)}
+        if reserved := set(arrays) & set(archive.RESERVED):
             raise ValueError(f"no weights may be called {reserved.pop()}")
-        _checked_params(arrays)
-        _check_size(_stored_bytes([record, *arrays.values()]))
+        params = _checked(archive.nested(arrays))
+        if _stored_bytes(params, record) > LARGEST_MODEL_BYTES:
+            raise ValueError(f"it is larger than {LARGEST_MODEL_BYTES / 2**30:g} GiB")
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{path} was not written, as it could not be opened again: {error}. Correct the model."
         ) from error
-    with written_whole(path) as draft, draft.open("wb") as file:
-        np.savez(file, record=record, **arrays)
+    archive.write(path, params, record)
 
 
 def read_model(path: str | Path) -> StoredModel:
     record = read_record(path)
     with _opened(path) as file:
-        return StoredModel(_checked_params({x: file[x] for x in file if x != "record"}), record)
+        return StoredModel(_checked(file.tree(record)), record)
 
 
 def read_record(path: str | Path) -> dict[str, Any]:
     with _opened(path) as file:
-        record = json.loads(str(file["record"]))
+        record = file.record()
         format_version = record["format_version"]
     if format_version != FORMAT_VERSION:
         raise InputError(
@@ -81,9 +75,9 @@ def read_record(path: str | Path) -> dict[str, Any]:
 def bytes_with_members(path: str | Path, members: int | None) -> int:
     """How large a model file like this one is with another number of members."""
     params, record = read_model(path)
-    arrays, own = [array for _, array in _entries(params)], record["members"]
+    arrays, own = [array for _, array in archive.flattened(params)], record["members"]
     each = sum(array[0].nbytes for array in arrays if array.shape[:1] == (own,))
-    return _stored_bytes([np.array(json.dumps(record)), *arrays]) + each * ((members or own) - own)
+    return _stored_bytes(params, record) + each * ((members or own) - own)
 
 
 def weights_fit(module: "nn.Module", inputs: int, params: Any, members: Any) -> bool:
@@ -102,56 +96,19 @@ def weights_fit(module: "nn.Module", inputs: int, params: Any, members: Any) -> 
     return isinstance(members, int) and members > 0 and jax.tree.map(np.shape, params) == expected
 
 
-@contextmanager
-def _opened(path: str | Path) -> Iterator[np.lib.npyio.NpzFile]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(entry.file_size for entry in archive.infolist())
-        _check_size(size)
-        memory.check_fits(size, f"The model in {path}", "Open it where more memory is free.")
-        with np.load(path, allow_pickle=False) as file:
-            yield file
-    except (InputError, ImportError):
-        raise
-    except MemoryError as error:
-        raise InputError(
-            f"The arrays that {path} lists do not fit in memory. Open it where more is free."
-        ) from error
-    except Exception as error:  # a damaged file can fail anywhere in the zip, NumPy or JSON reader
-        if isinstance(error, OSError) and error.filename:
-            raise InputError(f"{path}: {error.strerror}. Check the model's path.") from error
-        raise InputError(
-            f"{path} is damaged, or is not a nucjax model file. Make one with `nucjax train`."
-        ) from error
+def _opened(path: str | Path) -> AbstractContextManager[archive.Archive]:
+    cure = "Make one with `nucjax train`."
+    return archive.opened(path, "model file", cure, LARGEST_MODEL_BYTES)
 
 
-def _entries(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
-    for name, value in tree.items():
-        if isinstance(value, Mapping):
-            yield from _entries(value, f"{prefix}{name}/")
-        else:
-            yield f"{prefix}{name}", np.asarray(value)
-
-
-def _checked_params(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    """The tree of a file's entries. Saving and loading both pass through here."""
-    tree: dict[str, Any] = {}
-    for entry, array in arrays.items():
+def _checked(params: dict[str, Any]) -> dict[str, Any]:
+    """Saving and reading both pass through here."""
+    for entry, array in archive.flattened(params):
         if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
             raise ValueError(f"{entry} holds other values than finite numbers of NumPy's own types")
-        *branches, leaf = entry.split("/")
-        node = tree
-        for branch in branches:
-            if not isinstance(node := node.setdefault(branch, {}), dict):
-                raise ValueError(f"{entry} lies inside another array")
-        node[leaf] = array
-    return tree
+    return params
 
 
-def _stored_bytes(arrays: Sequence[np.ndarray]) -> int:
+def _stored_bytes(params: Mapping[str, Any], record: Mapping[str, Any]) -> int:
+    arrays = [np.array(json.dumps(record)), *(array for _, array in archive.flattened(params))]
     return sum(array.nbytes + _LARGEST_HEADER_BYTES for array in arrays)
-
-
-def _check_size(size: int) -> None:
-    if size > LARGEST_MODEL_BYTES:
-        raise ValueError(f"it is larger than {LARGEST_MODEL_BYTES / 2**30:g} GiB")

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nucjax import files, memory
-from nucjax.ensemble.backends import hosts
-from nucjax.ensemble.backends.checkpoint import remove_all
+from nucjax.ensemble import checkpoints, devices
 from nucjax.errors import InputError
 from nucjax.models.catalogue import MODELS, TRAINABLE, NamedModel
 from nucjax.models.modelfile import LARGEST_MODEL_BYTES, StoredModel, save_model
@@ -35,15 +34,15 @@ def train_to_file(
         if option not in model.options:
             takers = ", ".join(name for name in TRAINABLE if option in MODELS[name].options)
             raise InputError(f"--{option.replace('_', '-')} is for {takers}, not {kind}. Omit it.")
-    with hosts.failing_together():
+    with devices.failing_together():
         _check_room(model, options.get("members"), out)
-    with hosts.claimed_by_job(out):
+    with devices.claimed_by_job(out):
         trained = model.code("recipe")(kind, checkpoint=checkpoint, progress=progress, **options)
-        if not hosts.is_first():
+        if not devices.is_first_host():
             return None
         save_model(out, trained)
         if model.network:
-            remove_all(checkpoint)
+            checkpoints.remove_all(checkpoint)
     return trained
 
 

@@ -1,7 +1,7 @@
 """A short training run, for tests that need a process of their own.
 
 Usage: short_run.py OUT.npy [CHECKPOINT [KILL_AT]]. The process kills itself just before its
-KILL_AT-th save takes the place of the one before.
+KILL_AT-th save is whole.
 """
 
 import os
@@ -13,16 +13,20 @@ import numpy as np
 import optax
 
 from nucjax import ensemble
-from nucjax.ensemble.backends import hosts
+from nucjax.ensemble.devices import join_cluster
 
 out, checkpoint, kill_at = (*sys.argv[1:], None, None)[:3]
 if "SLURM_PROCID" in os.environ:
-    hosts.join_cluster()
+    join_cluster()
 if kill_at:
     changes = iter(range(1, 1000))
 
     def watch(event, arguments):
-        changed = event == "os.rename" and checkpoint in str(arguments[0])
+        changed = (
+            event == "os.rename"
+            and checkpoint in str(arguments[1])
+            and "members" in str(arguments[1])
+        )
         if changed and next(changes) == int(kill_at):
             os.kill(os.getpid(), signal.SIGKILL)
 

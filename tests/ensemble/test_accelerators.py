@@ -8,28 +8,27 @@ import optax
 import pytest
 
 from nucjax import ensemble
-from nucjax.ensemble import batches
-from nucjax.ensemble.backends import fused
-from nucjax.ensemble.backends.devices import OverMembers
-from nucjax.ensemble.calling import FlaxNetwork, evaluate
-from nucjax.ensemble.member import Member
+from nucjax.ensemble import mlp
+from nucjax.ensemble.adapters import LinenAdapter, evaluate
+from nucjax.ensemble.devices import OverMembers
+from nucjax.ensemble.member import Member, in_runs
 
 NETWORK, KEY = ensemble.MLP((48, 48, 24, 1)), jax.random.key(0)
 X = np.random.default_rng(0).normal(size=(1024, 12)).astype(np.float32)
 Y = np.sin(X).sum(axis=1)
 
-needs_hopper = pytest.mark.skipif(not fused.on_hopper(), reason="needs a Hopper GPU")
+needs_hopper = pytest.mark.skipif(not mlp.on_hopper(), reason="needs a Hopper GPU")
 
 
-def exported_epoch(platform, gpu_kernel=False):
+def exported_epoch(platform, kernel=None):
     loss, plateau = ensemble.mean_squared_error, ensemble.Plateau()
-    member = Member(NETWORK, optax.adamw(1e-2), loss, 512, plateau, gpu_kernel=gpu_kernel)
+    member = Member(LinenAdapter(NETWORK), optax.adamw(1e-2), loss, 512, plateau, False, kernel)
 
     def epoch(seed, data):
         key = jax.random.key(seed)
         return member.epoch(key, member.init(key, data), 0, data, (X, Y))[0].params
 
-    data = (batches.in_runs(X, 512), batches.in_runs(Y, 512))
+    data = (in_runs(X, 512), in_runs(Y, 512))
     return exported(epoch, platform, np.arange(4), data)
 
 
@@ -42,7 +41,7 @@ def exported(function, platform, *arguments):
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_training_and_prediction_lower_with_full_float32_products(platform):
     params = jax.eval_shape(jax.vmap(NETWORK.init, (0, None)), jax.random.split(KEY, 4), X)
-    prediction = exported(partial(evaluate, FlaxNetwork(NETWORK)), platform, params, X)
+    prediction = exported(partial(evaluate, LinenAdapter(NETWORK)), platform, params, X)
     for program in (exported_epoch(platform), prediction):
         products = re.findall(r"stablehlo\.dot_general.*", program)
         assert len(products) >= 4
@@ -50,35 +49,37 @@ def test_training_and_prediction_lower_with_full_float32_products(platform):
 
 
 def test_the_kernel_lowers_for_cuda():
-    assert "mosaic_gpu" in exported_epoch("cuda", gpu_kernel=True)
+    assert "mosaic_gpu" in exported_epoch("cuda", mlp.kernel_loss_and_gradient)
 
 
 def test_the_kernel_serves_only_what_it_computes():
-    assert fused.serves(NETWORK, (X, Y))
-    assert not fused.serves(NETWORK, (X[:100], Y[:100]))
-    assert not fused.serves(NETWORK, (X, Y, np.ones(len(X))))
-    assert not fused.serves(NETWORK, (X, {"y": Y}))
-    assert not fused.serves(NETWORK, (X, Y.astype(np.int32)))
-    assert not fused.serves(ensemble.MLP((64, 1)), (X, Y))
-    assert not fused.serves(ensemble.MLP((8, 2)), (X, X[:, :2]))
+    assert mlp.kernel_serves(NETWORK, (X, Y))
+    assert not mlp.kernel_serves(NETWORK, (X[:100], Y[:100]))
+    assert not mlp.kernel_serves(NETWORK, (X, Y, np.ones(len(X))))
+    assert not mlp.kernel_serves(NETWORK, (X, {"y": Y}))
+    assert not mlp.kernel_serves(NETWORK, (X, Y.astype(np.int32)))
+    assert not mlp.kernel_serves(ensemble.MLP((64, 1)), (X, Y))
+    assert not mlp.kernel_serves(ensemble.MLP((8, 2)), (X, X[:, :2]))
 
 
 def test_train_takes_its_gradients_from_the_kernel_where_that_serves(monkeypatch):
-    monkeypatch.setattr(fused, "on_hopper", lambda: True)
-    monkeypatch.setattr(fused, "_TESTED_JAX", jax.__version__)
-    monkeypatch.setattr(fused, "loss_and_gradient", lambda weights, x, y: (7 + 0 * y[0], weights))
+    monkeypatch.setattr(mlp, "on_hopper", lambda: True)
+    monkeypatch.setattr(mlp, "_TESTED_JAX", jax.__version__)
+    monkeypatch.setattr(
+        mlp, "kernel_loss_and_gradient", lambda weights, x, y: (7 + 0 * y[0], weights)
+    )
     options = {"members": 1, "epochs": 1, "batch_size": 64}
     fit = ensemble.train(ensemble.MLP((2, 1)), optax.sgd(1.0), (X[:64], Y[:64]), KEY, **options)
     assert fit.history == 7 and not any(leaf.any() for leaf in jax.tree.leaves(fit.params))
 
 
 def test_an_untested_jax_uses_the_kernel_only_where_it_agrees(monkeypatch):
-    monkeypatch.setattr(fused, "_TESTED_JAX", None)
-    if fused.on_hopper():
-        assert fused.is_trusted.__wrapped__(NETWORK.widths, 12)
-    monkeypatch.setattr(fused, "loss_and_gradient", lambda weights, x, y: (1.0, weights))
+    monkeypatch.setattr(mlp, "_TESTED_JAX", None)
+    if mlp.on_hopper():
+        assert mlp.kernel_is_trusted.__wrapped__(NETWORK.widths, 12)
+    monkeypatch.setattr(mlp, "kernel_loss_and_gradient", lambda weights, x, y: (1.0, weights))
     with pytest.warns(RuntimeWarning, match="gives other gradients"):
-        assert not fused.is_trusted.__wrapped__(NETWORK.widths, 12)
+        assert not mlp.kernel_is_trusted.__wrapped__(NETWORK.widths, 12)
 
 
 def gradient_in_float64(layers, x, y):
@@ -99,7 +100,7 @@ def gradient_in_float64(layers, x, y):
     [((12, 48, 48, 24), 512), ((9, 36, 36, 24), 512), ((1, 3), 64), ((16, 63, 63, 48), 128)],
 )
 def test_the_kernel_is_as_accurate_as_float32(widths, rows):
-    from nucjax.ensemble.backends import hopper_kernel
+    from nucjax.ensemble import hopper_kernel
 
     normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
     layers = [(normal((a, b)) / a**0.5, normal(b)) for a, b in pairwise((*widths, 1))]

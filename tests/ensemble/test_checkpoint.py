@@ -1,15 +1,15 @@
-import errno
-import os
+import shutil
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import orbax.checkpoint as ocp
 import pytest
 
 import nucjax as nj
 from nucjax import ensemble
-from nucjax.ensemble.backends import checkpoint
+from nucjax.ensemble import checkpoints
 
 X = np.random.default_rng(0).normal(size=(32, 3)).astype(np.float32)
 LINE = (lambda key, x: jax.random.normal(key, x.shape[1:]), lambda w, x: x @ w)
@@ -60,41 +60,78 @@ def test_a_users_files_outlast_a_run_and_its_removal(tmp_path):
     fit(tmp_path)
     fit(tmp_path / "2")
     assert "the folder" not in refusal(tmp_path, members=3)
-    checkpoint.remove_all(tmp_path)
+    checkpoints.remove_all(tmp_path)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["1", "state.npz"]
     assert "is a file" in refusal(tmp_path / "1" / "state.npz")
     assert "Cannot write" in refusal(tmp_path / "1" / "state.npz" / "below")
     assert (tmp_path / "1" / "state.npz").read_text() == "mine"
 
 
+def test_plain_orbax_opens_a_checkpoint(tmp_path):
+    model = (lambda key, x: {"line": {"w": LINE[0](key, x)}}, lambda w, x: x @ w["line"]["w"])
+    trained = fit(tmp_path, model)
+    (part,) = tmp_path.glob("nucjax-checkpoint/*/members-*")
+    tree = ocp.StandardCheckpointer().restore(part)
+    jax.tree.map(np.testing.assert_array_equal, tree["state"]["now"]["params"], trained.params)
+    np.testing.assert_array_equal(tree["history"], trained.history)
+
+
+def test_parameters_of_any_name_and_type_come_back(tmp_path):
+    def init(key, x):
+        odd = {"a/b.c": jnp.ones(2, jnp.bfloat16), "none": jnp.ones(0), "key": key, "on": True}
+        return {"w": LINE[0](key, x), "W": jnp.ones(())} | odd
+
+    model = (init, lambda w, x: w["W"] * x @ w["w"] + w["a/b.c"].sum())
+    fit(tmp_path, model)
+    resumed, whole = fit(tmp_path, model, epochs=3), fit(None, model, epochs=3)
+    jax.tree.map(np.testing.assert_array_equal, resumed[1:], whole[1:])
+
+
+def each_file(change):
+    return lambda part: [change(path) for path in list(part.rglob("*")) if path.is_file()]
+
+
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda path: path.unlink(),
-        lambda path: path.write_bytes(b""),
-        lambda path: path.write_bytes(path.read_bytes()[:-100]),
-        lambda path: path.write_bytes(path.read_bytes().replace(b"NUMPY", b"NUMPZ")),
+        each_file(lambda path: path.unlink()),
+        each_file(lambda path: path.write_bytes(b"")),
+        shutil.rmtree,
+        lambda part: (part / "history" / "0.0").unlink(),
+        lambda part: (part / "history" / "0.0").write_bytes(bytes(32)),
     ],
 )
 def test_a_damaged_checkpoint_is_named(tmp_path, damage):
     fit(tmp_path)
-    damage(tmp_path / checkpoint.STATE)
-    assert "Delete the folder to start afresh" in refusal(tmp_path)
+    damage(*tmp_path.glob("*/*/members-*"))
+    assert "lost files" in (message := refusal(tmp_path)) and "Delete the folder" in message
 
 
-def test_a_full_disk_stops_the_run_and_spares_the_last_save(tmp_path, monkeypatch):
-    def fill(file, **arrays):
-        file.write(b"half")
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+def test_a_checkpoint_of_format_1_is_named(tmp_path):
+    (tmp_path / "nucjax-checkpoint.npz").write_text("unread")
+    assert "Finish the run with that version" in refusal(tmp_path)
 
+
+def test_a_full_disk_stops_the_run_and_spares_the_last_save(tmp_path):
+    resource = pytest.importorskip("resource")
     fit(tmp_path)
-    with monkeypatch.context() as patch:
-        patch.setattr(np, "savez", fill)
-        assert "No space left" in refusal(tmp_path, epochs=3)
-    (tmp_path / checkpoint.STATE).chmod(0o444)
+    whole, limits = fit(None, epochs=3), resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill(done, total):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20, limits[1]))
+
+    try:
+        message = refusal(tmp_path, epochs=3, progress=fill)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "File too large" in message
+    (saves := tmp_path / checkpoints.SAVES).chmod(0o555)
     assert "read-only" in refusal(tmp_path, epochs=3)
-    (tmp_path / checkpoint.STATE).chmod(0o644)
-    np.testing.assert_array_equal(fit(tmp_path, epochs=3).params, fit(None, epochs=3).params)
+    saves.chmod(0o755)
+    reports = []
+    resumed = fit(tmp_path, epochs=3, progress=lambda done, total: reports.append(done))
+    assert reports[0] == 4
+    np.testing.assert_array_equal(resumed.params, whole.params)
 
 
 def test_a_second_run_is_refused_while_the_first_finishes(tmp_path):

@@ -6,7 +6,7 @@ import jax
 import pytest
 
 import nucjax as nj
-from nucjax.ensemble.backends import hosts
+from nucjax.ensemble import devices
 
 MPI = {"OMPI_COMM_WORLD_SIZE": "8", "OMPI_COMM_WORLD_RANK": "7", "OMPI_COMM_WORLD_LOCAL_RANK": "3"}
 
@@ -17,9 +17,9 @@ def join(monkeypatch):
         told = {}
         with monkeypatch.context() as patch:
             patch.setattr(os, "environ", environment)
-            patch.setattr(hosts, "find_spec", lambda name: has_mpi4py)
+            patch.setattr(devices, "find_spec", lambda name: has_mpi4py)
             patch.setattr(jax.distributed, "initialize", told.update)
-            hosts.join_cluster()
+            devices.join_cluster()
         return told
 
     return join

@@ -9,7 +9,7 @@ import pytest
 
 import nucjax as nj
 from nucjax import ensemble
-from nucjax.ensemble.calling import Mode, as_network, rows_may_interact
+from nucjax.ensemble.adapters import Mode, adapter_for, rows_may_interact
 
 KEY = jax.random.key(0)
 X = np.random.default_rng(0).normal(size=(2500, 3)).astype(np.float32)
@@ -203,7 +203,7 @@ def test_rows_that_interact_are_predicted_together(function):
     ],
 )
 def test_the_usual_layers_are_known_to_keep_rows_apart(module):
-    network = as_network(module)
+    network = adapter_for(module)
     params = jax.tree.map(lambda a: np.ones(a.shape), jax.eval_shape(network.init, KEY, X))
     assert not rows_may_interact(network, params, X, Mode.PREDICT)
 

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 import nucjax as nj
 from nucjax import ensemble
-from nucjax.ensemble import batches
-from nucjax.ensemble.member import Member
-from nucjax.ensemble.programs import member_key
+from nucjax.ensemble.adapters import LinenAdapter
+from nucjax.ensemble.member import Member, batch_rows, draw_order, in_runs, member_key
 
 KEY = jax.random.key(0)
 X = np.random.default_rng(0).normal(size=(100, 3)).astype(np.float32)
@@ -38,9 +37,9 @@ def trained_alone():
         params = NETWORK.init(jax.random.fold_in(key, 0), X)
         state = optimizer.init(params)
         for epoch in range(3):
-            order = batches.draw_order(jax.random.split(jax.random.fold_in(key, epoch + 1))[0])
+            order = draw_order(jax.random.split(jax.random.fold_in(key, epoch + 1))[0])
             for step in range(4):
-                rows = batches.batch_rows(order, step, len(X), 32)
+                rows = batch_rows(order, step, len(X), 32)
                 updates, state = optimizer.update(gradient(params, X[rows], Y[rows]), state, params)
                 params = optax.apply_updates(params, updates)
         weights.append(np.hstack([leaf.ravel() for leaf in jax.tree.leaves(params)]))
@@ -61,10 +60,10 @@ def test_epochs_can_share_a_call(trained_alone):
 
 def test_large_data_is_shuffled_once_and_read_in_runs():
     rows = np.arange(70_000)
-    runs = batches.in_runs(rows, 512)
+    runs = in_runs(rows, 512)
     assert runs.shape == (1094, 64)
     assert set(runs.ravel()) == set(rows)
-    np.testing.assert_array_equal(batches.in_runs(np.c_[rows, -rows], 512)[..., 1], -runs)
+    np.testing.assert_array_equal(in_runs(np.c_[rows, -rows], 512)[..., 1], -runs)
     # The mean of 64 uniform draws has this spread.
     assert runs.mean(axis=1).std() == pytest.approx(70_000 / np.sqrt(12 * 64), rel=0.1)
 
@@ -92,22 +91,22 @@ def test_each_member_follows_the_least_squares_gradient():
 @given(st.integers(1, 3000), st.integers(1, 600), st.integers(0, 1000))
 def test_an_epoch_visits_every_row_once_or_twice(rows, batch_size, seed):
     batch_size = min(batch_size, rows)
-    order, steps = batches.draw_order(jax.random.key(seed)), -(-rows // batch_size)
-    every = jax.jit(jax.vmap(lambda step: batches.batch_rows(order, step, rows, batch_size)))
+    order, steps = draw_order(jax.random.key(seed)), -(-rows // batch_size)
+    every = jax.jit(jax.vmap(lambda step: batch_rows(order, step, rows, batch_size)))
     visits = np.bincount(np.ravel(every(jnp.arange(steps))), minlength=rows)
     assert len(visits) == rows and visits.min() == 1 and visits.max() <= 2
 
 
 def test_batches_mix_sorted_data_like_a_random_draw():
-    order = batches.draw_order(KEY)
-    rows = jax.vmap(lambda step: batches.batch_rows(order, step, 10**6, 512))(jnp.arange(1954))
+    order = draw_order(KEY)
+    rows = jax.vmap(lambda step: batch_rows(order, step, 10**6, 512))(jnp.arange(1954))
     batch_means = np.mean(np.array(rows) / 10**6, axis=1)
     assert batch_means.std() == pytest.approx((12 * 512) ** -0.5, rel=0.1)
 
 
 def test_each_member_has_its_own_plateau_schedule_with_pytorchs_patience():
     plateau = ensemble.Plateau(factor=0.5, patience=1)
-    member = Member(NETWORK, optax.sgd(0.0), ensemble.mean_squared_error, 32, plateau)
+    member = Member(LinenAdapter(NETWORK), optax.sgd(0.0), ensemble.mean_squared_error, 32, plateau)
     data, keys = (jnp.array(X[:, None]), jnp.array(Y[:, None])), jax.random.split(KEY, 2)
     epoch = jax.jit(jax.vmap(lambda key, state, dev: member.epoch(key, state, 0, data, dev)))
     state, scales = jax.vmap(member.init, (0, None))(keys, data), []

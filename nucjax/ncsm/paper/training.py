@@ -11,7 +11,7 @@ import numpy as np
 import optax
 
 from nucjax import ensemble, pretrained
-from nucjax.ensemble.batches import steps_per_epoch
+from nucjax.ensemble.member import steps_per_epoch
 from nucjax.ensemble.trees import PyTree, count, take
 from nucjax.errors import InputError
 from nucjax.models.modelfile import StoredModel, provenance

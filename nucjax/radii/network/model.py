@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from nucjax import ensemble
-from nucjax.ensemble.calling import in_blocks
+from nucjax.ensemble.adapters import in_blocks
 from nucjax.ensemble.prediction import over_draws
 from nucjax.models.catalogue import unusable
 from nucjax.models.modelfile import StoredModel, weights_fit

@@ -10,7 +10,7 @@ import optax
 import pandas as pd
 
 from nucjax import ensemble
-from nucjax.ensemble.batches import steps_per_epoch
+from nucjax.ensemble.member import steps_per_epoch
 from nucjax.models.modelfile import StoredModel, provenance
 from nucjax.radii import data
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features

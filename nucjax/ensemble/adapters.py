@@ -18,7 +18,7 @@ from flax.core import unfreeze
 from flax.errors import InvalidRngError
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from nucjax.ensemble.backends import tracing
+from nucjax.ensemble import tracing
 from nucjax.ensemble.trees import PyTree, count, shapes_of
 from nucjax.errors import InputError
 
@@ -45,7 +45,7 @@ class _WithCollections:
 
 
 @dataclass(frozen=True)
-class FlaxNetwork(_WithCollections):
+class LinenAdapter(_WithCollections):
     """Its parameters are all of the module's variables, and its weights those under "params"."""
 
     module: nn.Module
@@ -76,7 +76,7 @@ class FlaxNetwork(_WithCollections):
 
 
 @dataclass(frozen=True)
-class PureNetwork:
+class PairAdapter:
     """``init(key, x)`` and ``apply(params, x)``. Its weights are the floating-point parameters."""
 
     init: Callable[[jax.Array, PyTree], PyTree]
@@ -127,7 +127,7 @@ class PureNetwork:
 
 
 @dataclass(frozen=True)
-class NnxNetwork(_WithCollections):
+class NnxAdapter(_WithCollections):
     """Its parameters are the module's `nnx.Param`s under "params", and the rest under "state"."""
 
     make: Callable[[Any], Any]
@@ -200,7 +200,7 @@ class NnxNetwork(_WithCollections):
         return unflatten_dict(flat)
 
 
-def from_nnx(make: Callable[[Any], Any]) -> NnxNetwork:
+def from_nnx(make: Callable[[Any], Any]) -> NnxAdapter:
     """Let a Flax NNX module stand wherever a Linen module does.
 
     Its batch statistics are learnt in `train` and then frozen. Its dropout is on in `train` and
@@ -217,31 +217,31 @@ def from_nnx(make: Callable[[Any], Any]) -> NnxNetwork:
             f"from_nnx got a {type(make).__name__}. Give a function that builds the module, as in "
             "from_nnx(lambda rngs: Net(rngs=rngs)), so that each member gets its own weights."
         )
-    return NnxNetwork(make)
+    return NnxAdapter(make)
 
 
-Network = FlaxNetwork | PureNetwork | NnxNetwork
-Model = nn.Module | tuple[Callable, Callable] | NnxNetwork
+Adapter = LinenAdapter | PairAdapter | NnxAdapter
+ModuleLike = nn.Module | tuple[Callable, Callable] | NnxAdapter
 
 
-def as_network(model: Model) -> Network:
-    if isinstance(model, NnxNetwork):
+def adapter_for(model: ModuleLike) -> Adapter:
+    if isinstance(model, NnxAdapter):
         return model
     if isinstance(model, nn.Module):
-        return FlaxNetwork(model)
+        return LinenAdapter(model)
     if isinstance(model, tuple | list) and len(model) == 2 and all(map(callable, model)):
-        return PureNetwork(*model)
+        return PairAdapter(*model)
     raise InputError(
         f"The model is of type {type(model).__name__}. Give an instance of a flax.linen module, "
         "ensemble.from_nnx(make), or a pair of pure functions, init(key, x) and apply(params, x)."
     )
 
 
-def evaluate(network: Network, params: PyTree, x: PyTree) -> PyTree:
+def evaluate(adapter: Adapter, params: PyTree, x: PyTree) -> PyTree:
     """The prediction for all rows: in blocks, unless the rows may act on one another."""
 
     def output(x: PyTree) -> PyTree:
-        return network.call(params, x, Mode.PREDICT)[0]
+        return adapter.call(params, x, Mode.PREDICT)[0]
 
     rows = count(x)
     if rows > _ROWS_AT_ONCE and tracing.is_row_wise(output, x, _block_size(rows)):
@@ -250,10 +250,10 @@ def evaluate(network: Network, params: PyTree, x: PyTree) -> PyTree:
 
 
 def rows_may_interact(
-    network: Network, params: PyTree, x: PyTree, mode: Mode, key: jax.Array | None = None
+    adapter: Adapter, params: PyTree, x: PyTree, mode: Mode, key: jax.Array | None = None
 ) -> bool:
     def output(x: PyTree) -> PyTree:
-        return network.call(params, x, mode, key)[0]
+        return adapter.call(params, x, mode, key)[0]
 
     return not tracing.is_row_wise(output, x, count(x) + 1, may_draw=key is not None)
 
