@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from nucjax.reporting.estimates import Basis, Collector, count_peaks, normal_draws, summarise
+from nucjax.ncsm.paper.model import count_peaks
+from nucjax.reporting.estimates import Basis, Collector, normal_draws, summarise
 from nucjax.reporting.notation import with_uncertainty
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
+from nucjax.models.catalogue import ModelName
 from nucjax.ncsm.extrapolate import extrapolate
-from nucjax.ncsm.registry import Model
 from nucjax.reporting.estimates import STATISTICS
 from nucjax.table import SERIES
 
@@ -62,7 +62,7 @@ CUTS = {
 }
 
 
-def cases(table: pd.DataFrame, cut: Cut, model: Model = "default") -> pd.DataFrame:
+def cases(table: pd.DataFrame, cut: Cut, model: ModelName = "default") -> pd.DataFrame:
     """A row for each series and largest Nmax that ends three. One without an answer stays in."""
     rows = cut.rows(table)
     wanted = rows.loc[rows["nmax"] >= rows["nmax"].min() + 4, [*SERIES, "nmax", "limit"]]
@@ -91,7 +91,7 @@ def coverage(cases: pd.DataFrame) -> pd.Series:
     )
 
 
-def study(table: pd.DataFrame, model: Model = "default") -> Iterator[pd.DataFrame]:
+def study(table: pd.DataFrame, model: ModelName = "default") -> Iterator[pd.DataFrame]:
     """For each of `CUTS`, the coverage of energies and radii, at Nmax 12 and below it."""
     for name, cut in CUTS.items():
         found = cases(table, cut, model)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
+from nucjax.models.catalogue import ModelName
 from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.extrapolate import extrapolate
-from nucjax.ncsm.registry import Model
 from nucjax.nuclide import fragments
 from nucjax.reporting.estimates import Estimates
 from nucjax.table import SERIES
@@ -34,7 +34,7 @@ KINDS: dict[str, list[dict[str, Any]]] = {
 
 
 def scores(
-    table: pd.DataFrame, sizes: tuple[int, ...], p_shell: bool, model: Model = "default"
+    table: pd.DataFrame, sizes: tuple[int, ...], p_shell: bool, model: ModelName = "default"
 ) -> pd.DataFrame:
     """A row for each of the `KINDS` that `table` has. Errors and bars are in keV or 0.001 fm.
 
@@ -51,7 +51,7 @@ def scores(
     return pd.DataFrame.from_dict({x: row for x, row in rows.items() if row}, "index")
 
 
-def _results(table: pd.DataFrame, model: Model, requests: list[dict]) -> Iterator[Estimates]:
+def _results(table: pd.DataFrame, model: ModelName, requests: list[dict]) -> Iterator[Estimates]:
     for options in requests:
         try:
             yield extrapolate(table, model, **options)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from nucjax.models.catalogue import ModelName
 from nucjax.ncsm.forecast import backtest
-from nucjax.ncsm.registry import Model
 from nucjax.reporting.estimates import Estimates
 from nucjax.table import SERIES
 from studies.known import P_SHELL_SIZES
@@ -11,7 +11,7 @@ from studies.known import P_SHELL_SIZES
 _CASE = [*SERIES, "nmax", "target_nmax"]
 
 
-def energy_forecasts(table: pd.DataFrame, model: Model = "default") -> pd.DataFrame:
+def energy_forecasts(table: pd.DataFrame, model: ModelName = "default") -> pd.DataFrame:
     """Two steps ahead, beside the exponential's error at the same frequency."""
     cases = _checked(backtest(table, [model, "exponential"], observable="energy"))
     is_rival = cases["method"] == "exponential"
@@ -19,12 +19,12 @@ def energy_forecasts(table: pd.DataFrame, model: Model = "default") -> pd.DataFr
     return _two_steps(cases[~is_rival].merge(rival).dropna(subset="rival"))
 
 
-def radius_forecasts(table: pd.DataFrame, model: Model = "default") -> pd.DataFrame:
+def radius_forecasts(table: pd.DataFrame, model: ModelName = "default") -> pd.DataFrame:
     """Two steps ahead, beside the error of the last computed value."""
     return _two_steps(_checked(backtest(table, model, observable=["rp", "rn", "rm"])))
 
 
-def moment_forecasts(table: pd.DataFrame, name: str, model: Model = "default") -> pd.DataFrame:
+def moment_forecasts(table: pd.DataFrame, name: str, model: ModelName = "default") -> pd.DataFrame:
     """From Nmax 6, 8 and 10 to every larger one, beside the last computed value."""
     return _from_p_shell_sizes(_checked(backtest(table, model, observable=name)))
 

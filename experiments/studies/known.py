@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from nucjax import pretrained
+from nucjax.models.catalogue import ModelName
 from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.extrapolate import extrapolate
-from nucjax.ncsm.registry import Model
 from nucjax.pshell import dataset, runs
 from nucjax.readers.reading import read_ncsm
 from nucjax.reporting.estimates import Estimates
@@ -65,7 +65,9 @@ def cases(
 
 
 def extrapolated_cases(
-    table: pd.DataFrame, methods: Model | Sequence[Model] = "default", sizes: Sequence[int] = SIZES
+    table: pd.DataFrame,
+    methods: ModelName | Sequence[ModelName] = "default",
+    sizes: Sequence[int] = SIZES,
 ) -> pd.DataFrame:
     observables = list(table["observable"].unique())
     return cases(extrapolate(table, methods, observable=observables, nmax=max(sizes)), table, sizes)
@@ -115,7 +117,7 @@ def real_p_shell_tables(folder: Path) -> pd.DataFrame:
     return table[is_p_shell(table)]
 
 
-def gap_cases(table: pd.DataFrame, methods: Sequence[Model]) -> pd.DataFrame:
+def gap_cases(table: pd.DataFrame, methods: Sequence[ModelName]) -> pd.DataFrame:
     """`gap` runs from the lowest computed energy to the limit. Each case has three Nmax."""
     table = table[is_p_shell(table) & (table["observable"] == "energy")].dropna(subset="limit")
     cases = extrapolated_cases(table, methods, P_SHELL_SIZES).dropna(subset="bound")

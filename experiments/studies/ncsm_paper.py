@@ -17,18 +17,19 @@ from nucjax.models.catalogue import MODELS
 from nucjax.models.modelfile import StoredModel, read_model, save_model
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.ncsm.method import is_impossible
-from nucjax.ncsm.paper.modes import ABS, DIFF, MODES
-from nucjax.ncsm.paper.pool import FILTERS, sample_pool
+from nucjax.ncsm.paper.samples import ABS, DIFF, MODES
 from nucjax.ncsm.paper.training import (
+    FILTERS,
     PAPER,
     PaperProtocol,
     draw_sets,
     error_figures,
+    sample_pool,
     train_extrapolator,
 )
 from nucjax.readers.reading import Source
 from nucjax.reporting.estimates import Estimates
-from nucjax.reporting.figures.extrapolation import extrapolation_figure
+from nucjax.reporting.figures.overview import overview_figure
 from nucjax.reporting.notation import with_uncertainty
 from nucjax.table import SERIES
 
@@ -201,7 +202,7 @@ def survey_figure(result: Estimates, credit: str = "") -> Figure:
     """Figures 4 and 5, from `survey`. `credit` names those who computed the data."""
     filters = [f"({letter}) {meaning}" for letter, meaning in FILTERS.items()]
     panels = {mode.upper(): methods for mode, methods in METHODS.items()}
-    figure = extrapolation_figure(result, panels, filters, bands=list(CLASSICAL))
+    figure = overview_figure(result, panels, filters, bands=list(CLASSICAL))
     if credit:
         figure.suptitle(credit, fontsize="small", parse_math=False)
     return figure

@@ -48,7 +48,7 @@ def train(
     options["accept_surprises"] = accept_surprises
     options["filter"] = filter and filter.lower()
     options["protocol"] = protocol and protocol.lower()
-    if kind in TRAINABLE and not MODELS[kind].network:
+    if kind in TRAINABLE and not MODELS[kind].is_network:
         if members or seed or (data and epochs):
             note("Ignoring the options for networks: this model is a Gaussian process.")
         options |= {"members": None, "seed": None}

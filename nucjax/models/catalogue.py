@@ -15,6 +15,7 @@ from nucjax.errors import InputError
 if TYPE_CHECKING:
     from nucjax.models.modelfile import StoredModel
 
+ModelName = str | os.PathLike
 Task = Literal["extrapolation", "radius"]
 DEFAULTS: dict[Task, str] = {"extrapolation": "ncsm-default", "radius": "radii-default"}
 
@@ -26,7 +27,7 @@ class NamedModel(NamedTuple):
         method: The class that gives its estimates.
         recipe: The function that trains it. A model with a recipe ships as a file.
         options: The options of `nucjax train` that the recipe takes.
-        network: The class that `nucjax.load_model` gives, if it is a network.
+        is_network: Whether that class is a `Network`, which `nucjax.load_model` gives.
     """
 
     name: str
@@ -35,7 +36,7 @@ class NamedModel(NamedTuple):
     method: str
     recipe: str = ""
     options: tuple[str, ...] = ()
-    network: str = ""
+    is_network: bool = False
 
     @property
     def path(self) -> Path:
@@ -46,7 +47,7 @@ class NamedModel(NamedTuple):
         """Its name in results, and for `--model`."""
         return "default" if self.name == DEFAULTS[self.task] else self.name
 
-    def code(self, part: Literal["method", "recipe", "network"]) -> Any:
+    def code(self, part: Literal["method", "recipe"]) -> Any:
         return resolve_name(f"nucjax.{getattr(self, part)}")
 
     def file_bytes(self, members: int | None = None) -> int:
@@ -64,10 +65,10 @@ def _paper_extrapolator(name: str, inputs: str) -> NamedModel:
         name,
         "extrapolation",
         f"The extrapolation paper's networks, on {inputs}",
-        method="ncsm.paper.extrapolator:PaperExtrapolator",
+        method="ncsm.paper.model:PaperModel",
         recipe="models.recipes:paper_extrapolator",
         options=(*_NETWORK_OPTIONS, "data", "filter", "protocol"),
-        network="networks.extrapolation:PaperNetwork",
+        is_network=True,
     )
 
 
@@ -79,7 +80,7 @@ def _dropout_network(name: str, factor: str) -> NamedModel:
         method="radii.network.model:DropoutModel",
         recipe="models.recipes:dropout_network",
         options=_NETWORK_OPTIONS,
-        network="networks.radius:RadiusNetwork",
+        is_network=True,
     )
 
 
@@ -107,7 +108,7 @@ MODELS = {
             method="ncsm.default.model:DefaultModel",
             recipe="models.recipes:default_extrapolator",
             options=(*_NETWORK_OPTIONS, "data"),
-            network="networks.extrapolation:DefaultNetwork",
+            is_network=True,
         ),
         _paper_extrapolator("diff", "the steps between Nmax"),
         _paper_extrapolator("abs", "the energies"),
@@ -176,9 +177,9 @@ def choices(task: Task | None = None) -> str:
     return f"{', '.join(names)} or the path of a .npz file"
 
 
-def find_model(name: str | os.PathLike, task: Task | None = None) -> Found:
+def find_model(name: ModelName, task: Task | None = None) -> Found:
     """A named model or else a model file. Without a `task`, ``default`` is the extrapolator."""
-    if not isinstance(name, str | os.PathLike):
+    if not isinstance(name, ModelName):
         raise InputError(f"A {type(name).__name__} names no model. Choose {choices(task)}.")
     name = os.fspath(name)
     key = name.lower()

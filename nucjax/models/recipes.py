@@ -41,7 +41,7 @@ def train_to_file(
         if not devices.is_first_host():
             return None
         save_model(out, trained)
-        if model.network:
+        if model.is_network:
             checkpoints.remove_all(checkpoint)
     return trained
 

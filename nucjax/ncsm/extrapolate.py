@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nucjax.ncsm.derived.quantity import Answering, Quantity
-from nucjax.ncsm.jobs import Job, Question, estimates_of
-from nucjax.ncsm.method import NO_SHARP_LIMIT, Answer, Method
-from nucjax.ncsm.registry import CLASSICAL, Model
+from nucjax.models.catalogue import ModelName
+from nucjax.ncsm.derived import Formulas
+from nucjax.ncsm.method import NO_SHARP_LIMIT, Answer, Method, is_classical
+from nucjax.ncsm.quantity import Answering, Quantity
 from nucjax.ncsm.request import Request, Table, named_methods
 from nucjax.nuclide import can_break_up, fragments, parse_nuclide
 from nucjax.reporting.estimates import Estimates
@@ -16,7 +16,7 @@ from nucjax.reporting.ground_states import is_natures_ground_state, measured_gro
 
 def extrapolate(
     table: Table,
-    model: Model | Sequence[Model] = "default",
+    model: ModelName | Sequence[ModelName] = "default",
     *,
     observable: str | Sequence[str] | None = None,
     minus: str | None = None,
@@ -56,20 +56,19 @@ def extrapolate(
         or an excitation energy starts from. Where some states can be used, the others are left out
         with a warning.
     """
-    request = Request(table, observable, nmax, hw, nucleus, state, columns, minus)
-    question = Question(lambda method: Answering(method, method.name in CLASSICAL), _uncertainty)
-    with request.jobs(named_methods(model)) as (jobs, warnings):
-        return estimates_of(jobs, question, warnings)
+    methods = named_methods(model)
+    request = Request(table, methods, observable, minus, nmax, hw, nucleus, state, columns)
+
+    def uncertainty(method: Method, quantity: Quantity, answers: list[Answer]) -> str:
+        is_ground = quantity.labels["state"] == "gs"
+        sign = _sign_of_resonance(request.formulas, quantity, answers) if is_ground else None
+        text = method.uncertainty(quantity.labels, is_bound=is_ground and not sign)
+        return f"{text}. {sign}, and {NO_SHARP_LIMIT}" if sign else text
+
+    return request.estimates(lambda method: Answering(method, is_classical(method)), uncertainty)
 
 
-def _uncertainty(method: Method, job: Job, quantity: Quantity, answers: list[Answer]) -> str:
-    is_ground = quantity.labels["state"] == "gs"
-    sign = _sign_of_resonance(job, quantity, answers) if is_ground else None
-    text = method.uncertainty(quantity.labels, is_bound=is_ground and not sign)
-    return f"{text}. {sign}, and {NO_SHARP_LIMIT}" if sign else text
-
-
-def _sign_of_resonance(job: Job, quantity: Quantity, answers: list[Answer]) -> str | None:
+def _sign_of_resonance(formulas: Formulas, quantity: Quantity, answers: list[Answer]) -> str | None:
     """What suggests that a ground state, or one that is subtracted from it, is not bound."""
     labels, last = quantity.labels, answers[-1]
     if not labels["nucleus"]:
@@ -82,7 +81,7 @@ def _sign_of_resonance(job: Job, quantity: Quantity, answers: list[Answer]) -> s
     found = [x.draws for x in answers if x.draws is not None]
     if found and labels["observable"] == "energy":
         if not reference:
-            threshold, nuclei = job.formulas.threshold(labels["nucleus"], labels["interaction"])
+            threshold, nuclei = formulas.threshold(labels["nucleus"], labels["interaction"])
             if np.median(found[-1]) > threshold:
                 return (
                     f"The estimate lies above the energy of {'+'.join(nuclei) or 'free nucleons'}"

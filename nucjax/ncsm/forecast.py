@@ -7,10 +7,17 @@ from functools import lru_cache, partial
 import numpy as np
 
 from nucjax.errors import InputError
-from nucjax.ncsm.derived.quantity import Answering, Derived, Quantity
-from nucjax.ncsm.jobs import Question, estimates_of
-from nucjax.ncsm.method import Answer, Forecaster, Method, listed, own_generator
-from nucjax.ncsm.registry import CLASSICAL, Model, find_method
+from nucjax.models.catalogue import ModelName
+from nucjax.ncsm.method import (
+    Answer,
+    Forecaster,
+    Method,
+    find_method,
+    is_classical,
+    listed,
+    own_generator,
+)
+from nucjax.ncsm.quantity import Answering, Derived, Quantity
 from nucjax.ncsm.request import Methods, Request, Table, named_methods
 from nucjax.ncsm.series import Series
 from nucjax.reporting.estimates import Estimates, normal_draws
@@ -26,7 +33,7 @@ _NEAR = 0.5
 def forecast(
     table: Table,
     to: int,
-    model: Model | Sequence[Model] = "default",
+    model: ModelName | Sequence[ModelName] = "default",
     *,
     observable: str | Sequence[str] | None = None,
     minus: str | None = None,
@@ -60,8 +67,9 @@ def forecast(
             )
         return found
 
-    request = Request(table, observable, nmax, hw, nucleus, state, columns, minus)
-    result = _forecasts(request, named_methods(model), answers, hides=False)
+    methods = _forecasters(named_methods(model))
+    request = Request(table, methods, observable, minus, nmax, hw, nucleus, state, columns)
+    result = _forecasts(request, answers, hides=False)
     if to not in (reached := result.table["target_nmax"].unique()):
         raise InputError(f"to={to} has the other parity than the table. Give {reached[0]}.")
     return result
@@ -69,7 +77,7 @@ def forecast(
 
 def backtest(
     table: Table,
-    model: Model | Sequence[Model] | None = None,
+    model: ModelName | Sequence[ModelName] | None = None,
     *,
     observable: str | Sequence[str] | None = None,
     minus: str | None = None,
@@ -109,31 +117,30 @@ def backtest(
         methods = map(find_method, ("default", "exponential"))
         return [method for method in methods if set(observables) <= set(method.observables)]
 
-    request = Request(table, observable, nmax, hw, nucleus, state, columns, minus)
-    methods = every_method if model is None else named_methods(model)
-    result = _forecasts(request, methods, answers, hides=True)
+    methods = every_method if model is None else _forecasters(named_methods(model))
+    request = Request(table, methods, observable, minus, nmax, hw, nucleus, state, columns)
+    result = _forecasts(request, answers, hides=True)
     return replace(result, table=result.table.assign(computed=result.computed_at("target_nmax")))
 
 
-def _forecasts(
-    request: Request,
-    methods: Methods,
-    answers: Callable[[Forecaster, Series], list[Answer]],
-    hides: bool,
-) -> Estimates:
-    def forecasters(observables: Sequence[str]) -> list[Method]:
+def _forecasters(methods: Methods) -> Methods:
+    def checked(observables: Sequence[str]) -> list[Method]:
         found = methods(observables)
         if others := [method.name for method in found if not isinstance(method, Forecaster)]:
             raise InputError(f"{others[0]} gives limits alone. Choose default or exponential.")
         return found
 
-    question = Question(
+    return checked
+
+
+def _forecasts(
+    request: Request, answers: Callable[[Forecaster, Series], list[Answer]], hides: bool
+) -> Estimates:
+    return request.estimates(
         lambda method: _Forecasting(method, answers, hides),
-        lambda method, job, quantity, found: method.forecast_uncertainty(quantity.labels),
+        lambda method, quantity, _: method.forecast_uncertainty(quantity.labels),
         _FREQUENCIES * (_FARTHEST_CHECK // 2 if hides else 1),
     )
-    with request.jobs(forecasters) as (jobs, warnings):
-        return estimates_of(jobs, question, warnings)
 
 
 class _Forecasting(Answering):
@@ -146,7 +153,7 @@ class _Forecasting(Answering):
     def __init__(
         self, method: Forecaster, answers: Callable[[Forecaster, Series], list[Answer]], hides: bool
     ) -> None:
-        super().__init__(partial(answers, method), method.name in CLASSICAL)
+        super().__init__(partial(answers, method), is_classical(method))
         self._method, self._hides = method, hides
         self._forecast = lru_cache(maxsize=16)(self._to)
 

@@ -1,4 +1,4 @@
-"""What every extrapolation method takes and gives."""
+"""What every extrapolation method takes and gives, and the methods by name."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from nucjax.errors import InputError
+from nucjax.models.catalogue import MODELS, ModelName, find_model
 from nucjax.ncsm.series import Series
 from nucjax.table import RADII
 
@@ -71,6 +72,17 @@ class Forecaster(Protocol):
 
     def forecast(self, series: Series, targets: Targets) -> list[Answer]:
         """Answer for each usable Nmax, each of its `targets` and each frequency near the best."""
+
+
+def find_method(name: ModelName) -> Method:
+    found = find_model(name, "extrapolation")
+    method = found.model.code("method")
+    return method(found.label, found.read()) if found.path else method()
+
+
+def is_classical(method: Method | Forecaster) -> bool:
+    """Whether it is a formula, and no trained model."""
+    return method.name in MODELS and not MODELS[method.name].recipe
 
 
 def check_observables(method: Method, observables: Iterable[str]) -> None:

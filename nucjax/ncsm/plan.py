@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError, InputWarning
+from nucjax.models.catalogue import ModelName
 from nucjax.ncsm.default import planning
 from nucjax.ncsm.default.model import DefaultModel
-from nucjax.ncsm.derived.quantity import Answering, Derived, Quantity
-from nucjax.ncsm.jobs import columns_of, where_possible, without_unknown_levels
-from nucjax.ncsm.method import Answer
-from nucjax.ncsm.registry import Model
-from nucjax.ncsm.request import Request, Table, named_methods
+from nucjax.ncsm.method import Answer, Method
+from nucjax.ncsm.quantity import Answering, Derived, Quantity, columns_of
+from nucjax.ncsm.request import Request, Table, named_methods, with_known_labels
 from nucjax.ncsm.series import Series
 from nucjax.nuclide import parse_nuclide
 from nucjax.reporting.estimates import LEVELS
@@ -44,7 +43,7 @@ class Option(NamedTuple):
 
 def plan(
     table: Table,
-    model: Model = "default",
+    model: ModelName = "default",
     *,
     observable: str | Sequence[str] | None = None,
     nmax: int | None = None,
@@ -64,28 +63,19 @@ def plan(
         is the width that they would leave of `width95_now`, and `narrowing` the share that they
         take off. For the next Nmax, both include its runs of better rank.
     """
-    request = Request(table, observable, nmax, hw, nucleus, state, columns)
-    with request.jobs(named_methods(model)) as (jobs, notes):
-        method = jobs[0].methods[0]
+    methods = named_methods(model)
+    request = Request(table, methods, observable, None, nmax, hw, nucleus, state, columns)
+    records: list[dict[str, Any]] = []
+
+    def worker(method: Method) -> Callable[[Quantity], None]:
         if not isinstance(method, DefaultModel):
             raise InputError(f"{method.name} cannot tell what a run would change. Omit the model.")
-        every = [_checked(quantity) for job in jobs for quantity in job.quantities]
-        found = where_possible(lambda quantity: list(_ranked(method, quantity)), every, notes)
-        records = [record for _, ranked in found for record in ranked]
-    for note in dict.fromkeys(notes):
+        return lambda quantity: records.extend(_ranked(method, quantity))
+
+    request.run(worker)
+    for note in dict.fromkeys(request.warnings):
         warnings.warn(note, InputWarning, stacklevel=2)
-    runs = without_unknown_levels(pd.DataFrame(records, columns=_COLUMNS))
-    runs = runs.astype({"dimension": "Int64"})
-    return runs.replace({"nucleus": {"": None}, "interaction": {"": None}})
-
-
-def _checked(quantity: Quantity) -> Quantity:
-    if quantity.labels["observable"] not in OBSERVABLES:
-        raise InputError(
-            f"Runs cannot be planned for {quantity.labels['observable']}. Plan them for what it "
-            f"follows from: {', '.join(OBSERVABLES)}."
-        )
-    return quantity
+    return with_known_labels(pd.DataFrame(records, columns=_COLUMNS).astype({"dimension": "Int64"}))
 
 
 class _Prospects:
@@ -174,6 +164,11 @@ def _width(answer: Answer) -> float:
 
 
 def _ranked(model: DefaultModel, quantity: Quantity) -> Iterator[dict[str, Any]]:
+    if quantity.labels["observable"] not in OBSERVABLES:
+        raise InputError(
+            f"Runs cannot be planned for {quantity.labels['observable']}. Plan them for what it "
+            f"follows from: {', '.join(OBSERVABLES)}."
+        )
     prospects, series = _Prospects(model, quantity), _as_computed(quantity)
     frequencies, larger = list(prospects.other_frequencies()), list(prospects.next_nmax())
     now = prospects.now

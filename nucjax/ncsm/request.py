@@ -1,93 +1,182 @@
-"""From a user's table and options to the jobs that they ask for."""
+"""What `extrapolate`, `forecast`, `backtest` and `plan` share.
 
+A request reads a table, selects from it and makes the quantities that were asked for. It then runs
+each method on each of them. What is refused becomes a warning, as long as something is left.
+"""
+
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.ncsm import selection
-from nucjax.ncsm.derived import formulas
-from nucjax.ncsm.derived.formulas import SOURCES, Formulas
-from nucjax.ncsm.derived.quantity import Quantity
-from nucjax.ncsm.jobs import Job, where_possible
-from nucjax.ncsm.method import Method, check_observables
-from nucjax.ncsm.preparation import Preparation
-from nucjax.ncsm.registry import Model, find_method
+from nucjax.models.catalogue import ModelName
+from nucjax.ncsm.derived import SOURCES, Formulas, checked_reference, is_among
+from nucjax.ncsm.method import Answer, Method, check_observables, find_method, is_impossible
+from nucjax.ncsm.quantity import Answering, Quantity, columns_of, main_series, state_of
+from nucjax.ncsm.selection import Selection
 from nucjax.ncsm.series import Series, split_series
 from nucjax.readers.reading import Reading, Source, read
-from nucjax.table import SERIES
+from nucjax.reporting.estimates import Basis, Collector, Estimates
+from nucjax.table import SERIES, STATE, UNITS
 
 Table = Source | Iterable[Source] | Reading
 # The methods for the observables of a table's rows.
 Methods = Callable[[Sequence[str]], list[Method]]
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+# The fewest that a large job keeps of each forecast, of which it has dozens for each state.
+_FORECAST_DRAWS = 1000
 
 
-class Request(NamedTuple):
-    """The arguments that `extrapolate` documents."""
+class _Job(NamedTuple):
+    """The work for one observable. `rows` is the tidy table of its quantities."""
 
-    table: Table
-    observable: str | Sequence[str] | None
-    nmax: int | None
-    hw: float | Sequence[float] | None
-    nucleus: str | tuple[int, int] | None
-    state: str | Sequence[str] | None
-    columns: str | Sequence[str] | None
-    minus: str | None = None
+    quantities: list[Quantity]
+    methods: list[Method]
+    rows: pd.DataFrame
+
+
+class Request:
+    """Takes the arguments that `extrapolate` documents."""
+
+    def __init__(
+        self,
+        table: Table,
+        methods: Methods,
+        observable: str | Sequence[str] | None,
+        minus: str | None,
+        nmax: int | None,
+        hw: float | Sequence[float] | None,
+        nucleus: str | tuple[int, int] | None,
+        state: str | Sequence[str] | None,
+        columns: str | Sequence[str] | None,
+    ) -> None:
+        asked = _observables(observable)
+        reading = table if isinstance(table, Reading) else read(table, columns, hint_of(asked))
+        # Whoever brings a reading has its warnings already.
+        self._causes = () if reading is table else reading.warnings[:3]
+        self.warnings = list(reading.warnings)
+        with self._explained():
+            self._selection = Selection(reading.table, self.warnings, nmax, hw, nucleus, state)
+            self._reference = None if minus is None else checked_reference(minus, asked)
+            whole = Formulas(Selection(reading.table, self.warnings))
+            self.formulas = Formulas(self._selection, whole)
+            self._jobs = self._where_possible(lambda x: self._job(x, methods), asked or [None])
+
+    def run(self, worker: Callable[[Any], Callable[[Quantity], None]]) -> None:
+        """`worker` gives for a method what is to be done with each quantity."""
+
+        def run_job(job: _Job) -> None:
+            for method in job.methods:
+                self._where_possible(worker(method), job.quantities)
+
+        with self._explained():
+            self._where_possible(run_job, self._jobs)
+
+    def estimates(
+        self,
+        answering: Callable[[Any], Answering],
+        uncertainty: Callable[[Any, Quantity, list[Answer]], str],
+        most_answers: int = 1,
+    ) -> Estimates:
+        """A row for each answer.
+
+        Args:
+            answering: Asks a method for the limit, or for the values in larger spaces.
+            uncertainty: What a method's error bar means, for a quantity with these answers.
+            most_answers: For each Nmax of a series.
+        """
+        quantities = [(x, len(job.methods)) for job in self._jobs for x in job.quantities]
+        rows = most_answers * sum(len(main_series(x).grid) * count for x, count in quantities)
+        collector = Collector(rows) if most_answers == 1 else Collector(rows, _FORECAST_DRAWS)
+
+        def worker(method: Method) -> Callable[[Quantity], None]:
+            answers_for = answering(method)
+
+            def collect(quantity: Quantity) -> None:
+                answers = answers_for(quantity)
+                meaning = uncertainty(method, quantity, answers)
+                for answer in answers:
+                    self.warnings += _add(collector, quantity, method.name, meaning, answer)
+
+            return collect
+
+        self.run(worker)
+        states = dict.fromkeys(state_of(quantity) for quantity, _ in quantities)
+        places = {labels: index for index, labels in enumerate(states)}
+        result = collector.estimates(self.warnings, lambda row: places[*(row[x] for x in STATE)])
+        used = pd.concat(job.rows for job in self._jobs).dropna(subset="value")
+        used = used.drop(columns=["file", "place", "fault", "last_digit"], errors="ignore")
+        return replace(result, table=with_known_labels(result.table), data=used)
+
+    def _job(self, observable: str | None, methods: Methods) -> _Job:
+        rows, reference = (
+            self._selection.rows_of(observable and SOURCES[observable]),
+            self._reference,
+        )
+        usable = methods(list(rows["observable"].unique()))
+
+        def quantity(series: Series) -> Quantity:
+            name = observable or series.labels["observable"]
+            if reference is None:
+                return self.formulas.of(series, name)
+            checked_reference(reference, [name])
+            return self.formulas.minus(series, name, reference)
+
+        found = self._where_possible(quantity, self._subjects(list(split_series(rows)), observable))
+        if reference or (observable and SOURCES[observable] != observable):
+            rows = pd.concat(x.rows for x in found)
+        elif joined := [x.rows for x in found if x.labels["observable"] == "be2"]:
+            # A transition also has the points of its other direction.
+            rows = pd.concat([rows, *joined]).drop_duplicates([*SERIES, "nmax", "hw"])[rows.columns]
+        return _Job(found, usable, rows)
+
+    def _subjects(self, every: list[Series], observable: str | None) -> list[Series]:
+        """All but those that the others are measured from."""
+        if self._reference:
+            found = [x for x in every if not is_among(x.labels["nucleus"], self._reference)]
+            lack = f"has no nucleus besides {self._reference}. Give the results of both"
+        elif observable == "excitation":
+            ground_state = self.formulas.ground_state
+            found = [x for x in every if x.labels["state"] != ground_state(*x.hamiltonian)]
+            lack = (
+                "has one usable state, and an excitation energy needs two. Give the total energies "
+                "of both, told apart in the column state"
+            )
+        else:
+            return every
+        if not found:
+            raise InputError(f"{every[0].name} {lack}.")
+        return found
+
+    def _where_possible(
+        self, work: Callable[[_Item], _Result], items: Iterable[_Item]
+    ) -> list[_Result]:
+        """An item that is refused becomes a warning, unless every item is."""
+        results, refusals = [], []
+        for item in items:
+            try:
+                results.append(work(item))
+            except InputError as error:
+                refusals.append(error)
+                self.warnings.append(f"Left out: {error}")
+        if not results:
+            raise refusals[0]
+        return results
 
     @contextmanager
-    def jobs(self, methods: Methods) -> Iterator[tuple[list[Job], list[str]]]:
-        """The jobs, and the warnings so far. A refusal meanwhile names what the reader left out."""
-        asked = _observables(self.observable)
-        if isinstance(self.table, Reading):
-            reading, causes = self.table, []
-        else:
-            reading = read(self.table, self.columns, hint_of(asked))
-            causes = list(reading.warnings[:3])
+    def _explained(self) -> Iterator[None]:
+        """A refusal names what the reader left out, which may be its cause."""
         try:
-            warnings = list(reading.warnings)
-            yield self._jobs(reading.table, asked, methods, warnings), warnings
+            yield
         except InputError as error:
-            if not causes:
+            if not self._causes:
                 raise
-            raise InputError(" ".join([f"{error} While reading:", *causes])) from error
-
-    def _jobs(
-        self, data: pd.DataFrame, asked: list[str], methods: Methods, warnings: list[str]
-    ) -> list[Job]:
-        whole = data
-        data = data if self.nmax is None else selection.up_to(data, self.nmax)
-        chosen = data if self.nucleus is None else selection.of_nucleus(data, self.nucleus)
-        data = pd.concat([chosen, data.drop(chosen.index)])
-        if self.state:
-            states = [self.state] if isinstance(self.state, str) else self.state
-            chosen = selection.of_states(chosen, states)
-        reference = None if self.minus is None else formulas.checked_reference(self.minus, asked)
-        unlimited = Formulas(whole, Preparation(whole[:0], None, warnings), warnings)
-        known = Formulas(data, Preparation(chosen, self.hw, warnings), warnings, unlimited)
-
-        def job_for(name: str | None) -> Job:
-            rows = selection.with_observable(chosen, name and SOURCES[name])
-            usable = methods(list(rows["observable"].unique()))
-
-            def quantity(series: Series) -> Quantity:
-                observable = name or series.labels["observable"]
-                if reference is None:
-                    return known.of(series, observable)
-                formulas.checked_reference(reference, [observable])
-                return known.minus(series, observable, reference)
-
-            subjects = _subjects(list(split_series(rows)), name, reference, known)
-            found = [x for _, x in where_possible(quantity, subjects, warnings)]
-            if reference or (name and SOURCES[name] != name):
-                rows = pd.concat(x.rows for x in found)
-            elif joined := [x.rows for x in found if x.labels["observable"] == "be2"]:
-                added = pd.concat([rows, *joined]).drop_duplicates([*SERIES, "nmax", "hw"])
-                rows = added[rows.columns]
-            return Job(found, usable, rows, known)
-
-        return [job for _, job in where_possible(job_for, asked or [None], warnings)]
+            raise InputError(" ".join([f"{error} While reading:", *self._causes])) from error
 
 
 def hint_of(observables: Sequence[str]) -> str | None:
@@ -96,8 +185,8 @@ def hint_of(observables: Sequence[str]) -> str | None:
     return sources.pop() if len(sources) == 1 else None
 
 
-def named_methods(model: Model | Sequence[Model]) -> Methods:
-    names = [model] if isinstance(model, Model) else model
+def named_methods(model: ModelName | Sequence[ModelName]) -> Methods:
+    names = [model] if isinstance(model, ModelName) else model
 
     def methods(observables: Sequence[str]) -> list[Method]:
         found = list({method.name: method for method in map(find_method, names)}.values())
@@ -110,6 +199,13 @@ def named_methods(model: Model | Sequence[Model]) -> Methods:
     return methods
 
 
+def with_known_labels(table: pd.DataFrame) -> pd.DataFrame:
+    """A result has None for a name that is not given, and no column for levels that are not."""
+    levels = table.filter(["level", "reference_level"])
+    table = table.drop(columns=levels.columns[levels.isna().all()])
+    return table.replace({"nucleus": {"": None}, "interaction": {"": None}})
+
+
 def _observables(observable: str | Sequence[str] | None) -> list[str]:
     names = [observable] if isinstance(observable, str) else observable or []
     names = list(dict.fromkeys(name.lower() for name in names if name))
@@ -119,21 +215,22 @@ def _observables(observable: str | Sequence[str] | None) -> list[str]:
     return names
 
 
-def _subjects(
-    every: list[Series], name: str | None, reference: str | None, known: Formulas
-) -> list[Series]:
-    """All but those that the others are measured from."""
-    if reference:
-        found = [x for x in every if not formulas.is_among(x.labels["nucleus"], reference)]
-        lack = f"has no nucleus besides {reference}. Give the results of both"
-    elif name == "excitation":
-        found = [x for x in every if x.labels["state"] != known.ground_state(*x.hamiltonian)]
-        lack = (
-            "has one usable state, and an excitation energy needs two. Give the total energies of "
-            "both, told apart in the column state"
-        )
-    else:
-        return every
-    if not found:
-        raise InputError(f"{every[0].name} {lack}.")
-    return found
+def _add(
+    collector: Collector, quantity: Quantity, method: str, meaning: str, answer: Answer
+) -> list[str]:
+    """Collect an answer, and return its warnings."""
+    labels, draws, doubts = quantity.labels, answer.draws, list(answer.doubts)
+    observable, point = labels["observable"], answer.point._asdict() if answer.point else {}
+    bound = quantity.bounds[answer.nmax] if isinstance(quantity, Series) else math.nan
+    row = columns_of(quantity) | {"nmax": answer.nmax, **point, "bound": bound, "method": method}
+    if "reference" in labels and observable == "energy":
+        row["probability_bound"] = math.nan if draws is None else float((draws < 0).mean())
+    basis = Basis(meaning, answer.frequencies, answer.skewed, answer.parts)
+    collector.add(row | {"unit": UNITS[observable]}, draws, basis)
+
+    if draws is None:
+        doubts = [f"no estimate, as {reason}" for reason in doubts]
+    elif not (point or answer.skewed) and is_impossible(draws.mean(), bound):
+        doubts.append(f"the estimate is impossible, as it lies above the bound {bound:g}")
+    name = quantity.name if observable == "energy" else f"{quantity.name}, {observable}"
+    return [f"{name}, {method} at Nmax {answer.nmax}: {text}." for text in doubts]

@@ -9,8 +9,14 @@ import numpy as np
 import pandas as pd
 
 from nucjax.errors import InputError
-from nucjax.ncsm import rounding
-from nucjax.ncsm.interpolation import Window, at_frequency, on_common_frequencies
+from nucjax.ncsm.grid import (
+    FINEST,
+    Window,
+    at_frequency,
+    last_digits,
+    moments_on_common_frequencies,
+    on_common_frequencies,
+)
 from nucjax.nuclide import Nuclide, parse_nuclide
 from nucjax.table import MOMENTS, RADII, SERIES, STATE, title
 
@@ -71,6 +77,12 @@ class Series:
     def hamiltonian(self) -> tuple[str, str]:
         return self.labels["nucleus"], self.labels["interaction"]
 
+    @property
+    def known_limit(self) -> float:
+        """The converged value that each of its rows gives, or NaN."""
+        limits = self.rows["limit"].unique() if "limit" in self.rows else []
+        return limits[0] if len(limits) == 1 else np.nan
+
     def nuclide(self, method: str) -> Nuclide:
         """The nucleus, which `method` cannot do without."""
         if not self.labels["nucleus"]:
@@ -99,7 +111,7 @@ class Series:
 
     def window_scatter(self, nmax: int, length: int) -> np.ndarray:
         """The standard deviation of each value of that window, from its error and its rounding."""
-        rounded = np.nan_to_num(self.last_digit - rounding.FINEST) / np.sqrt(12)
+        rounded = np.nan_to_num(self.last_digit - FINEST) / np.sqrt(12)
         return self._in_window(np.hypot(self.errors, rounded), nmax, length)
 
     def ceiling(self, nmax: int) -> float:
@@ -107,7 +119,7 @@ class Series:
         count = self.grid.index.get_loc(nmax) + 1
         energies, errors = self.grid.to_numpy()[:count], self.errors[:count]
         lowered = np.nanmin(energies + _MOST_ERRORS * errors) - np.nanmin(energies)
-        rounded = (np.nanmax(self.last_digit[count - 1]) - rounding.FINEST) / 2
+        rounded = (np.nanmax(self.last_digit[count - 1]) - FINEST) / 2
         return self.bounds[nmax] + lowered + rounded
 
     @cached_property
@@ -121,9 +133,9 @@ class Series:
     def last_digit(self) -> np.ndarray:
         """The unit of the last digit of each value in `grid`."""
         if "last_digit" not in self.rows:
-            return rounding.resolution(self.grid.to_numpy())
+            return last_digits(self.grid.to_numpy())
         given = self.rows.pivot(index="nmax", columns="hw", values="last_digit").to_numpy()
-        return np.maximum(given, rounding.FINEST)
+        return np.maximum(given, FINEST)
 
     @property
     def points(self) -> pd.DataFrame:
@@ -165,16 +177,11 @@ class Series:
         if (nmax, length) not in self._windows:
             rows = self.grid.reindex(range(nmax - 2 * length + 2, nmax + 1, 2))
             self._windows[nmax, length] = (
-                _of_moments(rows) if self.is_moment else on_common_frequencies(rows, self.is_energy)
+                moments_on_common_frequencies(rows)
+                if self.is_moment
+                else on_common_frequencies(rows, self.is_energy)
             )
         return self._windows[nmax, length]
-
-
-def _of_moments(rows: pd.DataFrame) -> Window:
-    """The interpolation takes logarithms, so it sees moments lifted well above zero."""
-    lift = 3 * np.fmax.reduce(abs(rows.to_numpy()), axis=None, initial=rounding.FINEST)
-    lifted, error = on_common_frequencies(rows + lift, are_energies=False)
-    return Window(rows[lifted.columns].fillna(lifted - lift), error)
 
 
 def name_of(rows: pd.DataFrame) -> str:

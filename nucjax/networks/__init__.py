@@ -3,11 +3,11 @@
 import os
 
 from nucjax.errors import InputError
-from nucjax.models.catalogue import MODELS, find_model
+from nucjax.models.catalogue import MODELS, ModelName, find_model
 from nucjax.networks.network import Network
 
 
-def load_model(model: str | os.PathLike = "default", *, observable: str | None = None) -> Network:
+def load_model(model: ModelName = "default", *, observable: str | None = None) -> Network:
     """Give a network as `module`, `params` and `record`, built as its file's record says.
 
     Args:
@@ -16,10 +16,11 @@ def load_model(model: str | os.PathLike = "default", *, observable: str | None =
             others for the radii ``rp``, ``rn`` and ``rm``, and others for the moments.
     """
     found = find_model(model)
-    if not found.model.network:
-        networks = ", ".join(model.label for model in MODELS.values() if model.network)
+    if not found.model.is_network:
+        networks = ", ".join(model.label for model in MODELS.values() if model.is_network)
         raise InputError(
             f"{os.fspath(model)} is no network ({found.model.summary}). Choose {networks} or a "
             "file of one of them."
         )
-    return found.model.code("network")(found, observable and observable.lower())
+    network: Network = found.model.code("method")(found.label, found.read())
+    return network.of_observable(observable.lower()) if observable else network

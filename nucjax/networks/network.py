@@ -1,20 +1,20 @@
-"""What every loaded network offers."""
+"""What every trained network offers. Only `module`, `loss` and `save` import JAX."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import flax.linen as nn
-import jax
 import numpy as np
 import pandas as pd
 
-from nucjax import ensemble
 from nucjax.errors import InputError
-from nucjax.models.catalogue import Found
 from nucjax.models.modelfile import StoredModel, save_model
+
+if TYPE_CHECKING:
+    import flax.linen as nn
+    import jax
 
 # The part of a record that still holds with other weights.
 _LASTING = ("model", "architecture", "scaling")
@@ -37,22 +37,33 @@ class Encoded(NamedTuple):
 
 
 class Network(ABC):
-    """A Flax module, its members' variables, the loss that trained them, and the file's record."""
+    """A Flax module, its members' variables, a loss for its targets, and the file's record."""
 
-    module: nn.Module
     params: Any
-    loss: Callable[..., jax.Array] = staticmethod(ensemble.mean_squared_error)
+    observables: tuple[str, ...] = ()
 
-    def __init__(self, found: Found, observable: str | None, known: Sequence[str]) -> None:
-        if observable not in (None, *known):
-            cure = f"Choose {', '.join(known)}" if known else "Leave the observable out"
-            raise InputError(f"{found.label} has no network for {observable}. {cure}.")
-        assert found.path
-        self._name, self._path, self._stored = found.label, found.path, found.read()
-        self.record = self._stored.record
+    def __init__(self, name: str, stored: StoredModel) -> None:
+        self.name, self.record, self._stored = name, stored.record, stored
+
+    @property
+    @abstractmethod
+    def module(self) -> "nn.Module": ...
+
+    @property
+    def loss(self) -> Callable[..., "jax.Array"]:
+        from nucjax.ensemble import mean_squared_error
+
+        return mean_squared_error
+
+    def of_observable(self, observable: str) -> Self:
+        if observable not in self.observables:
+            known = ", ".join(self.observables)
+            cure = f"Choose {known}" if known else "Leave the observable out"
+            raise InputError(f"{self.name} has no network for {observable}. {cure}.")
+        return self
 
     def __repr__(self) -> str:
-        return f"<{self._name}: {self.record['members']} members>"
+        return f"<{self.name}: {self.record['members']} members>"
 
     @abstractmethod
     def encode(self, source: Any) -> Encoded:
@@ -60,11 +71,13 @@ class Network(ABC):
 
     def save(self, path: str | Path, params: Any) -> None:
         """Write a model file with other weights, such as fine-tuned ones, for `--model`."""
+        import jax
+
         members = {np.shape(leaf)[:1] for leaf in jax.tree.leaves(params)}
         shapes = [jax.tree.map(lambda x: np.shape(x)[1:], tree) for tree in (params, self.params)]
         if shapes[0] != shapes[1] or len(members) != 1 or members == {(0,)}:
             raise InputError(
-                f"These are not weights of {self._name}. Give the params of a fit of its "
+                f"These are not weights of {self.name}. Give the params of a fit of its "
                 "module, with their member axis."
             )
         # How the first weights were trained and scored says nothing of these.

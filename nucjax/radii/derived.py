@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from nucjax.errors import InputError
+from nucjax.models.catalogue import ModelName
 from nucjax.nuclide import Nuclide
 from nucjax.radii import data as tables
 from nucjax.radii.measured import publications
-from nucjax.radii.models import ModelName
 from nucjax.radii.predict import ModelNames, RadiusFiles, charge_radius, inform, predict
 from nucjax.radii.process.model import ProcessModel
 from nucjax.radii.selection import Name, Names, check_range, parse_quantity, select, some_names

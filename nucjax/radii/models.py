@@ -1,6 +1,5 @@
 """What every radius model gives, how one is found, and the models that need no fit."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
@@ -8,13 +7,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import ndtri
 
-from nucjax.models.catalogue import find_model, unusable
+from nucjax.models.catalogue import ModelName, find_model, unusable
 from nucjax.radii import data
 from nucjax.radii.features import FUNCTIONALS, formula_radius
 from nucjax.radii.selection import in_range
 from nucjax.reporting.estimates import LEVELS, location_scale_statistics
-
-ModelName = str | os.PathLike
 
 _DRAWS = 1000
 # The lengths and independent shares that match the formula's residuals on the training nuclei.

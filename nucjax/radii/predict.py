@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from nucjax.errors import InputError
+from nucjax.models.catalogue import ModelName
 from nucjax.nuclide import SYMBOLS, Nuclide
 from nucjax.radii import data as tables
 from nucjax.radii.measured import Measured, measure
-from nucjax.radii.models import ModelName, RadiusDraws, RadiusModel, TheoryTable, find_radius_model
+from nucjax.radii.models import RadiusDraws, RadiusModel, TheoryTable, find_radius_model
 from nucjax.radii.own.reader import RadiusFile, read_own
 from nucjax.radii.own.updating import Informed, update
 from nucjax.radii.selection import (

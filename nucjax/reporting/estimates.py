@@ -165,20 +165,3 @@ def _standard_normal() -> np.ndarray:
     levels = (np.random.default_rng(0).permutation(_NORMAL_DRAWS) + 0.5) / _NORMAL_DRAWS
     values = np.array([NormalDist().inv_cdf(level) for level in levels])
     return values / values.std()
-
-
-def count_peaks(draws: np.ndarray) -> int:
-    """The number of clear peaks in the smoothed histogram of `draws`."""
-    low, high = np.quantile(draws, [0.005, 0.995])
-    if high - low < 1e-9:
-        return 1
-    counts, _ = np.histogram(draws, bins=100, range=(low, high))
-    density = np.convolve(counts, np.exp(-((np.arange(-10, 11) / 2.5) ** 2) / 2))
-    # A peak counts once the density has climbed by this much, and fallen by as much again.
-    prominence = 0.1 * density.max()
-    peaks, rising, extreme = 0, True, 0.0
-    for height in (*density, 0.0):
-        extreme = max(extreme, height) if rising else min(extreme, height)
-        if abs(height - extreme) > prominence:
-            peaks, rising, extreme = peaks + rising, not rising, height
-    return peaks

@@ -10,7 +10,7 @@ import nucjax as nj
 from nucjax import pretrained
 from nucjax.models.catalogue import MODELS
 from nucjax.models.modelfile import StoredModel, read_model, save_model
-from nucjax.ncsm.paper.frequencies import choose_frequencies
+from nucjax.ncsm.paper.samples import choose_frequencies
 
 
 def test_diff_is_the_mean_and_spread_over_members_triples_and_orders(exponential_table):

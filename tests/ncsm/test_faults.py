@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.ncsm.rounding import resolution
+from nucjax.ncsm.grid import last_digits
 from nucjax.table import SERIES
 from studies import coverage, known
 
@@ -78,14 +78,14 @@ def test_a_radius_that_grows_without_limit_gets_no_estimate(exponential_table, c
 @given(st.integers(0, 4), st.sampled_from([np.float64, np.float32]), st.integers(0, 99))
 def test_rounding_to_decimals_is_found(decimals, precision, seed):
     values = np.random.default_rng(seed).uniform(-30, -20, (5, 9)).round(decimals)
-    np.testing.assert_allclose(resolution(values.astype(precision).astype(float)), 10.0**-decimals)
+    np.testing.assert_allclose(last_digits(values.astype(precision).astype(float)), 10.0**-decimals)
 
 
 def test_rounding_to_digits_or_of_one_nmax_is_found():
     digits = np.array([[-8.123, -9.871, -9.952], [-9.513, -10.27, -10.31]])
-    np.testing.assert_allclose(resolution(digits), [[1e-3] * 3, [1e-3, 1e-2, 1e-2]])
+    np.testing.assert_allclose(last_digits(digits), [[1e-3] * 3, [1e-3, 1e-2, 1e-2]])
     one_row = np.array([[-1.23457, -1.34561, -1.45673], [-1.52, -1.61, np.nan], [-1.6, -1.7, -1.8]])
-    np.testing.assert_allclose(resolution(one_row)[:, 0], [1e-5, 1e-5, 0.1])
+    np.testing.assert_allclose(last_digits(one_row)[:, 0], [1e-5, 1e-5, 0.1])
 
 
 @pytest.mark.parametrize("model", ["default", "exponential"])

@@ -10,10 +10,8 @@ from nucjax import ensemble, pretrained
 from nucjax.models.catalogue import MODELS
 from nucjax.models.modelfile import read_model, save_model
 from nucjax.ncsm.paper import samples
-from nucjax.ncsm.paper.modes import ABS, DIFF, MODES
-from nucjax.ncsm.paper.pool import sample_pool
-from nucjax.ncsm.paper.training import FAST, PAPER, train_extrapolator
-from nucjax.ncsm.paper.whitening import Whitening
+from nucjax.ncsm.paper.samples import ABS, DIFF, MODES
+from nucjax.ncsm.paper.training import FAST, PAPER, Whitening, sample_pool, train_extrapolator
 
 
 def test_inputs_and_targets_follow_the_papers_equations():

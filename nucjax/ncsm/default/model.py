@@ -1,34 +1,69 @@
 """Extrapolate and forecast with a trained default model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import replace
-from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.models.modelfile import StoredModel
 from nucjax.ncsm.default import diagnosis
 from nucjax.ncsm.default.kinds import kind_of
-from nucjax.ncsm.default.outlook import Outlook, candidate_sizes
+from nucjax.ncsm.default.outlook import Outlook, candidate_sizes, view_of
 from nucjax.ncsm.default.stored import design_of
 from nucjax.ncsm.default.views import ANCHOR
 from nucjax.ncsm.method import NO_SHARP_LIMIT, Answer, Point, Targets
+from nucjax.ncsm.selection import series_in
 from nucjax.ncsm.series import Series
+from nucjax.networks.network import Encoded, Network, joined
 from nucjax.nuclide import parse_nuclide
+from nucjax.readers.reading import Source
 from nucjax.table import OBSERVABLES
+
+if TYPE_CHECKING:
+    import flax.linen as nn
+    import jax
 
 _LARGEST_TESTED_A = 8
 _NOTABLE_WIDENING = 1.5
 
 
-class DefaultModel:
-    """The draws follow the errors that the networks made on families they had not seen."""
+class DefaultModel(Network):
+    """The draws follow the errors that the networks made on families they had not seen.
 
-    def __init__(self, name: str, path: Path, stored: StoredModel) -> None:
-        self.name, self._params, self.design = name, stored.params, design_of(stored, path)
+    As a `Network` it is the ensemble for one observable, and a row is a state at one largest Nmax.
+    """
+
+    def __init__(self, name: str, stored: StoredModel) -> None:
+        super().__init__(name, stored)
+        self.design, self._real_counts = design_of(stored, name), _real_counts(stored)
         self.observables = tuple(x for x in OBSERVABLES if kind_of(x) in self.design.kinds)
-        self._real_counts = _real_counts(stored)
+        self._observable, self.params = "energy", stored.params["energy"]["network"]
+
+    @property
+    def module(self) -> "nn.Module":
+        from nucjax.ncsm.default.trainable import DefaultNetwork
+
+        return DefaultNetwork(self.design.layers)
+
+    @property
+    def loss(self) -> Callable[..., "jax.Array"]:
+        from nucjax.ncsm.default.trainable import negative_log_likelihood
+
+        return negative_log_likelihood
+
+    def of_observable(self, observable: str) -> Self:
+        other = copy(super().of_observable(observable))
+        other._observable = observable
+        other.params = self._stored.params[kind_of(observable).name]["network"]
+        return other
+
+    def encode(self, source: Source | Iterable[Source]) -> Encoded:
+        """The first two outputs are the limit's centre and width. `decode` takes the centre."""
+        return joined([self._encoded(x) for x in series_in(source, self._observable)])
 
     def uncertainty(self, labels: dict[str, str], is_bound: bool) -> str:
         text = self.forecast_uncertainty(labels)
@@ -58,7 +93,7 @@ class DefaultModel:
                     "file again with `nucjax train ncsm-default`."
                 )
             series = replace(series, anchors={})
-        return Outlook(self.design, self._params, series, self.name)
+        return Outlook(self.design, self._stored.params, series, self.name)
 
     def __call__(self, series: Series) -> list[Answer]:
         outlook = self.outlook(series)
@@ -94,6 +129,23 @@ class DefaultModel:
 
         pairs = [(row, to) for row, nmax in enumerate(outlook.sizes) for to in targets(nmax)]
         return [answer for pair in pairs for answer in answers(*pair)]
+
+    def _encoded(self, series: Series) -> Encoded:
+        kind, (sizes, view) = kind_of(self._observable), view_of(series, self.name)
+        with np.errstate(invalid="ignore", divide="ignore"):  # a limit above the lowest energy
+            targets = kind.target(view, np.array(series.known_limit))
+        return Encoded(
+            view.inputs(self.design.further_inputs),
+            np.where(np.isfinite(targets), targets, np.nan),
+            pd.DataFrame(series.labels | {"nmax": sizes}),
+            lambda outputs: kind.limit(view, outputs[..., 0]),
+        )
+
+    def _stored_with(self, params: Any) -> dict[str, Any]:
+        raise InputError(
+            f"The intervals of {self.name} are calibrated for its own weights, and would not hold "
+            "for others. Add your sequences with `nucjax train ncsm-default --data FILE`."
+        )
 
 
 def _answer(outlook: Outlook, row: int, found: np.ndarray | str) -> Answer:

@@ -12,8 +12,8 @@ from nucjax.ncsm.default.kinds import ENERGIES, RADII, Kind, kind_of
 from nucjax.ncsm.default.stored import Design
 from nucjax.ncsm.default.views import ANCHOR, NEAR, View
 from nucjax.ncsm.default.windows import AHEAD, FEW_BODY, P_SHELL, Windows
+from nucjax.ncsm.grid import FINEST
 from nucjax.ncsm.method import usable_nmax, with_own_part
-from nucjax.ncsm.rounding import FINEST
 from nucjax.ncsm.series import Series
 
 _MEDIAN_AND_95 = np.array([0.5, 0.025, 0.975])

@@ -1,7 +1,6 @@
 """A default model's ensembles, built from its file's record."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,19 +64,19 @@ DESIGN = Design(
 )
 
 
-def design_of(stored: StoredModel, path: Path) -> Design:
+def design_of(stored: StoredModel, name: str) -> Design:
     """The record's design, once the file's arrays are known to fit it."""
     try:
         design, members = _design(stored.record["architecture"]), stored.record["members"]
         weights = {kind: stored.params[kind.name]["network"] for kind in design.kinds}
         is_calibrated = all(_is_calibrated(design, stored.params[x.name]) for x in design.kinds)
     except (KeyError, IndexError, TypeError, ValueError) as error:
-        raise unusable(path, "extrapolation") from error
+        raise unusable(name, "extrapolation") from error
     further = len(design.further_inputs)
     if not is_calibrated or not all(
         design.layers.stored.fits(kind.inputs + further, weights[kind], members) for kind in weights
     ):
-        raise unusable(path, "extrapolation")
+        raise unusable(name, "extrapolation")
     return design
 
 

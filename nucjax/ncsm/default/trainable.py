@@ -9,7 +9,7 @@ from nucjax.ncsm.default.network import Layers
 _DEGREES_OF_FREEDOM = 4
 
 
-class Network(nn.Module):
+class DefaultNetwork(nn.Module):
     layers: Layers
 
     @nn.compact

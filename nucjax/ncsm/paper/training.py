@@ -1,7 +1,8 @@
 """Train the ABS, ABS' and DIFF ensembles by the paper's protocol, or by a faster one."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,20 +10,25 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from nucjax import ensemble, pretrained
 from nucjax.ensemble.member import steps_per_epoch
 from nucjax.ensemble.trees import PyTree, count, take
 from nucjax.errors import InputError
 from nucjax.models.modelfile import StoredModel, provenance
+from nucjax.ncsm.checks import sound_series
 from nucjax.ncsm.paper import samples
-from nucjax.ncsm.paper.modes import MODES, InputMode
-from nucjax.ncsm.paper.pool import sample_pool
-from nucjax.ncsm.paper.samples import Samples
-from nucjax.ncsm.paper.whitening import Whitening
-from nucjax.readers.reading import Source, file_names
+from nucjax.ncsm.paper.samples import DIFF, MODES, InputMode, Samples
+from nucjax.readers.reading import Source, file_names, read_strictly
 
 _MEMBERS_SCORED_AT_ONCE, _WARM_UP_STEPS = 250, 50
+# The paper's filters on the training data, by its letters.
+FILTERS = {"a": "all data", "b": "Nmax up to 12", "c": "no bare interactions"}
+_FEWEST_SAMPLES, _MOST_SAMPLES = 20, 2_000_000
+# A direction with less spread than this, in MeV, holds rounding and is not magnified further.
+_SMALLEST_SPREAD = 0.01
 
 
 class PaperProtocol(NamedTuple):
@@ -140,6 +146,56 @@ def optimizer_of(protocol: PaperProtocol) -> optax.GradientTransformation:
     )
 
 
+def sample_pool(
+    sources: Iterable[Source], filter: str = "a", mode: InputMode = DIFF
+) -> tuple[Samples, int]:
+    """Every window of four Nmax above 0 at every three frequencies, and how many sequences."""
+    limits: list[float] = []
+    energies, sequences = [], 0
+    table = read_strictly(sources).query("observable == 'energy'")
+    for series in sound_series(_filtered(table, filter)):
+        if math.isnan(limit := series.known_limit):
+            raise InputError(
+                f"{series.name} needs one converged energy to train on. "
+                "Give it in a column called limit, the same in each row of the state."
+            )
+        divisor = mode.divisor(series)
+        sequences += series.grid.shape[1]
+        for window in samples.windows(series).values():
+            count = math.comb(window.shape[1], samples.FREQUENCIES)
+            if len(limits) + count > _MOST_SAMPLES:
+                raise InputError(
+                    f"The training data gives more than {_MOST_SAMPLES:,} windows of three "
+                    f"frequencies by four Nmax. Thin the frequencies of {series.name}."
+                )
+            if count:
+                energies.append(samples.triples(window.to_numpy().T) / divisor)
+                limits += [limit / divisor] * count
+    if len(limits) < _FEWEST_SAMPLES:
+        raise InputError(
+            f"The training data gives {len(limits)} windows of three frequencies by four "
+            f"consecutive Nmax above 0, and {_FEWEST_SAMPLES} are needed. Supply more energies."
+        )
+    return Samples(np.concatenate(energies), np.array(limits)), sequences
+
+
+def _filtered(table: pd.DataFrame, filter: str) -> pd.DataFrame:
+    if filter not in FILTERS:
+        choices = ", ".join(f"{letter} ({meaning})" for letter, meaning in FILTERS.items())
+        raise InputError(f"There is no filter {filter!r}. Choose {choices}.")
+    if filter == "b":
+        return table[table["nmax"] <= 12]
+    if filter == "c":
+        evolved = table["interaction"].str.contains("srg", case=False)
+        if not evolved.any():
+            raise InputError(
+                "Filter c keeps the interactions with srg in their name, and the data has none. "
+                "Name the evolved ones so, such as n3lo-srg0.04."
+            )
+        return table[evolved]
+    return table
+
+
 def draw_sets(
     mode: InputMode, pool: Samples, sizes: Sequence[int]
 ) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -147,6 +203,47 @@ def draw_sets(
     rng = np.random.default_rng(0)
     sets = [mode.augmented(drawn, rng) for drawn in samples.disjoint_sets(pool, sizes, rng)]
     return [(mode.inputs(drawn.energies), mode.targets(drawn)) for drawn in sets]
+
+
+class Whitening(NamedTuple):
+    """Train on decorrelated data, and keep a network of the raw data.
+
+    A sample's energies are almost collinear: what tells the limit is a thousandth of their range.
+    Gradient descent finds it only once each direction of the inputs has unit variance.
+    """
+
+    input_mean: np.ndarray
+    input_matrix: np.ndarray
+    target_mean: np.ndarray
+    target_spread: np.ndarray
+
+    @classmethod
+    def of(cls, x: np.ndarray, y: np.ndarray) -> "Whitening":
+        variances, directions = np.linalg.eigh(np.cov(x.T))
+        matrix = directions / np.sqrt(np.maximum(variances, _SMALLEST_SPREAD**2)) @ directions.T
+        figures = (x.mean(axis=0), matrix, y.mean(), max(y.std(), _SMALLEST_SPREAD))
+        return cls(*(_rounded(figure, bits=10) for figure in figures))
+
+    def apply(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        inputs = (_rounded(x, bits=20) - self.input_mean) @ self.input_matrix
+        return inputs, (y - self.target_mean) / self.target_spread
+
+    def absorb(self, variables: PyTree) -> PyTree:
+        """Move both linear maps into the first and last layers of an ensemble of `MLP`s."""
+        layers = dict(variables["params"])
+        first, *_, last = sorted(layers)
+        kernel = (self.input_matrix @ layers[first]["kernel"]).astype(np.float32)
+        bias = layers[first]["bias"] - self.input_mean @ kernel
+        layers[first] = {"kernel": kernel, "bias": bias.astype(np.float32)}
+        kernel = self.target_spread * layers[last]["kernel"]
+        bias = self.target_spread * layers[last]["bias"] + self.target_mean
+        layers[last] = {"kernel": kernel.astype(np.float32), "bias": bias.astype(np.float32)}
+        return {"params": layers}
+
+
+def _rounded(value: ArrayLike, bits: int) -> np.ndarray:
+    """Few bits make the sums exact, so that every machine sees the same data and can resume."""
+    return np.ldexp(np.rint(np.ldexp(value, bits)), -bits)
 
 
 def error_figures(mode: InputMode, params: PyTree, x: np.ndarray, y: np.ndarray) -> dict[str, Any]:

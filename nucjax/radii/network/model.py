@@ -7,16 +7,20 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 from nucjax import ensemble
 from nucjax.ensemble.adapters import in_blocks
 from nucjax.ensemble.prediction import over_draws
 from nucjax.models.catalogue import unusable
 from nucjax.models.modelfile import StoredModel, weights_fit
+from nucjax.networks.network import Encoded, Network, joined, linear
 from nucjax.nuclide import parse_nuclide
+from nucjax.radii import data
 from nucjax.radii.features import INPUT_SETS, formula_radius, paper_features
+from nucjax.radii.measured import measured_table
 from nucjax.radii.models import RadiusDraws, RadiusModel, reading_entries
-from nucjax.radii.selection import check_range
+from nucjax.radii.selection import Names, check_range, select
 
 _DRAWS = 1000
 
@@ -94,12 +98,10 @@ def _coin_flips(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     return bits.reshape(-1, rows)[:units] == 1
 
 
-class DropoutModel(RadiusModel):
+class DropoutModel(Network, RadiusModel):
     """The draws run over members and, within each, over dropout masks that all nuclei share.
 
-    Attributes:
-        module: The network that the file's record describes.
-        params: Its weights, with a member axis.
+    As a `Network`, a row is a nucleus.
     """
 
     uncertainty = (
@@ -108,7 +110,7 @@ class DropoutModel(RadiusModel):
     lowest_z = 20
 
     def __init__(self, name: str, stored: StoredModel) -> None:
-        self.name, self.record = name, stored.record
+        super().__init__(name, stored)
         with reading_entries(name):
             self.members, self.params = int(self.record["members"]), stored.params["network"]
             architecture, scaling = self.record["architecture"], stored.params["scaling"]
@@ -122,9 +124,22 @@ class DropoutModel(RadiusModel):
             is_known = set(self._features) <= set().union(*INPUT_SETS.values())
             if not (is_known and len(widths) > 2 and min(widths) > 0 and 0 < rate < 1):
                 raise unusable(name, "radius")
-        self.module = DropoutNetwork(widths, rate)
+        self._module = DropoutNetwork(widths, rate)
         if not weights_fit(self.module, len(self._features), self.params, self.members):
             raise unusable(name, "radius")
+
+    @property
+    def module(self) -> DropoutNetwork:
+        return self._module
+
+    def encode(self, source: Names) -> Encoded:
+        """Nuclei as `charge_radius` takes them. The targets are those of the measured radii."""
+        nuclides = [x for _, group in select(source, self.lowest_z) for x in group]
+        inputs = self.inputs(nuclides)
+        origin = self.radii(np.zeros((len(nuclides), 1)), nuclides)
+        measured = data.rows_at(measured_table(), np.array(nuclides))["radius"].to_numpy()
+        labels = pd.DataFrame(nuclides).assign(nucleus=list(map(str, nuclides)))
+        return joined([linear(inputs, labels, origin, 1, measured)])
 
     def inputs(self, nuclei: Iterable[Any]) -> np.ndarray:
         """Standardised inputs (nuclei, features) for names such as ``52Ca``, or pairs (Z, N)."""
@@ -144,6 +159,9 @@ class DropoutModel(RadiusModel):
         x, key = self.inputs(nuclei), jax.random.key(0)
         outputs = ensemble.sample(self.module, self.params, x, key, draws=draws)
         return self.radii(np.asarray(outputs), nuclei)
+
+    def _stored_with(self, params: Any) -> dict[str, Any]:
+        return self._stored.params | {"network": params}
 
     def _pairs(self, nuclei: Iterable[Any]) -> np.ndarray:
         names = [nuclei] if isinstance(nuclei, str) else nuclei

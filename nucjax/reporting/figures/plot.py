@@ -9,9 +9,9 @@ from nucjax.errors import InputError
 from nucjax.files import written_whole
 from nucjax.reporting.estimates import Estimates
 from nucjax.reporting.figures.convergence import hw_figure, nmax_figure
-from nucjax.reporting.figures.extrapolation import extrapolation_figure
 from nucjax.reporting.figures.levels import levels_figure
 from nucjax.reporting.figures.nuclei import nuclei_figure
+from nucjax.reporting.figures.overview import overview_figure
 from nucjax.reporting.figures.panels import Target
 from nucjax.reporting.figures.radii import chain_figure, chart_figure, radii_figure
 
@@ -22,7 +22,7 @@ Kinds = dict[str, Drawing]
 def _overview(result: Estimates, ax: Target) -> Figure:
     if ax is not None:
         raise InputError("The overview takes a whole figure. Omit ax, or choose the kind nmax.")
-    return extrapolation_figure(result)
+    return overview_figure(result)
 
 
 KINDS: Kinds = {

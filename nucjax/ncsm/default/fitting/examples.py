@@ -18,7 +18,7 @@ from nucjax.ncsm.default.windows import (
     masses_of,
     sizes_up_to,
 )
-from nucjax.ncsm.rounding import FINEST
+from nucjax.ncsm.grid import FINEST
 from nucjax.table import ARROW, HAMILTONIAN, SERIES
 
 _LARGEST_NMAX, _WEIGHT_OF_LARGER = 20, 0.3

@@ -66,7 +66,7 @@ def train_default(
         steps = protocol.samples // protocol.batch_size
         rate = optax.cosine_decay_schedule(protocol.learning_rate, protocol.epochs * steps)
         return ensemble.train(
-            trainable.Network(DESIGN.layers),
+            trainable.DefaultNetwork(DESIGN.layers),
             optax.contrib.muon(rate, weight_decay=protocol.weight_decay),
             (drawn.view.inputs(DESIGN.further_inputs), _targets(drawn, protocol.forecast_weight)),
             jax.random.key(seed),

@@ -1,4 +1,4 @@
-"""Bring results whose frequencies differ from one Nmax to the next onto common ones."""
+"""What a grid of values by Nmax and frequency implies: its rounding, and the values between."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,13 @@ import numpy as np
 import pandas as pd
 import scipy  # loads a submodule on first use
 
+# A table this fine counts as exact.
+FINEST = 1e-6
+# Fewer values than this can end in zeros by chance.
+_FEWEST_ROUNDED = 3
+_STEPS = 10.0 ** -np.arange(7)
+
+# Frequencies for a spline.
 _FEWEST = 3
 # The error's full width, in differences between two curves. Set on thinned training tables.
 _WIDTH_PER_DIFFERENCE = 2.5
@@ -18,6 +25,30 @@ class Window(NamedTuple):
 
     values: pd.DataFrame
     error: np.ndarray
+
+
+def last_digits(grid: np.ndarray) -> np.ndarray:
+    """The unit of each value's last digit, in a grid of Nmax by frequency with NaN for a hole.
+
+    The values may be rounded to decimals or to significant digits, and one Nmax more coarsely than
+    the others, as when it is taken from a paper.
+    """
+    size = np.maximum(abs(np.nan_to_num(grid)), FINEST)
+    single = np.spacing(size.astype(np.float32)).astype(float)
+    # A pass through float32, and printing that to six decimals, both move a value a little.
+    steps = _STEPS[:, None, None]
+    slack = np.minimum(single + FINEST / 2, steps / 20)
+    fits = abs(grid - steps * np.rint(grid / steps)) <= slack
+    fits[-1] = True
+    own = np.where(np.isnan(grid), np.inf, _STEPS[fits.argmax(axis=0)])
+
+    decade = 10.0 ** np.floor(np.log10(size))
+    # The coarser of a fixed number of decimals, and of a fixed number of digits.
+    found = np.maximum(own.min(), decade * (own / decade).min())
+    by_row = np.where(np.isfinite(own).sum(axis=1) >= _FEWEST_ROUNDED, own.min(axis=1), 0)
+    found = np.maximum(found, by_row[:, None])
+    is_single = np.array_equal(grid, grid.astype(np.float32), equal_nan=True)
+    return np.where(np.isnan(grid), np.nan, np.maximum(found, single * is_single))
 
 
 def on_common_frequencies(rows: pd.DataFrame, are_energies: bool) -> Window:
@@ -42,16 +73,26 @@ def on_common_frequencies(rows: pd.DataFrame, are_energies: bool) -> Window:
     return Window(filled, errors.max(axis=0))
 
 
+def moments_on_common_frequencies(rows: pd.DataFrame) -> Window:
+    lifted, error = on_common_frequencies(rows + _lift(rows), are_energies=False)
+    return Window(rows[lifted.columns].fillna(lifted - _lift(rows)), error)
+
+
 def at_frequency(grid: pd.DataFrame, hw: float, are_energies: bool) -> np.ndarray:
     """Each Nmax's value at `hw`, and the full width of its error. NaN beyond what a row covers."""
     values, x = grid.assign(wanted=np.nan).to_numpy(), np.log([*grid.columns, hw])
-    floor = _floor(values) if are_energies else -3 * max(np.nanmax(abs(values)), 1e-6)
+    floor = _floor(values) if are_energies else -_lift(grid)
     found = np.full((2, len(grid)), np.nan)
     for place, row in enumerate(values):
         known = x[~np.isnan(row)]
         if len(known) >= _FEWEST and known[0] < x[-1] < known[-1]:
             found[:, [place]] = _filled(x, row - floor, x == x[-1]) + np.array([[floor], [0]])
     return found
+
+
+def _lift(values: pd.DataFrame) -> float:
+    """The interpolation takes logarithms, so it sees moments lifted well above zero."""
+    return 3 * np.fmax.reduce(abs(values.to_numpy()), axis=None, initial=FINEST)
 
 
 def _floor(energies: np.ndarray) -> float:

@@ -136,6 +136,12 @@ def main_series(quantity: Quantity) -> Series:
     return quantity if isinstance(quantity, Series) else main_series(quantity.terms[-1])
 
 
+def columns_of(quantity: Quantity) -> dict[str, Any]:
+    """What says in a result which quantity a row is of."""
+    labels, levels = quantity.labels, quantity.levels
+    return {x: labels[x] for x in STATE} | {"level": levels["level"]} | labels | levels
+
+
 def state_of(quantity: Quantity) -> tuple[str, ...]:
     return tuple(quantity.labels[name] for name in STATE)
 

@@ -1,4 +1,4 @@
-"""Excitation energies, skins, charge radii, and differences between nuclei."""
+"""Excitation energies, skins, charge radii, moments, and differences between nuclei."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +11,8 @@ import pandas as pd
 from scipy import constants
 
 from nucjax.errors import InputError
-from nucjax.ncsm.derived.quantity import Derived, Quantity
+from nucjax.ncsm.quantity import Derived, Quantity
+from nucjax.ncsm.selection import Selection
 from nucjax.ncsm.series import Series, series_of, split_series
 from nucjax.nuclide import Nuclide, can_break_up, fragments, parse_nuclide
 from nucjax.readers.quantum_numbers import parse_level
@@ -38,21 +39,15 @@ class Threshold(NamedTuple):
 
 
 class Formulas:
-    """Makes each quantity from the series of a `table`, which `prepared` checks.
+    """Makes each quantity from the series of a `selection`.
 
     Args:
-        whole: Those of all Nmax and frequencies, if `table` and `prepared` keep only some.
+        whole: Those of the table before anything was selected.
     """
 
-    def __init__(
-        self,
-        table: pd.DataFrame,
-        prepared: Callable[[Series], Series],
-        warnings: list[str],
-        whole: "Formulas | None" = None,
-    ) -> None:
-        self._table, self._prepared, self._warnings = table, prepared, warnings
-        self._whole = whole or self
+    def __init__(self, selection: Selection, whole: "Formulas | None" = None) -> None:
+        self._table, self._prepared = selection.table, selection.prepared
+        self._warnings, self._whole = selection.warnings, whole or self
         self._series, self._lowest_sum = cache(self._find), cache(self._lowest_of_fragments)
 
     def of(self, series: Series, observable: str) -> Quantity:

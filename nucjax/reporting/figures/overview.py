@@ -31,7 +31,7 @@ _GROUP_COLOURS, _BAND_COLOURS = ("C0", "C1", "C4"), ("C3", "C7")
 _BOUND: dict[str, Any] = {"color": "black", "ls": "--", "lw": 1}
 
 
-def extrapolation_figure(
+def overview_figure(
     result: Estimates,
     panels: Mapping[str, Sequence[str]] | None = None,
     groups: Sequence[str] = ("predictions",),

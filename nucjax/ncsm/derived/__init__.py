@@ -1,1 +1,0 @@
-"""Quantities that follow from several series, such as differences."""
