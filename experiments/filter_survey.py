@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from nucjax.cli.terminal import progress_bar
+from nucjax.cli.output import progress_bar
 from nucjax.reporting.figures.plot import save_figure
 from studies.ncsm_paper import survey, survey_figure
 

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from nucjax import pretrained
-from nucjax.cli.terminal import progress_bar
+from nucjax.cli.output import progress_bar
 from nucjax.fewbody import paper_grid, wide_set
 from nucjax.fewbody.parts import run_parts
 from nucjax.files import written_whole

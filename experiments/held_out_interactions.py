@@ -2,7 +2,7 @@
 
 import typer
 
-from nucjax.cli.terminal import progress_bar
+from nucjax.cli.output import progress_bar
 from nucjax.ncsm.paper.training import PROTOCOLS
 from studies.ncsm_paper import held_out_errors
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import nucjax as nj
-from nucjax.cli.terminal import note, progress_bar
+from nucjax.cli.output import note, progress_bar
 from nucjax.fewbody.paper_grid import FREQUENCIES, with_limits
 from nucjax.files import written_whole
 from nucjax.solver.forces import find_force

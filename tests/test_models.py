@@ -14,7 +14,7 @@ from nucjax.models.modelfile import StoredModel, read_model, save_model
 
 def test_each_listed_model_has_its_code_and_each_shipped_file_is_listed():
     for model in MODELS.values():
-        parts = [part for part in ("method", "recipe", "network") if getattr(model, part)]
+        parts = [part for part in ("method", "recipe") if getattr(model, part)]
         assert all(callable(model.code(part)) for part in parts)
     assert {path.stem for path in pretrained.FOLDER.glob("*.npz")} == set(TRAINABLE)
 

@@ -9,12 +9,11 @@ import typer
 from typer.core import TyperCommand
 
 import nucjax as nj
-from nucjax.cli.extrapolate import extrapolate
-from nucjax.cli.forecast import backtest, forecast, plan
 from nucjax.cli.info import info
+from nucjax.cli.ncsm import backtest, extrapolate, forecast, plan
+from nucjax.cli.output import discard, emit, note
 from nucjax.cli.radius import radius
 from nucjax.cli.solve import solve
-from nucjax.cli.terminal import discard, emit, note
 from nucjax.cli.train import train
 from nucjax.errors import InputError, LibraryError
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 from nucjax.cli.options import Json
-from nucjax.cli.terminal import emit, note
+from nucjax.cli.output import emit, note
 from nucjax.models.catalogue import DEFAULTS, MODELS, TRAINABLE, Task, find_model
 
 _UNITS = {"kev": "(keV)", "mev": "(MeV)", "fm": "(fm)"}

@@ -1,21 +1,89 @@
-"""Print estimates as text, JSON, CSV or LaTeX."""
+"""What commands print: results on standard output, and progress and messages on standard error."""
 
+import os
+import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from json import dumps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TextIO
 
-import pandas as pd
+from rich.console import Console
+from rich.progress import Progress, TimeElapsedColumn
 
-from nucjax.cli.terminal import emit, note
-from nucjax.reporting.estimates import Estimates
-from nucjax.reporting.notation import title_of
+from nucjax.errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from nucjax.reporting.estimates import Estimates
+
+_SECONDS_BETWEEN_LOG_LINES = 60
 _MOST_NAMED = 6
 
 
+def emit(result: str) -> None:
+    """Print a result. If its reader has left, as `head` does, warnings and figures still follow."""
+    try:
+        if sys.stdout is None:
+            raise OSError("it is closed")
+        print(printable(result), flush=True)
+    except OSError as error:
+        discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(
+                f"Cannot write the result to standard output: {error.strerror or error}. "
+                "Send it to a file on a disk with room for it."
+            ) from error
+
+
+def note(message: str) -> None:
+    try:
+        if message and sys.stderr:
+            print(printable(message), file=sys.stderr, flush=True)
+    except OSError:
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO | None) -> None:
+    """Drop what a stream could not take, or Python would try it again as it exits."""
+    if stream:
+        with suppress(OSError), open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a label from a file cannot steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a callback for (done, total). A log file gets a line a minute in place of the bar."""
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), TimeElapsedColumn())
+    started = logged = time.monotonic()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(title, total=None)
+
+        def update(done: int, total: int) -> None:
+            nonlocal logged
+            bar.update(task, completed=done, total=total)
+            if not console.is_terminal and time.monotonic() - logged > _SECONDS_BETWEEN_LOG_LINES:
+                logged = time.monotonic()
+                note(f"{title}: {done / total:.0%} after {(logged - started) / 60:.0f} min")
+
+        yield update
+
+
 def show(
-    result: Estimates, form: str, as_text: Callable[[Estimates], str], interval: int | None = None
+    result: "Estimates",
+    form: str,
+    as_text: Callable[["Estimates"], str],
+    interval: int | None = None,
 ) -> None:
     """`interval` is that of the form ``compact``."""
     if form in RECORDS:
@@ -39,35 +107,34 @@ def warn(warnings: Sequence[str]) -> None:
         note("\n".join(f"Warning: {warning}" for warning in warnings))
 
 
-def draw(result: Estimates, path: Path, kind: str | None = None) -> None:
+def draw(result: "Estimates", path: Path, kind: str | None = None) -> None:
     from nucjax.reporting.figures.plot import plot, save_figure  # Matplotlib is slow to import
 
     save_figure(plot(result, kind), path)
     note(f"Wrote {path}.")
 
 
-def _caveats(result: Estimates) -> Iterator[str]:
+def _caveats(result: "Estimates") -> Iterator[str]:
     """What each error bar means, for the formats whose columns have no place for it."""
+    from nucjax.reporting.notation import title_of
+
     table = result.table.assign(meaning=[basis.uncertainty for basis in result.basis])
     for method, rows in table.dropna(subset="value").groupby("method", sort=False):
         for meaning, alike in rows.groupby("meaning", sort=False):
-            names = list(dict.fromkeys(map(_name, alike.itertuples())))
+            every = map(title_of, alike.itertuples()) if "state" in alike else alike["nucleus"]
+            names = list(dict.fromkeys(every))
             if len(names) > _MOST_NAMED:
                 names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
             which = f" for {', '.join(names)}" if len(alike) < len(rows) else ""
             yield f"The error bar of {method}{which} is {meaning}."
 
 
-def _name(row: Any) -> str:
-    return title_of(row) if hasattr(row, "state") else row.nucleus
-
-
-def _as_json(table: pd.DataFrame) -> str:
+def _as_json(table: "pd.DataFrame") -> str:
     known = table.astype(object).where(table.notna(), None)
     return dumps(known.to_dict("records"), indent=2)
 
 
-def _as_csv(table: pd.DataFrame) -> str:
+def _as_csv(table: "pd.DataFrame") -> str:
     table = table.astype(object).map(lambda cell: _inert(cell) if isinstance(cell, str) else cell)
     return table.to_csv(index=False, lineterminator="\n").rstrip("\n")
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import nucjax as nj
+from nucjax.cli import output
 from nucjax.cli.options import Csv, Json, Latex, Plot, checked_outputs
 
 if TYPE_CHECKING:
@@ -55,8 +56,6 @@ def radius(
     if measure_next is not None and quantity.lower() != "radius":
         raise nj.InputError("--measure-next ranks radii or isotope shifts. Omit --quantity.")
     form = checked_outputs(plot, json=json, csv=csv, latex=latex)
-    from nucjax.cli import output
-
     options: dict[str, Any] = {"model": model or "default", "reference": reference, "data": data}
     options["accept_surprises"] = accept_surprises
     if measure_next is None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from nucjax import pretrained
 from nucjax.cli.options import parse_frequencies
-from nucjax.cli.terminal import note
+from nucjax.cli.output import note, warn
 from nucjax.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def reading_of(
     if not files:
         raise InputError("Give a FILE of results, or a folder of them.")
     frequencies = parse_frequencies(" ".join(hw)) if hw else None
-    from nucjax.cli import output, reading_text
+    from nucjax.cli import reading_text
     from nucjax.ncsm.request import hint_of
     from nucjax.readers.reading import read
 
@@ -35,4 +35,4 @@ def reading_of(
         if files != [pretrained.EXAMPLE]:
             note(reading_text.as_text(reading))
     finally:
-        output.warn(reading.warnings)  # they can explain a refusal
+        warn(reading.warnings)  # they can explain a refusal

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import nucjax as nj
 from nucjax.cli.options import parse_frequencies
-from nucjax.cli.terminal import emit, note, progress_bar
+from nucjax.cli.output import emit, note, progress_bar
 
 
 def solve(

@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from nucjax.cli.info import describe
 from nucjax.cli.options import check_writable
+from nucjax.cli.output import emit, note, progress_bar
 from nucjax.cli.radius import AcceptSurprises
-from nucjax.cli.terminal import emit, note, progress_bar
 from nucjax.models.catalogue import MODELS, TRAINABLE
 
 

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.cli.extrapolation_text import as_text
+from nucjax.cli.ncsm_text import of_extrapolation
 from nucjax.models.catalogue import MODELS
 from nucjax.models.modelfile import StoredModel, read_model, save_model
 from nucjax.ncsm.default import calibration, correlation
@@ -122,7 +122,9 @@ def test_an_excitation_energy_is_the_difference_of_correlated_draws(exponential_
     lowest, excited = both.draws[both.table["nmax"] == 12]
     np.testing.assert_allclose(result.draws[-1], excited - lowest)
     assert result.table["value"].iloc[-1] == pytest.approx(4, abs=0.05)
-    assert "resonance" in as_text(result) and "For A > 8 no known limit" in as_text(result)
+    assert "resonance" in of_extrapolation(
+        result
+    ) and "For A > 8 no known limit" in of_extrapolation(result)
     assert nj.plot(result).axes[0].get_ylabel() == "$E_x$ (MeV)"
 
 
@@ -209,7 +211,7 @@ def test_training_adds_a_users_table_and_gives_a_usable_model(wide, monkeypatch,
     save_model(tmp_path / "own.npz", model)
     result = nj.extrapolate(pretrained.EXAMPLE, tmp_path / "own.npz")
     assert result.table["value"].iloc[-1] == pytest.approx(result.data["limit"].iloc[0], abs=0.05)
-    assert "real tables" not in as_text(result)
+    assert "real tables" not in of_extrapolation(result)
 
     save_model(tmp_path / "own.npz", StoredModel({"energy": model.params["energy"]}, model.record))
     with pytest.raises(nj.InputError, match="no usable extrapolation model"):

@@ -7,7 +7,7 @@ from scipy import constants
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.cli.extrapolation_text import as_text
+from nucjax.cli.ncsm_text import of_extrapolation
 from nucjax.table import COLUMNS
 
 
@@ -37,7 +37,7 @@ def test_a_threshold_is_the_value_less_the_fragments(exponential_table, model):
     assert result.data.query("nmax == 12 and hw == 20")["value"].item() == pytest.approx(
         -1.5 + 0.8 * 8 * np.exp(-4.8)
     )
-    assert "is bound relative to 4He+2H" in as_text(result)
+    assert "is bound relative to 4He+2H" in of_extrapolation(result)
 
 
 def test_free_neutrons_have_no_energy(unseen):

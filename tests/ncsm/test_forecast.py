@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.cli import forecast_text
+from nucjax.cli import ncsm_text
 from studies import forecasts
 
 ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
@@ -39,7 +39,7 @@ def test_a_forecast_has_the_columns_of_an_extrapolation_and_the_best_frequency(l
     assert set(result.table["nmax"]) == {4, 6, 8} and set(result.table["target_nmax"]) == {12}
     best = lithium.query("observable == 'energy' and nmax == 8").sort_values("value")["hw"].iloc[0]
     assert best in set(result.table.query("nmax == 8")["hw"])
-    assert "at Nmax 12 (default, from Nmax 8)" in forecast_text.of_forecast(result)
+    assert "at Nmax 12 (default, from Nmax 8)" in ncsm_text.of_forecast(result)
 
 
 def test_a_backtest_sees_nothing_of_what_it_hides(lithium):
@@ -48,7 +48,7 @@ def test_a_backtest_sees_nothing_of_what_it_hides(lithium):
     np.testing.assert_allclose(checked[ESTIMATE], blind[ESTIMATE], atol=1e-5)
     own = lithium.query("observable == 'energy' and nmax == 10").set_index("hw")["value"]
     assert checked["computed"].tolist() == own[checked["hw"]].tolist()
-    assert "exponential" in forecast_text.of_backtest(nj.backtest(lithium))
+    assert "exponential" in ncsm_text.of_backtest(nj.backtest(lithium))
 
 
 def test_forecasts_fall_from_the_last_energy_to_the_limit(lithium):
@@ -134,7 +134,7 @@ def test_the_planned_nmax_narrows_the_interval_about_as_promised(lithium):
     done = table[(table["nmax"] <= 8) | (table["nmax"].eq(10) & table["hw"].isin(runs["hw"]))]
     assert width(nj.extrapolate(done)) == pytest.approx(runs["width95"].iloc[-1], rel=0.35)
     assert runs["width95_now"].iloc[0] == pytest.approx(width(nj.extrapolate(table, nmax=8)))
-    assert "9,692,634" in forecast_text.of_plan(runs)
+    assert "9,692,634" in ncsm_text.of_plan(runs)
 
 
 def test_advice_completes_a_frequency_that_the_table_has_begun():

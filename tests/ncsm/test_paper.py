@@ -6,7 +6,7 @@ import pytest
 
 import nucjax as nj
 from nucjax import pretrained
-from nucjax.cli.extrapolation_text import as_text
+from nucjax.cli.ncsm_text import of_extrapolation
 from nucjax.models.catalogue import MODELS
 from nucjax.models.modelfile import StoredModel, read_model, save_model
 from studies import ncsm_paper
@@ -45,7 +45,7 @@ def test_an_estimate_above_the_bound_is_marked(exponential_table, tmp_path):
     params["params"]["layer_3"]["bias"] += 1
     save_model(tmp_path / "high.npz", StoredModel(params, record))
     result = nj.extrapolate(exponential_table(), tmp_path / "high.npz")
-    assert "IMPOSSIBLE" in as_text(result).splitlines()[0]
+    assert "IMPOSSIBLE" in of_extrapolation(result).splitlines()[0]
     assert "the estimate is impossible" in result.warnings[-1]
 
 

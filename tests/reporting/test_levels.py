@@ -9,8 +9,8 @@ from made_up_results import result_of, series
 from matplotlib.text import Text
 
 import nucjax as nj
-from nucjax.cli import forecast_text
-from nucjax.cli.extrapolation_text import as_text
+from nucjax.cli import ncsm_text
+from nucjax.cli.ncsm_text import of_extrapolation
 from nucjax.ncsm.series import by_chiral_order
 
 
@@ -38,7 +38,7 @@ def test_an_order_by_order_table_shows_each_rows_level(orders):
         ["own-lo-500", "gs", "$1/2^-_{1}$"],
         *([f"own-{x}-500", "gs", "$3/2^-_{1}$"] for x in ("nlo", "n2lo", "n3lo")),
     ]
-    assert as_text(result).startswith("7Li own-lo-500 gs (1/2-1) energy")
+    assert of_extrapolation(result).startswith("7Li own-lo-500 gs (1/2-1) energy")
     assert "1/2^-_{1}" in result.to_latex() and "1/2-1" in result._repr_html_()
 
 
@@ -52,14 +52,14 @@ def test_a_state_is_picked_by_its_level(orders, name):
 def test_differences_forecasts_and_plans_keep_their_levels(orders):
     table = orders.query("interaction == 'own-lo-500'")
     mirror = nj.extrapolate(table, "exponential", minus="7Li", state="gs")
-    assert "7Be own-lo-500 gs (3/2-1) energy minus 7Li (1/2-1):" in as_text(mirror)
+    assert "7Be own-lo-500 gs (3/2-1) energy minus 7Li (1/2-1):" in of_extrapolation(mirror)
     both = nj.extrapolate(table, "exponential", nucleus="7Li", observable=["energy", "excitation"])
-    assert "7Li own-lo-500 3/2-1 excitation above 1/2-1:" in as_text(both)
+    assert "7Li own-lo-500 3/2-1 excitation above 1/2-1:" in of_extrapolation(both)
     assert both.to_latex(compact=True).count("Li") == 2
     options = {"nucleus": "7Li", "state": "gs"}
-    assert "gs (1/2-1)" in forecast_text.of_forecast(nj.forecast(table, 14, **options))
-    assert "gs (1/2-1)" in forecast_text.of_backtest(nj.backtest(table, **options))
-    assert "gs (1/2-1)" in forecast_text.of_plan(nj.plan(table, **options))
+    assert "gs (1/2-1)" in ncsm_text.of_forecast(nj.forecast(table, 14, **options))
+    assert "gs (1/2-1)" in ncsm_text.of_backtest(nj.backtest(table, **options))
+    assert "gs (1/2-1)" in ncsm_text.of_plan(nj.plan(table, **options))
 
 
 @pytest.mark.parametrize(

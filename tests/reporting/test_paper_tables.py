@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from made_up_results import backtest, result_of, series
 
 import nucjax as nj
-from nucjax.cli.extrapolation_text import as_text
+from nucjax.cli.ncsm_text import of_extrapolation
 from nucjax.reporting.measured import with_experiment
 from nucjax.reporting.notation import with_interval
 
@@ -105,7 +105,7 @@ def threshold(share, nucleus="6He", reference="4He"):
 )
 def test_the_text_says_whether_a_state_is_bound(share, words):
     result = with_experiment(threshold(share))
-    text = as_text(result)
+    text = of_extrapolation(result)
     assert text.startswith("6He soft gs energy minus 4He: -0.90(4) MeV") and words in text
     assert "separation energy is 0.90(4) MeV (95% interval 0.84 to 1.02)" in text
     assert "a separation energy of 0.975 MeV (AME2020)" in text
@@ -114,8 +114,8 @@ def test_the_text_says_whether_a_state_is_bound(share, words):
 
 def test_a_mirror_difference_is_no_threshold():
     result = threshold(0.0, "7Be", "7Li")
-    assert "bound" not in as_text(result) + result.to_latex()
-    assert "separation" not in as_text(with_experiment(result))
+    assert "bound" not in of_extrapolation(result) + result.to_latex()
+    assert "separation" not in of_extrapolation(with_experiment(result))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdfLaTeX")
