@@ -212,10 +212,12 @@ def _checkpointer() -> Any:
                 await write
             return []
 
-    host = jax.process_index()
+    host, kinds = jax.process_index(), ocp.type_handlers
     alone = ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
-    handlers = ocp.type_handlers.create_type_handler_registry((np.ndarray, WithoutLocks()))
-    handler = ocp.PyTreeCheckpointHandler(
-        use_ocdbt=False, multiprocessing_options=alone, type_handler_registry=handlers
+    handlers = [(np.ndarray, WithoutLocks()), (jax.Array, kinds.ArrayHandler())]
+    registry = kinds.create_type_handler_registry(*handlers)
+    trees = ocp.PyTreeCheckpointHandler(
+        use_ocdbt=False, multiprocessing_options=alone, type_handler_registry=registry
     )
-    return ocp.Checkpointer(handler, multiprocessing_options=alone)
+    trees.finalize = lambda folder: None  # it only merges OCDBT, and warns where there is none
+    return ocp.Checkpointer(trees, multiprocessing_options=alone)

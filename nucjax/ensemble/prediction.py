@@ -1,8 +1,8 @@
 """Evaluate a trained ensemble."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import jax
@@ -22,6 +22,7 @@ from nucjax.ensemble.adapters import (
     rows_may_interact,
 )
 from nucjax.ensemble.devices import OverMembers, cpu_threads, on_cpu
+from nucjax.ensemble.fingerprints import fingerprint
 from nucjax.ensemble.fits import Fit, with_classes
 from nucjax.ensemble.training import check_sizes
 from nucjax.ensemble.trees import (
@@ -40,6 +41,7 @@ from nucjax.errors import InputError
 # What fits a core's cache, and what fills an accelerator.
 _CPU_DRAWS, _ACCELERATOR_DRAWS = 16, 256
 _ROWS_OF_A_PART = 20_000
+_ANSWERS_KEPT = 64
 
 
 def predict(module: ModuleLike, params: PyTree, x: PyTree) -> PyTree:
@@ -50,16 +52,8 @@ def predict(module: ModuleLike, params: PyTree, x: PyTree) -> PyTree:
     """
     adapter, params, x, _, rows = _checked(module, params, x)
 
-    def output(params: PyTree, x: PyTree) -> PyTree:
-        return adapter.call(params, x, Mode.PREDICT)[0]
-
-    program = _up_to_date(
-        OverMembers(partial(evaluate, adapter), None, rows),
-        (params, x),
-        output,
-        (_one_of(params), x),
-    )
-    return program(params, x)
+    identity = _recalled(_prediction_identity, adapter, (params, x))
+    return _run(OverMembers(partial(evaluate, adapter), identity, rows), params, x)
 
 
 def sample(module: ModuleLike, params: PyTree, x: PyTree, key: jax.Array, *, draws: int) -> PyTree:
@@ -76,7 +70,9 @@ def sample(module: ModuleLike, params: PyTree, x: PyTree, key: jax.Array, *, dra
     indices = np.tile(np.arange(parts * size).reshape(parts, size), (members, 1))
     params, chunk = (params, None) if parts == 1 else (take(params, numbers), 1)
     each, shared = (params, numbers, indices), (x, threefry(key))
-    outputs, gaps = _sampling(adapter, each, shared, rows * size, chunk)(each, shared)
+    mode, identity = _recalled(_sampling_identity, adapter, (each, shared))
+    program = OverMembers(partial(_draws, adapter, mode), identity, rows * size, chunk)
+    outputs, gaps = _run(program, each, shared)
     if is_traced(gaps):
         jax.debug.callback(_check_rows_apart, gaps)
     elif gaps is not None:
@@ -101,71 +97,82 @@ def _one_of(members: PyTree) -> PyTree:
     return jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape[1:], a.dtype), members)
 
 
-def _up_to_date(
-    program: OverMembers, arguments: tuple, core: Callable, shapes: tuple, trace: Any = None
-) -> Callable:
-    """`program`, to be compiled anew if its `core` now computes something else.
+def _run(program: OverMembers, each: PyTree, shared: PyTree) -> PyTree:
+    return (program.chunk if program.identity is None else program)(each, shared)
 
-    A module may read closures, globals and settings. Only a trace sees all, so each call makes one.
-    """
-    shapes = shapes_of(shapes)
+
+@dataclass(frozen=True)
+class _Question:
+    about: Hashable
+    answer: Callable[[], Any] = field(compare=False)
+
+
+@lru_cache(_ANSWERS_KEPT)
+def _answered(question: _Question) -> Any:
+    return question.answer()
+
+
+def _recalled(trace: Callable, adapter: Adapter, arguments: tuple) -> Any:
+    """What `trace` finds. It is spared if nothing has changed that the module could read."""
+    answer = partial(trace, adapter, *arguments)
+    readable = None if is_traced(arguments) else fingerprint((adapter, shapes_of(arguments)))
+    return answer() if readable is None else _answered(_Question((trace, readable), answer))
+
+
+def _identity(core: Callable, shapes: tuple, arguments: PyTree, trace: Any = None) -> Hashable:
+    """What `core` computes now, with all that it reads. None if its program cannot be kept."""
     traced, output = trace or jax.make_jaxpr(core, return_shape=True)(*shapes)
 
     def total(*given: PyTree) -> Any:
         return sum(leaf.real.astype(float).sum() for leaf in jax.tree.leaves(core(*given)))
 
     if is_traced(traced.consts):
-        return program.chunk
+        return None
     traces = [traced]
     if is_traced(arguments):  # a custom rule for a derivative shows only in the derivative
         try:
             gradient = jax.grad(total, range(len(shapes)), allow_int=True)
             traces.append(jax.make_jaxpr(gradient)(*shapes))
         except (TypeError, ValueError, NotImplementedError):  # it has no reverse mode
-            return program.chunk
+            return None
     # With the arguments' shapes, since for others a kept program would trace its old module.
     leaves, structure = jax.tree.flatten((arguments, output))
-    sizes = tuple(leaf.shape for leaf in leaves)
-    return replace(program, identity=(tracing.identity(*traces), structure, sizes))
+    return tracing.identity(*traces), structure, tuple(leaf.shape for leaf in leaves)
 
 
-def _sampling(
-    adapter: Adapter, each: PyTree, shared: PyTree, rows: int, chunk: int | None
-) -> Callable:
-    params, (x, key) = _one_of(each[0]), shapes_of(shared)
-    if own_way := getattr(getattr(adapter, "module", None), "sample_outputs", None):
-        function = partial(_own_draws, own_way)
-        program = OverMembers(function, None, rows, chunk)
-        return _up_to_date(program, (each, shared), function, (_one_of(each), shared))
+def _prediction_identity(adapter: Adapter, params: PyTree, x: PyTree) -> Hashable:
+    def output(params: PyTree, x: PyTree) -> PyTree:
+        return adapter.call(params, x, Mode.PREDICT)[0]
+
+    return _identity(output, (_one_of(params), shapes_of(x)), (params, x))
+
+
+def _sampling_identity(adapter: Adapter, *arguments: PyTree) -> tuple[Mode | None, Hashable]:
+    """The mode is None for a module that has its own `sample_outputs`."""
+    each, (x, key) = _one_of(arguments[0]), shapes_of(arguments[1])
+    if hasattr(getattr(adapter, "module", None), "sample_outputs"):
+        return None, _identity(partial(_draws, adapter, None), (each, (x, key)), arguments)
     row = jax.tree.map(lambda a: jax.ShapeDtypeStruct((1, *a.shape[1:]), a.dtype), x)
+    shapes = (key, each[0], row)
 
     def output(mode: Mode, key: jax.Array, params: PyTree, row: PyTree) -> PyTree:
         return adapter.call(params, row, mode, key)[0]
 
     @cache
     def traced(mode: Mode) -> tuple[Any, PyTree]:
-        return jax.make_jaxpr(partial(output, mode), return_shape=True)(key, params, row)
+        return jax.make_jaxpr(partial(output, mode), return_shape=True)(*shapes)
 
     mode = _sampling_mode(traced)
-    program = OverMembers(partial(_draws, adapter, mode), None, rows, chunk)
-    return _up_to_date(
-        program, (each, shared), partial(output, mode), (key, params, row), traced(mode)
-    )
+    return mode, _identity(partial(output, mode), shapes, arguments, traced(mode))
 
 
-def _keys(each: PyTree, key: jax.Array) -> jax.Array:
-    _, member, draws = each
-    return jax.vmap(jax.random.fold_in, (None, 0))(jax.random.fold_in(key, member), draws)
-
-
-def _own_draws(own_way: Callable, each: PyTree, shared: PyTree) -> tuple[PyTree, None]:
-    with full_precision():
-        return own_way(each[0], shared[0], _keys(each, shared[1])), None
-
-
-def _draws(adapter: Adapter, mode: Mode, each: PyTree, shared: PyTree) -> tuple[PyTree, Any]:
+def _draws(adapter: Any, mode: Mode | None, each: PyTree, shared: PyTree) -> tuple[PyTree, Any]:
     """Each row passes alone, and so meets the same mask. Also tell if that changes its output."""
-    params, (x, key) = each[0], shared
+    (params, member, numbers), (x, key) = each, shared
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.fold_in(key, member), numbers)
+    if mode is None:
+        with full_precision():
+            return adapter.module.sample_outputs(params, x, keys), None
 
     def row_by_row(mode: Mode, mask_key: jax.Array | None) -> PyTree:
         def one_row(row: PyTree) -> PyTree:
@@ -183,7 +190,7 @@ def _draws(adapter: Adapter, mode: Mode, each: PyTree, shared: PyTree) -> tuple[
         differs = abs(together - alone) > rounding + 1e-3 * spread
         return jnp.any(differs | (jnp.isnan(together) != jnp.isnan(alone)))
 
-    draws = over_draws(partial(row_by_row, mode), _keys(each, key), on_a_cpu=_CPU_DRAWS)
+    draws = over_draws(partial(row_by_row, mode), keys, on_a_cpu=_CPU_DRAWS)
     if count(x) == 1 or not rows_may_interact(adapter, params, x, mode, key):
         return draws, None
     together, alone = adapter.call(params, x, Mode.FROZEN)[0], row_by_row(Mode.FROZEN, None)

@@ -67,9 +67,11 @@ def test_a_users_files_outlast_a_run_and_its_removal(tmp_path):
     assert (tmp_path / "1" / "state.npz").read_text() == "mine"
 
 
-def test_plain_orbax_opens_a_checkpoint(tmp_path):
+def test_plain_orbax_opens_a_checkpoint(tmp_path, caplog):
     model = (lambda key, x: {"line": {"w": LINE[0](key, x)}}, lambda w, x: x @ w["line"]["w"])
     trained = fit(tmp_path, model)
+    fit(tmp_path, model)
+    assert not caplog.records, "Orbax warns of nothing"
     (part,) = tmp_path.glob("nucjax-checkpoint/*/members-*")
     tree = ocp.StandardCheckpointer().restore(part)
     jax.tree.map(np.testing.assert_array_equal, tree["state"]["now"]["params"], trained.params)

@@ -1,4 +1,5 @@
-from types import SimpleNamespace
+from functools import partial
+from types import ModuleType, SimpleNamespace
 
 import flax.linen as nn
 import jax
@@ -10,6 +11,7 @@ import pytest
 import nucjax as nj
 from nucjax import ensemble
 from nucjax.ensemble.adapters import Mode, adapter_for, rows_may_interact
+from nucjax.ensemble.fingerprints import fingerprint
 
 KEY = jax.random.key(0)
 X = np.random.default_rng(0).normal(size=(2500, 3)).astype(np.float32)
@@ -151,6 +153,63 @@ def test_predict_and_sample_see_a_change_to_what_the_module_reads():
         assert ensemble.predict(Reading(), params, x) == {settings.name: total}
         draws = ensemble.sample(Reading(), params, x, KEY, draws=16)[settings.name]
         assert set(draws.ravel()) == {0, 2 * total}
+
+
+FACTOR = 1.0
+
+
+class Settings:
+    factor = 1.0
+
+    @property
+    def doubled(self):
+        return 2 * self.factor
+
+
+def global_factor():
+    return FACTOR
+
+
+def test_a_change_is_seen_wherever_it_is_kept(monkeypatch, tmp_path):
+    nested, library, file = {"a": [1.0]}, ModuleType("mine"), tmp_path / "factor"
+    settings, scaled, name = Settings(), partial(lambda by: by[0], [1.0]), str(file)
+
+    def imported():
+        import os
+
+        return float(os.environ["NUCJAX_TEST_FACTOR"])
+
+    places = [
+        (global_factor, lambda value: monkeypatch.setitem(globals(), "FACTOR", value)),
+        (lambda: settings.doubled / 2, partial(monkeypatch.setattr, Settings, "factor")),
+        (lambda: nested["a"][0], partial(nested["a"].__setitem__, 0)),
+        (scaled, partial(scaled.args[0].__setitem__, 0)),
+        (lambda: library.factor, partial(setattr, library, "factor")),
+        (lambda: jnp.euler_gamma, partial(monkeypatch.setattr, jnp, "euler_gamma")),
+        (lambda: np.loadtxt(name), lambda value: file.write_text(str(value))),
+        (imported, lambda value: monkeypatch.setenv("NUCJAX_TEST_FACTOR", str(value))),
+    ]
+    for read, write in places:
+        for value in (2.0, 3.0):
+            write(value)
+            model = (len, lambda w, x, read=read: read() * x)
+            assert ensemble.predict(model, np.ones(1), np.ones(1)) == value
+    assert fingerprint(lambda: np.random.normal()) is None
+
+
+def test_a_change_to_flaxs_interceptors_is_seen():
+    def halved(proceed, args, kwargs, context):
+        return proceed(*args, **kwargs) / 2
+
+    params = {"params": {"kernel": np.ones((1, 1, 1)), "bias": np.ones((1, 1))}}
+    assert ensemble.predict(nn.Dense(1), params, np.ones((1, 1))) == 2
+    with nn.intercept_methods(halved):
+        assert ensemble.predict(nn.Dense(1), params, np.ones((1, 1))) == 1
+
+
+@pytest.mark.parametrize("make", [Guarded, lambda: Attending(True), lambda: ensemble.MLP([4, 1])])
+def test_a_usual_module_needs_no_second_trace(make):
+    assert fingerprint(adapter_for(make())) == fingerprint(adapter_for(make())) is not None
 
 
 def test_a_gradient_sees_a_changed_rule_and_a_traced_closure():
