@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 import torch
-from pytorch_forms import FORMS, Network
+from pytorch_forms import FORMS, TorchNetwork
 from with_nucjax import optimizer
 from with_pytorch import training_step
 from workloads import WORKLOADS
@@ -37,7 +37,7 @@ def pytorch_losses(form, members):
 
 def _first_weights(member):
     key = jax.random.fold_in(member_key(KEY, member), 0)
-    network, weights = Network(WORKLOAD.layers), MODULE.init(key, WORKLOAD.data()[0])["params"]
+    network, weights = TorchNetwork(WORKLOAD.layers), MODULE.init(key, WORKLOAD.data()[0])["params"]
     for layer, same in zip(network.layers, weights.values(), strict=True):
         layer.weight.data = torch.tensor(np.array(same["kernel"])).T.contiguous()
         layer.bias.data = torch.tensor(np.array(same["bias"]))

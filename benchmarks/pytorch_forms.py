@@ -19,7 +19,7 @@ ACTIVATIONS = {
 }
 
 
-class Network(nn.Module):
+class TorchNetwork(nn.Module):
     def __init__(self, widths, activation="relu"):
         super().__init__()
         self.activation = ACTIVATIONS[activation]

@@ -15,7 +15,7 @@ import typer
 from nucjax import ensemble
 
 
-class Network(nn.Module):
+class WithDropout(nn.Module):
     @nn.compact
     def __call__(self, x):
         wide = nn.relu(ensemble.MLP((32, 32))(x))
@@ -26,11 +26,11 @@ def one_round(seed, members, epochs, rows):
     x = np.random.default_rng(seed).standard_normal((rows, 12), np.float32)
     data, key, ends = (x, np.sin(x).sum(axis=1)), jax.random.key(seed), [time.perf_counter()]
     sizes = {"members": members, "epochs": epochs, "batch_size": 64}
-    params = ensemble.train(Network(), optax.adam(1e-2), data, key, **sizes).params
+    params = ensemble.train(WithDropout(), optax.adam(1e-2), data, key, **sizes).params
     ends.append(time.perf_counter())
-    ensemble.predict(Network(), params, x)
+    ensemble.predict(WithDropout(), params, x)
     ends.append(time.perf_counter())
-    ensemble.sample(Network(), params, x[:64], key, draws=16)
+    ensemble.sample(WithDropout(), params, x[:64], key, draws=16)
     return np.diff([*ends, time.perf_counter()])
 
 

@@ -5,7 +5,7 @@ import math
 import time
 
 import torch
-from pytorch_forms import FORMS, Network
+from pytorch_forms import FORMS, TorchNetwork
 from workloads import ADAM, ADAMW, JOB_EPOCHS, MASKED_LAYER, Setting, Timing
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -113,7 +113,7 @@ def _evaluate(workload, setting, x, y):
 
 def _sample(workload, setting, x, y):
     """A chunk holds draws of the one network. The layers before the mask run once."""
-    network = Network(workload.layers).to(DEVICE)
+    network = TorchNetwork(workload.layers).to(DEVICE)
     if setting.form == "halved":
         return _sample_halved(workload, setting, network.requires_grad_(False), x)
     form = FORMS[setting.form]([network] * setting.chunk)
@@ -170,7 +170,7 @@ _TASKS = {"train": _train, "job": _job, "evaluate": _evaluate, "sample": _sample
 def _forms(workload, setting):
     for _ in range(math.ceil(workload.members / setting.chunk)):
         # Stacking copies the weights, and their values do not affect the speed.
-        network = Network(workload.layers, workload.activation).to(DEVICE)
+        network = TorchNetwork(workload.layers, workload.activation).to(DEVICE)
         yield FORMS[setting.form]([network] * setting.chunk)
 
 

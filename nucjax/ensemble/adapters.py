@@ -15,7 +15,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from flax.core import unfreeze
-from flax.errors import InvalidRngError
+from flax.errors import InvalidRngError, TraceContextError
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from nucjax.ensemble import tracing
@@ -109,21 +109,24 @@ class PairAdapter:
         self, params: PyTree, x: PyTree, mode: Mode, key: jax.Array | None
     ) -> None:
         """A pair drops what an NNX layer changes: its statistics, and the count of its draws."""
-        program = jax.make_jaxpr(lambda key, w, x: self._output(w, x, mode, key))(key, params, x)
-        if tracing.is_computed_in(
-            program, r"nnx.nn.normalization\.py.*BatchNorm", "_compute_stats"
+
+        def refusal(fault: str) -> InputError:
+            return InputError(
+                f"The pair of functions {fault}. Give ensemble.from_nnx(make) in its place, where "
+                "make(rngs) builds the module."
+            )
+
+        try:
+            traced = jax.make_jaxpr(lambda key, w, x: self._output(w, x, mode, key))(key, params, x)
+        except TraceContextError as error:
+            raise refusal("changes NNX variables, which it cannot carry") from error
+        if tracing.is_computed_in(traced, r"nnx.nn.normalization.*BatchNorm", "_compute_stats"):
+            raise refusal("calls nnx.BatchNorm in training mode, whose statistics it cannot carry")
+        is_keyed = key is not None and tracing.random_draws(traced)
+        if not is_keyed and tracing.is_computed_in(
+            traced, "nnx.nn.(stochastic|atten)", "bernoulli"
         ):
-            layer = "nnx.BatchNorm in training mode, whose statistics it cannot carry"
-        elif (key is None or not tracing.random_draws(program)) and tracing.is_computed_in(
-            program, r"nnx.nn.(stochastic|attention)\.py", "bernoulli"
-        ):
-            layer = "NNX dropout, which would keep one mask and stay on in predict"
-        else:
-            return
-        raise InputError(
-            f"The pair of functions calls {layer}. Give ensemble.from_nnx(make) in its place, "
-            "where make(rngs) builds the module."
-        )
+            raise refusal("calls NNX dropout, which would keep one mask and stay on in predict")
 
 
 @dataclass(frozen=True)

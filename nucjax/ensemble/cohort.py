@@ -46,8 +46,8 @@ Leaves = list[np.ndarray]
 _BYTES_AS_A_ROW = 64
 # Weights times rows. A lighter step mostly starts operations, a cost that members can share.
 _LIGHT_STEP = 150_000
-# In a fit's state, the digest of the loss that `plateau` and `keep` have followed.
-_FOLLOWED = "followed"
+# In a fit's state: digests of the loss that `plateau` and `keep` followed, and of its `params`.
+_FOLLOWED, _START = "followed", "start"
 
 
 class Own(NamedTuple):
@@ -135,7 +135,8 @@ class Cohort:
         state = [np.zeros((size, *leaf.shape), leaf.dtype) for leaf in leaves]
         counts = np.zeros((2, size), int)
         self._standing = Standing(state, np.zeros((size, epochs)), np.zeros(size), *counts)
-        self._start, self._resumed_state = None, resume and resume.state
+        self._start: Leaves | None = None
+        self._resumed_state = resume and resume.state
         if params is not None:
             self._start = fitting_leaves(params, self._like.params, members, "params")
             if not (finite := finite_rows(self._start)).all():
@@ -217,8 +218,7 @@ class Cohort:
             warnings.warn(f"{message}, and are left out.", RuntimeWarning, stacklevel=3)
         state, history, losses, retrainings, _ = whole if kept.all() else take(whole, kept)
         named = dict(zip(leaf_names(self._like), state, strict=True))
-        if self._followed is not None:
-            named[_FOLLOWED] = np.tile(self._followed, (len(history), 1))
+        named |= {name: np.tile(each, (len(history), 1)) for name, each in self._digests.items()}
         params = rebuilt(self._like, state).params
         return Fit(params, history, losses, retrainings, np.flatnonzero(~kept), named)
 
@@ -277,12 +277,21 @@ class Cohort:
 
     def _state_of(self, fit: Fit) -> tuple[Leaves, bool]:
         """Also whether its `plateau` and `keep` may have followed another loss than this call's."""
-        follows, name = self._followed is not None, "The fit to resume"
+        follows, name = _FOLLOWED in self._digests, "The fit to resume"
         if isinstance(fit.state, dict):
             named = dict(fit.state)
-            is_same = np.array_equal(named.pop(_FOLLOWED, np.zeros(1))[0], self._followed)
+            old = {what: named.pop(what, np.zeros(1))[0] for what in (_FOLLOWED, _START)}
+            changed = {n for n, new in self._digests.items() if not np.array_equal(old[n], new)}
             state = fitting_leaves(BareLeaves(named), self._like, len(fit.kept), name)
-            return state, follows and not is_same
+            given = [fitting_leaves(fit.params, self._like.params, len(fit.kept), name)]
+            given += [take(self._start, fit.kept)] if _START in changed else []
+            held = plain_leaves(rebuilt(self._like, state).params)
+            if not all(all(map(np.array_equal, leaves, held)) for leaves in given):
+                raise InputError(
+                    "resume goes on from the parameters that the fit ended with, and would ignore "
+                    "other ones. To start from those, give them as params, and leave resume out."
+                )
+            return state, _FOLLOWED in changed
         # Format 1 has a list, without `built_with`. Numbers that differ between members were swept.
         like = self._like._replace(built_with=[])
         state = fitting_leaves(BareLeaves(fit.state), like, len(fit.kept), name)
@@ -291,17 +300,19 @@ class Cohort:
         return state, follows and DEVELOPMENT in self._inputs.data
 
     @cached_property
-    def _followed(self) -> Any:
-        """The digest of the loss in the history, if anything follows it."""
+    def _digests(self) -> dict[str, np.ndarray]:
+        """What a later call that resumes the fit must be able to compare."""
         member, inputs = self._member, self._inputs
-        if not (member.plateau or member.keeps_best):
-            return None
-        role = DEVELOPMENT if DEVELOPMENT in inputs.data else TRAINING
-        data = self._data_shapes[role]
-        batch = data if role == DEVELOPMENT else jax.eval_shape(member.first_batch, data)
-        score = jax.make_jaxpr(partial(_plain_score, member))(self._like.params, batch)
-        arrays = plain_leaves((inputs.data[role], inputs.own.weights.get(role)))
-        return np.frombuffer(bytes.fromhex(tracing.digest((score, arrays))), np.uint8)
+        contents: dict[str, Any] = {} if self._start is None else {_START: self._start}
+        if member.plateau or member.keeps_best:
+            role = DEVELOPMENT if DEVELOPMENT in inputs.data else TRAINING
+            data = self._data_shapes[role]
+            batch = data if role == DEVELOPMENT else jax.eval_shape(member.first_batch, data)
+            score = jax.make_jaxpr(partial(_plain_score, member))(self._like.params, batch)
+            arrays = plain_leaves((inputs.data[role], inputs.own.weights.get(role)))
+            contents[_FOLLOWED] = score, arrays
+        digests = {name: bytes.fromhex(tracing.digest(each)) for name, each in contents.items()}
+        return {name: np.frombuffer(each, np.uint8) for name, each in digests.items()}
 
     def _check_loss_takes_weights(self) -> None:
         """Weighted row by row, a root mean square would turn into a mean absolute error."""

@@ -84,7 +84,7 @@ def load(path: str | Path) -> Fit:
 def with_classes(adapter: Adapter, params: PyTree, x: PyTree) -> PyTree:
     if not isinstance(params, BareLeaves):
         return params
-    like = jax.eval_shape(adapter.init, jax.random.key(0), shapes_of(x))
+    like = jax.eval_shape(lambda x: adapter.init(jax.random.key(0), x), shapes_of(x))
     return rebuilt(like, fitting_leaves(params, like, count(params), "params"))
 
 

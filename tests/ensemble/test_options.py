@@ -149,6 +149,15 @@ def test_a_resume_with_the_same_data_keeps_the_best_epoch_and_the_plateau():
     assert_same(fit(epochs=12, resume=first, **options), fit(epochs=12, **options))
 
 
+def test_parameters_that_a_resume_would_ignore_are_refused():
+    first = fit(params=START)
+    for same in (START, first.params):
+        assert_same(fit(epochs=2, resume=first, params=same)[:5], fit(epochs=2, params=START)[:5])
+    for other in ({"resume": first, "params": -START}, {"resume": first._replace(params=START)}):
+        with pytest.raises(nj.InputError, match="leave resume out"):
+            fit(epochs=2, **other)
+
+
 def test_a_plateau_forgets_the_old_datas_loss():
     plateau = {"plateau": ensemble.Plateau(0.5, 0)}
     first, new = fit(epochs=2, **plateau), (X, Y + 9 * X[:, 0])
