@@ -6,7 +6,7 @@ import pandas as pd
 
 from nucjax.cli.output import aligned
 from nucjax.ncsm.method import is_impossible, listed
-from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.estimates import Basis, Estimates
 from nucjax.reporting.notation import (
     as_measured,
     as_percentage,
@@ -45,7 +45,9 @@ def of_forecast(result: Estimates) -> str:
         lines = [["hw", f"Nmax {last.nmax}", "forecast", "95% interval"]]
         lines += [[f"{x.hw:g}", _number(x.last, ".4f"), *written(x)] for x in rows.itertuples()]
         yield from aligned(lines)
-        yield f"\n  The error bar is {result.basis[last.name].uncertainty}."
+        yield ""
+        yield from _subtracted(result.basis[last.name])
+        yield f"  The error bar is {result.basis[last.name].uncertainty}."
 
     return _by(_with_last_values(result), [*SERIES, "method"], describe)
 
@@ -113,8 +115,7 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     source = f"({last.method}, Nmax {last.nmax}){_mark(result, last.name)}"
     yield f"{title_of(last)}: {answer} {last.unit} {source}"
     yield from _binding(last)
-    if parts := result.basis[last.name].parts:
-        yield f"  Each line subtracts the estimate of {' and '.join(parts)}."
+    yield from _subtracted(result.basis[last.name])
     yield from _measured(last)
     yield ""
     has_bound = bool(rows["bound"].notna().any())
@@ -126,6 +127,11 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     yield from aligned(lines)
     yield ""
     yield f"  The error bar is {result.basis[rows.index[0]].uncertainty}."
+
+
+def _subtracted(basis: Basis) -> Iterator[str]:
+    if basis.parts:
+        yield f"  Each line subtracts the estimate of {' and '.join(basis.parts)}."
 
 
 def _binding(row: pd.Series) -> Iterator[str]:

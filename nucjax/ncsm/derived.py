@@ -28,7 +28,7 @@ _DARWIN_FOLDY = 0.75 * (constants.value("reduced proton Compton wavelength") / c
 _LEAST_SHARE_WITH_RADIUS = 0.7
 # The two directions of a transition may come from two runs, which converged to this share of it.
 _STRENGTH_TOLERANCE = 0.02
-_LARGEST_MULTIPLICITY = 20
+_MULTIPLICITIES = range(1, 18)
 
 
 class Threshold(NamedTuple):
@@ -236,7 +236,7 @@ def _alike(labels: dict[str, str], first: Quantity, last: Quantity, formula: Cal
 
 
 def _measured_from(own: Quantity, others: list[Quantity]) -> dict[str, str | None]:
-    """The levels of a difference. A state that is named by its level needs no column for that."""
+    """The levels of a difference. A state's label serves where it names a level."""
     names = [
         x.levels["level"] or (x.labels["state"] if parse_level(x.labels["state"]) else "gs")
         for x in others
@@ -260,25 +260,23 @@ def _ratio(moment: Series, radius: Series, power: int) -> Series | None:
 
 def _spin_factor(strength: Series, reverse: Series) -> Fraction | None:
     """B(i -> f) / B(f -> i) = (2 J_f + 1) / (2 J_i + 1), unless the values contradict it."""
-    both = strength.points.merge(reverse.points, on=["nmax", "hw"]).dropna(
-        subset=["value_x", "value_y"]
-    )
+    both = strength.points.merge(reverse.points, on=["nmax", "hw"])
+    both = both.dropna(subset=["value_x", "value_y"])
+    forth, back = both["value_x"].sum(), both["value_y"].sum()
     ends = (strength.levels["level"] or strength.labels["state"]).split(ARROW)
-    initial, final = parse_level(ends[0]), parse_level(ends[-1])
-    if initial and final:
-        factor = (2 * final.J + 1) / (2 * initial.J + 1)
-    elif min(both["value_x"].sum(), both["value_y"].sum()) > 0:
-        ratio = Fraction(both["value_x"].sum() / both["value_y"].sum())
-        factor = ratio.limit_denominator(_LARGEST_MULTIPLICITY)
-    else:
+    initial, final = (
+        [int(2 * level.J + 1)] if (level := parse_level(end)) else _MULTIPLICITIES
+        for end in (ends[0], ends[-1])
+    )
+    # E2 changes J by up to 2. Where a level is not named, the values tell by how much.
+    factors = {Fraction(b, a) for a in initial for b in final if abs(b - a) in (0, 2, 4)}
+    if not factors or (len(factors) > 1 and not min(forth, back) > 0):
         return None
+    factor = min(sorted(factors), key=lambda x: abs(forth - x * back) / x**0.5)
     own, other = (both[f"last_digit_{x}"] + 3 * both[f"error_{x}"] for x in "xy")
     allowed = own + float(factor) * other + _STRENGTH_TOLERANCE * both["value_x"].median()
-    return (
-        factor
-        if (abs(both["value_x"] - float(factor) * both["value_y"]) <= allowed).all()
-        else None
-    )
+    misses = abs(both["value_x"] - float(factor) * both["value_y"])
+    return factor if (misses <= allowed).all() else None
 
 
 def _joined(strength: Series, reverse: Series, factor: float) -> Series:

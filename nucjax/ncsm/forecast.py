@@ -17,7 +17,7 @@ from nucjax.ncsm.method import (
     listed,
     own_generator,
 )
-from nucjax.ncsm.quantity import Answering, Derived, Quantity
+from nucjax.ncsm.quantity import Answering, Derived, Quantity, main_series
 from nucjax.ncsm.request import Methods, Request, Table, named_methods
 from nucjax.ncsm.series import Series
 from nucjax.reporting.estimates import Estimates, normal_draws
@@ -155,20 +155,32 @@ class _Forecasting(Answering):
     ) -> None:
         super().__init__(partial(answers, method), is_classical(method))
         self._method, self._hides = method, hides
+        self._limits = Answering(method, is_classical(method))
         self._forecast = lru_cache(maxsize=16)(self._to)
 
-    def part(self, term: Quantity, main: Answer, alike: bool) -> Answer:
+    def part(self, term: Quantity, main: Answer, alike: bool, best_hw: float) -> Answer:
+        frequencies = main_series(term).grid.columns
+        if not (alike or self._hides) and (best_hw < frequencies[0] or best_hw > frequencies[-1]):
+            limit = self._limits.best(term)
+            if limit.draws is None:
+                return limit
+            doubt = f"the frequencies do not reach {best_hw:g} MeV, so its limit is subtracted"
+            return limit._replace(doubts=(doubt,))
+        return self._beside(term, main, alike)
+
+    def _beside(self, term: Quantity, main: Answer, alike: bool) -> Answer:
+        """The term in the run that the `main` forecast is for."""
         if isinstance(term, Derived):
-            found = self.combined(term, [self.part(x, main, alike) for x in term.terms])
+            found = self.combined(term, [self._beside(x, main, alike) for x in term.terms])
             if found.draws is None and term.fallback:
-                return self.part(term.fallback, main, alike)
+                return self._beside(term.fallback, main, alike)
             return found
         assert main.point
         # A state of the other parity is measured from the Nmax below.
         hw, odd = main.point.hw, (main.nmax - term.grid.index[-1]) % 2
         target, largest = main.point.target_nmax - odd, main.nmax - odd
         if self._hides and (target, hw) not in term.grid.stack().dropna().index:
-            return Answer(largest, None, doubts=(f"it lacks Nmax {target} at hw {hw:g}",))
+            return Answer(largest, None, doubts=(f"it lacks runs at Nmax {target}",))
         return self._at_run(term, hw, target, largest if alike or self._hides else target)
 
     def _at_run(self, series: Series, hw: float, target: int, largest: int) -> Answer:

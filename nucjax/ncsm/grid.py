@@ -74,8 +74,9 @@ def on_common_frequencies(rows: pd.DataFrame, are_energies: bool) -> Window:
 
 
 def moments_on_common_frequencies(rows: pd.DataFrame) -> Window:
-    lifted, error = on_common_frequencies(rows + _lift(rows), are_energies=False)
-    return Window(rows[lifted.columns].fillna(lifted - _lift(rows)), error)
+    lift = _lift(rows)
+    lifted, error = on_common_frequencies(rows + lift, are_energies=False)
+    return Window(rows[lifted.columns].fillna(lifted - lift), error)
 
 
 def at_frequency(grid: pd.DataFrame, hw: float, are_energies: bool) -> np.ndarray:

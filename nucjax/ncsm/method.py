@@ -63,10 +63,8 @@ Targets = Callable[[int], Sequence[int]]
 
 
 @runtime_checkable
-class Forecaster(Protocol):
+class Forecaster(Method, Protocol):
     """A method that also predicts the results of larger spaces."""
-
-    name: str
 
     def forecast_uncertainty(self, labels: dict[str, str]) -> str: ...
 
@@ -80,7 +78,7 @@ def find_method(name: ModelName) -> Method:
     return method(found.label, found.read()) if found.path else method()
 
 
-def is_classical(method: Method | Forecaster) -> bool:
+def is_classical(method: Method) -> bool:
     """Whether it is a formula, and no trained model."""
     return method.name in MODELS and not MODELS[method.name].recipe
 

@@ -82,7 +82,7 @@ class Answering:
 
         def part(term: Quantity, main: Answer) -> Answer:
             found = shared.get((main.nmax, main.point)) or shared.get(_one_nmax_less(main))
-            found = found or self.part(term, main, quantity.alike)
+            found = found or self.part(term, main, quantity.alike, own[-1].anchor)
             is_repeated = not quantity.alike and found.draws is not None and main is not own[-1]
             return found._replace(doubts=()) if is_repeated else found
 
@@ -97,10 +97,12 @@ class Answering:
         rest = [answer for answer in self(quantity.fallback) if answer.nmax not in done]
         return sorted(combined + rest, key=lambda answer: answer.nmax)
 
-    def part(self, term: Quantity, main: Answer, alike: bool) -> Answer:
+    def part(self, term: Quantity, main: Answer, alike: bool, best_hw: float) -> Answer:
         """A term's answer to go with the `main` one, where it has none that they share."""
-        if alike:
-            return Answer(main.nmax, None)
+        return Answer(main.nmax, None) if alike else self.best(term)
+
+    def best(self, term: Quantity) -> Answer:
+        """That of its largest Nmax with an estimate."""
         found = self._remembered(term)
         best = next((x for x in reversed(found) if x.draws is not None), found[-1])
         return best._replace(parts=(f"{term.labels['nucleus']} from Nmax {best.nmax}",))

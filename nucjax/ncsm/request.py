@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
@@ -188,13 +189,16 @@ def hint_of(observables: Sequence[str]) -> str | None:
 def named_methods(model: ModelName | Sequence[ModelName]) -> Methods:
     names = [model] if isinstance(model, ModelName) else model
 
+    @cache  # or each observable would read their files again
+    def distinct() -> list[Method]:
+        return list({method.name: method for method in map(find_method, names)}.values())
+
     def methods(observables: Sequence[str]) -> list[Method]:
-        found = list({method.name: method for method in map(find_method, names)}.values())
-        if not found:
+        if not distinct():
             raise InputError("No model was given. Name default, another model or a model file.")
-        for method in found:
+        for method in distinct():
             check_observables(method, observables)
-        return found
+        return distinct()
 
     return methods
 

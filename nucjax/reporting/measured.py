@@ -40,26 +40,17 @@ def with_experiment(result: Estimates) -> Estimates:
     names = [*HAMILTONIAN, "state", "level", "observable", "reference", "reference_level"]
     rows = table.reindex(columns=names).astype(object).fillna("").assign(nmax=table["nmax"])
     rows = rows[rows["observable"].isin(_NAMES) & rows["nucleus"].ne("")]
-    grounds = [
-        x
-        for x in rows.itertuples()
-        if is_natures_ground_state(parse_nuclide(x.nucleus), x.state, x.level, x.nmax)
-    ]
-    # A gs without a level yields to a state that is named as the measured one.
-    named = {(x.nucleus, x.interaction) for x in grounds if x.state != "gs"}
-    grounds = [x for x in grounds if x.state != "gs" or (x.nucleus, x.interaction) not in named]
-
+    grounds = _ground_states(rows)
     values, warnings = dict.fromkeys(table.index, Measurement()), []
-    for row in (
-        rows[rows["state"] == "gs"].drop([x.Index for x in grounds], errors="ignore").itertuples()
-    ):
-        warnings.append(
-            f"{title([row.nucleus, row.interaction, state_name(row)])} gets no measured value, as "
-            f"{_in_nature(parse_nuclide(row.nucleus))}."
-        )
-    for row in grounds:
-        values[row.Index], doubt = _beside(row)
-        warnings += [doubt] if doubt else []
+    for row in rows.itertuples():
+        if row.Index in grounds:
+            values[row.Index], doubt = _beside(row)
+            warnings += [doubt] if doubt else []
+        elif row.state == "gs":
+            warnings.append(
+                f"{title([row.nucleus, row.interaction, state_name(row)])} gets no measured value, "
+                f"as {_in_nature(parse_nuclide(row.nucleus))}."
+            )
     if not (grounds or warnings):
         warnings.append(
             "Nothing here has a measured value. nucjax has those of energy and rch, for the ground "
@@ -67,6 +58,17 @@ def with_experiment(result: Estimates) -> Estimates:
         )
     table = table.join(pd.DataFrame(values.values(), table.index))
     return replace(result, table=table, warnings=(*result.warnings, *dict.fromkeys(warnings)))
+
+
+def _ground_states(rows: pd.DataFrame) -> set[Any]:
+    """The index of their rows. A gs without a level yields to a state that is named as nature's."""
+    found = [
+        x
+        for x in rows.itertuples()
+        if is_natures_ground_state(parse_nuclide(x.nucleus), x.state, x.level, x.nmax)
+    ]
+    named = {(x.nucleus, x.interaction) for x in found if x.state != "gs"}
+    return {x.Index for x in found if x.state != "gs" or (x.nucleus, x.interaction) not in named}
 
 
 def _beside(row: Any) -> tuple[Measurement, str | None]:

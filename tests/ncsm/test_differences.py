@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nucjax as nj
+from nucjax.ncsm.method import with_own_part
+from nucjax.ncsm.series import series_of
 
 NUMBERS = ["value", "sigma", "low68", "high68", "low95", "high95"]
 FREQUENCIES = np.array([8, 10, 12.5, 15, 17.5, 20, 25, 30, 36])
@@ -66,6 +68,17 @@ def test_nor_do_they_cancel_in_a_forecast_or_between_rows_of_draws(model):
     assert np.ptp(np.quantile(second - first, [0.16, 0.84])) / 2 > 0.02 * np.sqrt(2)
 
 
+@given(st.floats(0.05, 0.95))
+def test_an_own_part_keeps_each_distribution_and_sets_that_of_the_difference(scatter):
+    draws = np.random.default_rng(0).normal(size=6000)
+    first, second = (
+        with_own_part(draws, scatter, series_of(energies(x, -8, interaction="")))
+        for x in ("3H", "3He")
+    )
+    np.testing.assert_array_equal(np.sort(first), np.sort(draws))
+    assert np.std(first - second) == pytest.approx(np.sqrt(2) * scatter, rel=0.05)
+
+
 def test_the_bar_of_a_difference_covers_the_noise_that_the_networks_amplify():
     pair = pd.concat([energies("7Li", -39.0, size=40), energies("7Be", -37.4, size=40)])
     copies = pd.concat([pair.assign(interaction=f"copy {i}") for i in range(20)]).query("nmax > 4")
@@ -121,6 +134,15 @@ def test_a_threshold_is_forecast_at_every_frequency_of_the_nucleus(model, fragme
     at = {"nmax": [14], "hw": rows["hw"]}
     true = energies("", -29, 12.5, **at)["value"] - energies("", -28, 30, 2, **at)["value"]
     assert (abs(rows["value"] - true.to_numpy()) < 0.01 + 2 * rows["sigma"]).all()
+
+
+@pytest.mark.parametrize("model", ["default", "exponential"])
+def test_a_fragment_at_far_frequencies_enters_a_forecast_with_its_limit(model):
+    whole, alpha = energies("6He", -29, best=12.5), energies("4He", -28, 30, hw=[24, 30, 38])
+    result = nj.forecast([whole, alpha], 14, model, minus="4He+2n")
+    expected = nj.forecast(whole, 14, model).table["value"] - last(alpha, model).value
+    assert (abs(result.table["value"] - expected) < result.table["sigma"] / 2).all()
+    assert "its limit is subtracted" in result.warnings[-1]
 
 
 def test_a_backtest_hides_the_fragments_larger_spaces_too():
