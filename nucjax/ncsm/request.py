@@ -19,7 +19,7 @@ from nucjax.ncsm.derived import SOURCES, Formulas, checked_reference, is_among
 from nucjax.ncsm.method import Answer, Method, check_observables, find_method, is_impossible
 from nucjax.ncsm.quantity import Answering, Quantity, columns_of, main_series, state_of
 from nucjax.ncsm.selection import Selection
-from nucjax.ncsm.series import Series, split_series
+from nucjax.ncsm.series import Series, by_chiral_order, split_series
 from nucjax.readers.reading import Reading, Source, read
 from nucjax.reporting.estimates import Basis, Collector, Estimates
 from nucjax.table import SERIES, STATE, UNITS
@@ -128,7 +128,9 @@ class Request:
             checked_reference(reference, [name])
             return self.formulas.minus(series, name, reference)
 
-        found = self._where_possible(quantity, self._subjects(list(split_series(rows)), observable))
+        every = list(split_series(rows))
+        every.sort(key=lambda x: (x.labels["nucleus"], by_chiral_order(x.labels["interaction"])))
+        found = self._where_possible(quantity, self._subjects(every, observable))
         if reference or (observable and SOURCES[observable] != observable):
             rows = pd.concat(x.rows for x in found)
         elif joined := [x.rows for x in found if x.labels["observable"] == "be2"]:

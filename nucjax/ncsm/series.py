@@ -193,7 +193,10 @@ def name_of(rows: pd.DataFrame) -> str:
 
 
 def split_series(table: pd.DataFrame) -> Iterator[Series]:
-    """Split a `Reading`'s table. Each Hamiltonian's states come from the lowest up."""
+    """Split a `Reading`'s table. Each Hamiltonian's states come from the lowest up.
+
+    A training draws its samples in this order, so another would not reproduce the shipped models.
+    """
     groups = table.groupby(SERIES)
     if groups.ngroups > MOST_SERIES:
         raise InputError(
@@ -205,7 +208,7 @@ def split_series(table: pd.DataFrame) -> Iterator[Series]:
     def order(labels: tuple[str, ...]) -> tuple:
         nucleus, interaction, state, observable = labels
         energy = lowest.get((nucleus, interaction, state, "energy"), 0)
-        return nucleus, by_chiral_order(interaction), state != "gs", energy, state, observable
+        return nucleus, interaction, state != "gs", energy, state, observable
 
     for _, rows in sorted(groups, key=lambda group: order(group[0])):
         if rows["hw"].nunique() > MOST_FREQUENCIES:
