@@ -22,8 +22,8 @@ import nucjax as nj
 from nucjax.nuclide import parse_nuclide
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.mscheme.basis.sizes import dimension
-from nucjax.solver.mscheme.ladder import Hamiltonian
+from nucjax.solver.mscheme.basis.space import dimension
+from nucjax.solver.mscheme.hamiltonian import Hamiltonian
 from nucjax.solver.mscheme.spaces import Spaces
 
 FORCE, ALPHA, HW = "emn-n3lo-500", 0.04, 20.0

@@ -1,4 +1,4 @@
-"""Compute the runs that nucjax/pretrained/p-shell lacks, and store each as it finishes.
+"""Compute the runs that nucjax/pretrained/p-shell lacks, and add each there as it finishes.
 
 Usage: python experiments/generate_p_shell.py WORKERS [SHARE/SHARES]
 

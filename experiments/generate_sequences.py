@@ -1,9 +1,10 @@
 """Recompute the shipped few-body tables.
 
-Usage: python experiments/generate_sequences.py FOLDER [TABLE]...
+Usage: python experiments/generate_sequences.py FOLDER [TABLE]... [--store]
 
 FOLDER keeps each finished part, so the same command resumes. The tables are paper, reserved and
-wide. Without names, it makes them all.
+wide. Without names, it makes them all. They are written to FOLDER, or with --store over the
+shipped ones.
 """
 
 import os
@@ -32,14 +33,17 @@ def write_table(table, path):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(TABLES):
+    arguments = [word for word in sys.argv[1:] if word != "--store"]
+    if not arguments or not set(arguments[1:]) <= set(TABLES):
         sys.exit(__doc__)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for each of the workers
-    for name in sys.argv[2:] or TABLES:
+    folder = Path(arguments[0])
+    out = pretrained.FOLDER if "--store" in sys.argv else folder
+    for name in arguments[1:] or TABLES:
         parts, path = TABLES[name]
         with progress_bar(f"Solving the {name} set") as progress:
-            table = run_parts(parts, Path(sys.argv[1]), progress=progress)
-        write_table(table, path)
+            table = run_parts(parts, folder, progress=progress)
+        write_table(table, out / path.name)
         if name == "paper":
-            write_table(paper_grid.example(), pretrained.EXAMPLE)
+            write_table(paper_grid.example(), out / pretrained.EXAMPLE.name)
         print(table.groupby(["observable", "nucleus"])["limit_error"].agg(["median", "max"]))

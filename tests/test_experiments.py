@@ -124,11 +124,9 @@ def test_generating_sequences(run, monkeypatch):
     part = partial(paper_grid.with_limits, deuteron, [force], [12.0, 16.0], 8)
     monkeypatch.setattr(paper_grid, "parts", lambda: {"toy": part})
     monkeypatch.setattr(paper_grid, "example", part)
-    monkeypatch.setattr(pretrained, "SEQUENCES", Path("sequences.csv.gz"))
-    monkeypatch.setattr(pretrained, "EXAMPLE", Path("example.csv"))
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     run("generate_sequences.py", "parts", "paper")
-    table = pd.read_csv("sequences.csv.gz")
+    table = pd.read_csv("parts/sequences.csv.gz")
     assert len(table) == 10 and (table["value"] > table["limit"]).all()
 
 

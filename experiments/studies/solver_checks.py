@@ -1,22 +1,22 @@
 """What the solvers' truncations cost, whether their limits hold, and how they agree with MFDn."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from nucjax.fewbody.bound_states import goal_from
-from nucjax.fewbody.long_runs import Plan, find_limits
+from nucjax.fewbody.bound_states import Plan, find_limits, goal_from
 from nucjax.fewbody.tails import complete
 from nucjax.fewbody.wide_set import SYSTEM, interaction_of
 from nucjax.nuclide import parse_nuclide
 from nucjax.solver.forces import find_force
-from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.jacobi.ladder import Ladder
-from nucjax.solver.jacobi.nuclei import GroundState, ParentSpace, find_ground_state
-from nucjax.solver.mscheme.basis.sizes import dimension
+from nucjax.solver.forces.interaction import Interaction, ParentSpace
+from nucjax.solver.jacobi.nuclei import GroundState, find_ground_state
+from nucjax.solver.jacobi.sequences import JacobiLadder
+from nucjax.solver.mscheme.basis.space import dimension
+from nucjax.solver.mscheme.sequences import compute_sequences
 from nucjax.solver.solve import solve
 from nucjax.table import COLUMNS, HAMILTONIAN
 
@@ -47,12 +47,28 @@ def triton_against_alpha(name: str, alphas: list[float]) -> pd.DataFrame:
     )
 
 
-def parent_space_effect(nucleus: str, name: str, alpha: float, quanta: tuple[int, ...]) -> float:
-    """How far the converged NN+3N energy moves, in MeV, if the parent space has these `quanta`."""
-    usual = find_ground_state(nucleus)
-    larger = replace(usual, parent=ParentSpace(usual.parent.hw, quanta))
-    interaction = Interaction(find_force(name), alpha, True, "full")
-    return _converged(larger, interaction) - _converged(usual, interaction)
+def parent_space_effects(name: str, alpha: float) -> pd.DataFrame:
+    """How far a larger parent space moves 6Li and 16O, in MeV, in small spaces at each frequency.
+
+    Only J = 1/2 and 3/2 are kept, which give nearly all of the force.
+    """
+    frequencies, shifts = [3, 6, 10, 14, 20, 26, 32, 40, 50, 70], {}
+    for nucleus, nmax, spin in (("6Li", 6, 1), ("16O", 2, 0)):
+        usual, larger = (
+            compute_sequences(
+                parse_nuclide(nucleus),
+                Interaction(find_force(name), alpha, True, "full", parent=ParentSpace(quanta=each)),
+                frequencies,
+                nmax,
+                tolerance=1e-4,
+                spin=Fraction(spin),
+            )
+            .query(f"observable == 'energy' and nmax == {nmax}")
+            .set_index("hw")["value"]
+            for each in ((28, 20), (32, 26))
+        )
+        shifts[nucleus] = larger - usual
+    return pd.DataFrame(shifts).T
 
 
 def against_longer_runs(table: pd.DataFrame, nucleus: str, count: int) -> pd.DataFrame:
@@ -85,7 +101,7 @@ def against_longer_runs(table: pd.DataFrame, nucleus: str, count: int) -> pd.Dat
 
 def _converged(nucleus: GroundState, interaction: Interaction) -> float:
     sizes = _SIZES[nucleus.nuclide.A]
-    ladder = Ladder(nucleus, [(interaction, 32.0)], sizes[-1])
+    ladder = JacobiLadder(nucleus, [(interaction, 32.0)], sizes[-1])
     energies = [ladder.step(nmax)["energy"][0] for nmax in sizes]
     return complete(np.array(sizes), np.array(energies), 1e-5).value
 

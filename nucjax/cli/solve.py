@@ -12,18 +12,25 @@ from nucjax.cli.output import emit, note, progress_bar
 def solve(
     nucleus: Annotated[str, Argument(help="Any with up to 16 nucleons, such as 6Li.")],
     interaction: Annotated[
-        str, Option(help="Such as daejeon16, sms-n2lo-450, emn-n3lo-500 or minnesota.")
+        list[str],
+        Option(
+            help="Such as daejeon16, sms-n2lo-450, emn-n3lo-500 or minnesota, or a file of matrix "
+            "elements. Repeat it for several."
+        ),
     ],
     hw: Annotated[list[str], Option(help="Oscillator energies in MeV, such as 16,20,24.")],
     nmax: Annotated[
         int, Option(help="Compute every second Nmax up to this one. Odd: unnatural parity.")
     ],
-    srg: Annotated[float, Option(help="The SRG flow parameter alpha, in fm^4.")] = 0.0,
+    srg: Annotated[
+        list[float] | None,
+        Option(help="The SRG flow parameter alpha in fm^4, by default 0. Repeat it for several."),
+    ] = None,
     three_body: Annotated[
         str,
         Option(
             help="none: the two-body force alone. induced: also the three-body force of the SRG "
-            "flow. full: also the chiral three-nucleon force. Only up to 4He."
+            "flow. full: also the chiral three-nucleon force."
         ),
     ] = "none",
     coulomb: Annotated[
@@ -49,7 +56,7 @@ def solve(
             interaction,
             hw=parse_frequencies(" ".join(hw)),
             nmax=nmax,
-            srg=srg,
+            srg=srg or 0.0,
             three_body=three_body,
             coulomb=coulomb,
             states=states,

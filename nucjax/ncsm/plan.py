@@ -20,7 +20,7 @@ from nucjax.ncsm.request import Request, Table, named_methods, with_known_labels
 from nucjax.ncsm.series import Series
 from nucjax.nuclide import parse_nuclide
 from nucjax.reporting.estimates import LEVELS
-from nucjax.solver.mscheme.basis.sizes import dimension
+from nucjax.solver.mscheme.basis.space import dimension
 from nucjax.solver.solve import LARGEST_A, LARGEST_NMAX
 from nucjax.table import OBSERVABLES, STATE, UNITS
 

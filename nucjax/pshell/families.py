@@ -8,8 +8,8 @@ from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.forces.momentum import MomentumForce
 
 
-def _evolved(name: str, alpha: float = 0.0) -> Interaction:
-    return Interaction(find_force(name), alpha, True)
+def _evolved(name: str, alpha: float = 0.0, three_body: str = "none") -> Interaction:
+    return Interaction(find_force(name), alpha, True, three_body)
 
 
 def _weak(
@@ -36,6 +36,7 @@ def _low_momentum(name: str, cutoff: float) -> Interaction:
     return Interaction(LowMomentumForce(f"{name}-lowk{cutoff:g}", source, cutoff), 0.0, True)
 
 
+THREE_BODY = "three-body"
 # A family shares its name with that of the wide set which has the same kind of force.
 # sms-n2lo-450 stays out, as the extrapolation paper tests on it.
 FAMILIES: dict[str, Family] = {
@@ -100,6 +101,16 @@ FAMILIES: dict[str, Family] = {
         *[("emn-n2lo-450", 0.4), ("sms-n4lo+-400", 0.6), ("emn-n4lo-500", 0.35)],
         *[("sms-nlo-400", 0.3), ("emn-n3lo-500", 0.8)],
     ),
+    THREE_BODY: members(
+        _evolved,
+        *[("sms-n4lo+-450", 0.08, "full"), ("emn-n3lo-500", 0.04, "induced")],
+        *[("sms-n2lo-500", 0.04, "full"), ("emn-n2lo-500", 0.08, "full")],
+        *[("sms-n2lo-400", 0.05, "full"), ("sms-n4lo+-500", 0.06, "full")],
+        *[("emn-n4lo-500", 0.0625, "full"), ("emn-n4lo-450", 0.07, "induced")],
+        *[("sms-nlo-450", 0.08, "induced"), ("sms-n4lo+-400", 0.04, "full")],
+        *[("emn-n3lo-500", 0.055, "full"), ("sms-n2lo-550", 0.08, "full")],
+        ("emn-n2lo-500", 0.045, "full"),
+    ),
     "low-momentum": members(
         _low_momentum,
         *[("emn-n3lo-500", 2.0), ("sms-n4lo+-500", 2.3), ("emn-n4lo-550", 1.8)],
@@ -109,7 +120,7 @@ FAMILIES: dict[str, Family] = {
 
 RESERVED_KIND, RESERVED_A = "low-momentum", 11
 # Of these families, the third member and every fifth after it are reserved as well.
-_PARTLY_RESERVED = ("hard", "hard-projected", "hard-rotated", "soft")
+_PARTLY_RESERVED = ("hard", "hard-projected", "hard-rotated", "soft", THREE_BODY)
 
 
 def is_reserved(family: str, member: int, A: int) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.linalg import polar
@@ -13,7 +13,6 @@ from nucjax.nuclide import parse_nuclide
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.basis.quadrature import Mesh, gauss_legendre
-from nucjax.solver.cache import on_disk
 from nucjax.solver.forces import srg
 from nucjax.solver.forces.finite_matrix import ProjectedForce
 from nucjax.solver.forces.interaction import Interaction
@@ -117,7 +116,7 @@ def decoupled(
 
 def weakly_bound(base: Interaction, factor_1s0: float, separation: float) -> Interaction:
     """`base`, rescaled so that 6He and 6Li lie about `separation` MeV below their thresholds."""
-    return _rescaled(base, factor_1s0, _factor_3p2(base, factor_1s0, separation).item())
+    return _rescaled(base, factor_1s0, _factor_3p2(base, factor_1s0, separation))
 
 
 def _rescaled(base: Interaction, factor_1s0: float, factor_3p2: float) -> Interaction:
@@ -126,10 +125,10 @@ def _rescaled(base: Interaction, factor_1s0: float, factor_3p2: float) -> Intera
     return replace(base, force=RescaledForce(name, base.force, factor_1s0, factor_3p2))
 
 
-@on_disk
-def _factor_3p2(base: Interaction, factor_1s0: float, separation: float) -> np.ndarray:
+@cache
+def _factor_3p2(base: Interaction, factor_1s0: float, separation: float) -> float:
     found = [_separations(_rescaled(base, factor_1s0, x)).mean() for x in _TRIAL_FACTORS]
-    return np.interp([separation], found, _TRIAL_FACTORS).round(2)
+    return round(float(np.interp(separation, found, _TRIAL_FACTORS)), 2)
 
 
 def _separations(interaction: Interaction) -> np.ndarray:

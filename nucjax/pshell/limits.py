@@ -87,7 +87,7 @@ def _beside_deeper_states(limits: pd.DataFrame, table: pd.DataFrame, best: Best)
 def _limit(rows: pd.DataFrame, best: Best) -> Limit:
     (nucleus, interaction, _, observable), depth = rows[SERIES].iloc[0], rows["nmax"].max()
     grid, A = rows.pivot(index="nmax", columns="hw", values="value"), parse_nuclide(nucleus).A
-    if depth >= _LEAST_NMAX:
+    if depth >= _LEAST_NMAX and observable != "bm1":
         return limit_of(observable, grid, A, best[nucleus, interaction, depth])
     return nearly_converged(grid) if (observable, depth) == ("energy", 8) and A > 8 else UNKNOWN
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from nucjax.fewbody.tails import limit_of
 from nucjax.nuclide import parse_nuclide
-from nucjax.pshell.families import FAMILIES, is_reserved
+from nucjax.pshell.families import FAMILIES, THREE_BODY, is_reserved
 from nucjax.solver.forces.interaction import Interaction
 from nucjax.solver.jacobi import sequences as jacobi
 from nucjax.solver.jacobi.nuclei import find_ground_state
@@ -142,9 +142,9 @@ _LIGHT_RUNS = {
 
 def jobs() -> list[Job]:
     """Every job, in an order that leaves a balanced set wherever the work stops."""
-    later = [*_turns([x for x in FAMILIES if x not in _FIRST_FAMILIES])]
+    later = [*_turns([x for x in FAMILIES if x not in (*_FIRST_FAMILIES, THREE_BODY)])]
     forces = _interleaved([[*_turns(_FIRST_FAMILIES)], later])
-    groups = [_six_nucleons(later), _heavy(forces), _middle(forces), _deep()]
+    groups = [_six_nucleons(later), _heavy(forces), _middle(forces), _deep(), _three_body()]
     unique: dict[tuple[str, str], Job] = {}
     leaders: dict[tuple[str, int, str], tuple[str, tuple[float, ...]]] = {}
     for job in [*light_jobs(), *_interleaved([[*group] for group in groups])]:
@@ -205,6 +205,18 @@ def _deep() -> Iterator[Job]:
     for force, nuclei in _DEEP.items():
         for nucleus, spin in nuclei:
             yield from _coarse(force, nucleus, spin, 8, steps=(-1, 0))
+
+
+def _three_body() -> Iterator[Job]:
+    lighter = cycle([("9Be", "3/2"), ("8He", "0"), ("10Be", "0"), ("7Li", "3/2"), ("9Li", "3/2")])
+    heavier = cycle([("12C", "0"), ("10B", "3"), ("16O", "0"), ("12C", "0"), ("10B", "3")])
+    for member in range(len(FAMILIES[THREE_BODY])):
+        force = THREE_BODY, member
+        yield Job(*force)
+        for nmax, steps in ((8, ()), (10, _FOUR), (12, (-1, 0))):
+            yield Job(*force, Run("6Li", "1", nmax, 1, steps, tolerance=_LOOSE))
+        for nuclei in (lighter, heavier):
+            yield from _coarse(force, *next(nuclei), _SURVEY_NMAX)
 
 
 def _coarse(

@@ -5,7 +5,6 @@ import os
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
 from functools import wraps
 from hashlib import sha256
 from pathlib import Path
@@ -19,7 +18,9 @@ from nucjax.files import written_whole
 Arguments = ParamSpec("Arguments")
 
 # Raise this with any change to what a cached function returns.
-_FORMAT = 2
+_FORMAT = 3
+# Digits beyond these vary with the number of threads.
+_DECIMALS = 9
 
 
 def cache_folder() -> Path:
@@ -28,16 +29,17 @@ def cache_folder() -> Path:
 
 
 def fingerprint(*values: object) -> str:
-    """A file name that stands for numbers, text, bytes, and dataclasses and collections of them.
+    """A file name that stands for numbers, text, bytes, arrays and collections of them.
 
-    It covers every field, which a `repr` need not. Anything else, such as a function, is refused.
+    Any other object is refused: its fields would not show a change to its code. So a force enters
+    by its matrix elements.
     """
     return sha256(json.dumps((_FORMAT, values), default=_as_data).encode()).hexdigest()[:32]
 
 
 def _as_data(value: object) -> object:
-    if is_dataclass(value):
-        return type(value).__qualname__, [getattr(value, each.name) for each in fields(value)]
+    if isinstance(value, np.ndarray):
+        return value.shape, (value.round(_DECIMALS) + 0.0).tobytes()
     if isinstance(value, bytes):
         return sha256(value).hexdigest()
     if isinstance(value, np.generic):

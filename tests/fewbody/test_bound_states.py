@@ -5,17 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nucjax.fewbody.bound_states import bound_states
-from nucjax.fewbody.long_runs import Goal, Plan, find_limits
+from nucjax.fewbody.bound_states import Goal, Plan, bound_states, find_limits
 from nucjax.fewbody.tails import limit_of
-from nucjax.fewbody.thresholds import lowest_thresholds
-from nucjax.fewbody.tuning import modified, near_threshold
+from nucjax.fewbody.tuning import lowest_thresholds, modified, near_threshold
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.chiral.leading_order import ContactForce
 from nucjax.solver.forces.finite_matrix import ProjectedForce
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import find_ground_state
+from nucjax.solver.jacobi.sequences import JacobiLadder
 
 DEUTERON, TRITON, ALPHA = map(find_ground_state, ("2H", "3H", "4He"))
 VOLKOV = Interaction(find_force("volkov"), 0.0, coulomb=False)
@@ -24,13 +22,13 @@ NMAX = np.arange(12, 29, 4)
 
 
 def deuteron_energy(force, alpha, hw, nmax):
-    ladder = Ladder(DEUTERON, [(Interaction(force, alpha, True), hw)], nmax)
+    ladder = JacobiLadder(DEUTERON, [(Interaction(force, alpha, True), hw)], nmax)
     return ladder.step(nmax)["energy"][0]
 
 
 @pytest.mark.parametrize("single", [False, True])
 def test_the_second_level_of_helium_4(single):
-    ladder = Ladder(ALPHA, [(MINNESOTA, 20.0)], 10, level=1, single=single)
+    ladder = JacobiLadder(ALPHA, [(MINNESOTA, 20.0)], 10, level=1, single=single)
     energies = [ladder.step(nmax)["energy"][0] for nmax in (2, 6, 10)]
     assert energies[-1] == pytest.approx(-4.150521, abs=1e-4 if single else 1e-5)
 
@@ -73,7 +71,7 @@ def test_only_bound_states_become_targets():
 
 def test_tuning_reaches_the_separation_or_returns_nothing():
     (tuned,) = near_threshold(DEUTERON, MINNESOTA, "scale_t0", (1.1, 0.6), [0.8, 50])
-    energy = Ladder(DEUTERON, [(tuned, 12.0)], 120).step(120)["energy"][0]
+    energy = JacobiLadder(DEUTERON, [(tuned, 12.0)], 120).step(120)["energy"][0]
     assert energy == pytest.approx(-0.8, abs=0.03)
 
 

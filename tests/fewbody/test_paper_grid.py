@@ -7,6 +7,7 @@ import pytest
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.fewbody.paper_grid import sum_tail
+from nucjax.table import COLUMNS
 
 TABLE = pd.read_csv(pretrained.SEQUENCES)
 LIMITS = TABLE.groupby(["nucleus", "interaction"])[["limit", "limit_error"]].first()
@@ -73,7 +74,7 @@ def test_the_example_is_the_solvers_and_outside_the_training_set():
     example = nj.read_ncsm(pretrained.EXAMPLE)
     assert not set(example["interaction"]) & set(TABLE["interaction"].str.replace("-3nfull", ""))
     fresh = nj.solve("4He", "emn-nlo-500", srg=0.03, hw=28, nmax=16)
-    both = example.merge(fresh, on=list(fresh.columns[:-1]))
+    both = example.merge(fresh, on=COLUMNS[:-1])
     assert len(both) == 7
     np.testing.assert_allclose(both["value_x"], both["value_y"], rtol=0, atol=1e-5)
     longest = fresh.query("observable == 'energy'")["value"].min()

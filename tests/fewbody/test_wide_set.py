@@ -7,8 +7,8 @@ from nucjax import pretrained
 from nucjax.fewbody import wide_set
 from nucjax.fewbody.families import RESERVED_FAMILIES, TRAINING_FAMILIES
 from nucjax.fewbody.wide_set import SYSTEM
-from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import find_ground_state
+from nucjax.solver.jacobi.sequences import JacobiLadder
 from studies.training_set import convergence_shapes, step_ratios
 
 
@@ -93,7 +93,7 @@ def test_a_rows_parameters_reproduce_its_values(training, nucleus):
     rows = training.query("family == 'gaussian' and nucleus == @nucleus and nmax == 6")
     for _, row in rows.query("design != 'plain'").sample(4, random_state=0).iterrows():
         runs, level = [(wide_set.interaction_of(row), row["hw"])], int(row["state"] != "gs")
-        ladder = Ladder(find_ground_state(nucleus), runs, 6, level=level, residual=1e-5)
+        ladder = JacobiLadder(find_ground_state(nucleus), runs, 6, level=level, residual=1e-5)
         assert ladder.step(6)[row["observable"]][0] == pytest.approx(row["value"], abs=2e-4)
 
 
@@ -101,7 +101,7 @@ def test_a_rows_parameters_reproduce_its_values(training, nucleus):
 def test_each_family_still_gives_its_shipped_deuterons(energies, family):
     rows = energies.query("family == @family and nucleus == '2H' and nmax == 8")
     row = rows.sort_values("member").iloc[-1]
-    ladder = Ladder(find_ground_state("2H"), [(wide_set.interaction_of(row), row["hw"])], 8)
+    ladder = JacobiLadder(find_ground_state("2H"), [(wide_set.interaction_of(row), row["hw"])], 8)
     assert ladder.step(8)["energy"][0] == pytest.approx(row["value"], abs=2e-6)
 
 

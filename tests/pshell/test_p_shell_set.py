@@ -43,7 +43,7 @@ def test_training_has_no_reserved_force_or_mass(table):
     forces = set(zip(table["family"], table["run"].str.split("-").str[0].astype(int), strict=True))
     assert "low-momentum" not in set(table["family"])
     assert not forces & {("hard", 2), ("hard", 7), ("hard-projected", 2), ("hard-rotated", 2)}
-    assert ("soft", 2) not in forces
+    assert not forces & {("soft", 2), ("three-body", 2), ("three-body", 7), ("three-body", 12)}
 
 
 def test_the_set_is_varied_and_leaves_out_the_forces_of_real_tables(table):

@@ -8,8 +8,8 @@ from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.angular import couplings, six_j
 from nucjax.solver.basis.quadrature import gauss_legendre
 from nucjax.solver.forces import srg
-from nucjax.solver.jacobi.space import Space
-from nucjax.solver.jacobi.three_body_basis import antisymmetriser, three_body_block
+from nucjax.solver.jacobi.space import JacobiSpace
+from nucjax.solver.three_body.basis import antisymmetriser, three_body_block
 
 
 @given(st.integers(1, 80), st.integers(1, 80), st.data())
@@ -50,8 +50,8 @@ def test_parentage_is_an_orthonormal_factor_of_the_antisymmetriser(N, J, T):
 
 @pytest.mark.parametrize(("nmax", "triton", "alpha"), [(0, 1, 1), (4, 15, 20), (8, 64, 167)])
 def test_antisymmetric_states_have_the_known_count(nmax, triton, alpha):
-    assert len(Space(3, 0.5, 0.5, nmax)) == triton
-    space = Space(4, 0, 0, nmax)
+    assert len(JacobiSpace(3, 0.5, 0.5, nmax)) == triton
+    space = JacobiSpace(4, 0, 0, nmax)
     projector = space.antisymmetrise(np.eye(len(space)))
     np.testing.assert_allclose(projector @ projector, projector.T, atol=1e-10)
     assert np.trace(projector) == pytest.approx(alpha)
@@ -71,4 +71,5 @@ def test_srg_follows_the_flow_equation(alpha):
 
     path = solve_ivp(flow, (0, alpha), (kinetic + potential).ravel(), rtol=1e-10, atol=1e-12)
     expected = path.y[:, -1].reshape(kinetic.shape) - kinetic
-    np.testing.assert_allclose(srg.evolve(k**2, potential, alpha), expected, atol=2e-6)
+    stations = srg.stations(alpha, np.ptp(k**2))
+    np.testing.assert_allclose(srg.evolve(k**2, potential, stations), expected, atol=2e-6)

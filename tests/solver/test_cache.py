@@ -8,11 +8,11 @@ import pytest
 
 from nucjax.fewbody.parts import run_parts
 from nucjax.solver.cache import fingerprint, on_disk
-from nucjax.solver.forces import find_force, named_forces
+from nucjax.solver.forces import find_force
 from nucjax.solver.forces.force import ThreeNucleonForce
-from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.jacobi.ladder import Ladder
-from nucjax.solver.jacobi.nuclei import ParentSpace, find_ground_state
+from nucjax.solver.forces.interaction import Interaction, ParentSpace
+from nucjax.solver.jacobi.nuclei import find_ground_state
+from nucjax.solver.jacobi.sequences import JacobiLadder
 
 
 @pytest.fixture
@@ -63,9 +63,9 @@ def test_concurrent_callers_all_get_whole_results(counted, tmp_path):
 
 
 def tritons(forces, alpha, three_body):
-    triton = replace(find_ground_state("3H"), parent=ParentSpace(32.0, (4,)))
-    runs = [(Interaction(force, alpha, True, three_body), 24.0) for force in forces]
-    return Ladder(triton, runs, 2).step(2)["energy"]
+    parent = ParentSpace(32.0, (4,))
+    runs = [(Interaction(force, alpha, True, three_body, parent=parent), 24.0) for force in forces]
+    return JacobiLadder(find_ground_state("3H"), runs, 2).step(2)["energy"]
 
 
 @pytest.mark.parametrize(
@@ -91,12 +91,12 @@ def test_two_forces_of_one_name_share_no_result(name, change, alpha, three_body)
     assert abs(namesake - original) > 0.01
 
 
-def test_a_fingerprint_tells_all_forces_apart_without_their_names():
-    forces = named_forces().values()
-    assert len({fingerprint(replace(force, name="")) for force in forces}) == len(forces)
+def test_a_fingerprint_sees_every_element_of_an_array():
+    arrays = [np.zeros(2000), np.zeros((40, 50)), np.eye(1, 2000, 1000)[0] * 1e-7]
+    assert len({*map(fingerprint, arrays)}) == 3
 
 
-@pytest.mark.parametrize("argument", [lambda r: r, np.zeros(2000), object()])
+@pytest.mark.parametrize("argument", [lambda r: r, find_force("volkov"), object()])
 def test_what_is_not_plain_data_cannot_name_a_file(counted, argument):
     ramp, _ = counted
     with pytest.raises(TypeError, match="not plain data"):

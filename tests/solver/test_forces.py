@@ -14,12 +14,11 @@ from nucjax.solver.constants import HBARC
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.chiral.emn import emn_forces
 from nucjax.solver.forces.chiral.sms_spectral import two_pion
-from nucjax.solver.forces.interaction import Interaction, Modification
+from nucjax.solver.forces.interaction import Interaction, Modification, pair_potential
 from nucjax.solver.forces.local import wave_on_mesh
 from nucjax.solver.forces.momentum import on_mesh
-from nucjax.solver.forces.pair import pair_potential
-from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import find_ground_state
+from nucjax.solver.jacobi.sequences import JacobiLadder
 
 # V(300 MeV, 100 MeV) in GeV^-2 at the cutoff 500, from LO to N4LO. Keys: s, j, t, charge, blocks.
 MATRIX_ELEMENTS = {
@@ -149,7 +148,7 @@ def test_sms_deuterons_and_tritons(order):
     assert found == pytest.approx(by_cutoff, abs=1e-4)
     assert deuteron(f"sms-{order}-450", hw=14, quanta=200)[1] == to_printed_digits(shape)
     runs = [(Interaction(find_force(f"sms-{order}-450"), 0.0, True), 24.0)]
-    triton = Ladder(find_ground_state("3H"), runs, 36)
+    triton = JacobiLadder(find_ground_state("3H"), runs, 36)
     assert triton.step(8)["energy"] == pytest.approx(tritons[0], abs=1e-4)
     assert triton.step(36)["energy"] == pytest.approx(tritons[1], abs=1e-3)
 

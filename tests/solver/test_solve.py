@@ -92,7 +92,7 @@ def test_extreme_frequencies_stay_variational():
         ({"three_body": "yes"}, "none, induced or full"),
         ({"three_body": "full"}, "minnesota has no three-nucleon force"),
         ({"three_body": "full", "interaction": "emn-nlo-500"}, "n2lo, n3lo or n4lo"),
-        ({"three_body": "induced", "interaction": "malfliet-tjon-v"}, "too hard"),
+        ({"three_body": "induced", "interaction": "malfliet-tjon-v", "srg": 0.01}, "too hard"),
         ({"three_body": "induced", "srg": 0.5}, "at most 0.16"),
     ],
 )

@@ -14,13 +14,14 @@ from nucjax import pretrained
 from nucjax.solver.basis import oscillator
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.chiral.emn import THREE_NUCLEON_FORCES
-from nucjax.solver.forces.interaction import Interaction, Modification
-from nucjax.solver.jacobi import hyperradial
-from nucjax.solver.jacobi.chiral_3n import chiral_terms
-from nucjax.solver.jacobi.ladder import Ladder
-from nucjax.solver.jacobi.nuclei import ParentSpace, find_ground_state
-from nucjax.solver.jacobi.space import Space
-from nucjax.solver.jacobi.three_body_basis import Sector
+from nucjax.solver.forces.interaction import Interaction, Modification, ParentSpace
+from nucjax.solver.jacobi.nuclei import find_ground_state
+from nucjax.solver.jacobi.sequences import JacobiLadder
+from nucjax.solver.jacobi.space import JacobiSpace
+from nucjax.solver.three_body import hyperradial
+from nucjax.solver.three_body.basis import Sector
+from nucjax.solver.three_body.emn import emn_force
+from nucjax.solver.three_body.sms import sms_force
 
 TRITON = Sector(0.5, 0.5, 0)
 SECTORS = st.builds(Sector, st.sampled_from([0.5, 1.5, 2.5]), st.just(0.5), st.integers(0, 1))
@@ -28,9 +29,8 @@ SECTORS = st.builds(Sector, st.sampled_from([0.5, 1.5, 2.5]), st.just(0.5), st.i
 
 def energies(nucleus, quanta, runs, nmax):
     """Solve with the three-body force confined to a parent space smaller than the usual one."""
-    state = find_ground_state(nucleus)
-    small = replace(state, parent=ParentSpace(state.parent.hw, quanta))
-    return Ladder(small, runs, nmax).step(nmax)["energy"]
+    runs = [(replace(each, parent=ParentSpace(32.0, quanta)), hw) for each, hw in runs]
+    return JacobiLadder(find_ground_state(nucleus), runs, nmax).step(nmax)["energy"]
 
 
 def interaction(name, alpha=0.0, three_body="none", **changes):
@@ -43,11 +43,26 @@ def paper_grid():
 
 
 def test_chiral_matrix_elements():
-    terms = chiral_terms(500.0, TRITON, 2, interaction("emn-n2lo-500").length(24))
+    length = interaction("emn-n2lo-500").length(24)
+    terms = np.array([emn_force(500.0, unit, TRITON, 2, length) for unit in np.eye(5)])
     lowest = [-0.27906, -0.57028, -0.63809, 0.90765, -3.85228]
     traces = [-0.68445, -2.63013, -2.89837, 3.54998, -13.75094]
     np.testing.assert_allclose(terms[:, 0, 0], lowest, rtol=0, atol=1e-5)
     np.testing.assert_allclose(np.trace(terms, axis1=1, axis2=2), traces, rtol=0, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("sector", "quanta", "traces"),
+    [
+        ((0.5, 0.5, 0), 2, [-0.16970, -0.16394, 0.02878, -0.22619, -6.47098]),
+        ((1.5, 0.5, 1), 3, [-0.5253, -0.1725, 0.0726, 0.08159, 0]),
+        ((0.5, 1.5, 1), 3, [-0.23466, -0.20627, 0, 0, 0]),
+    ],
+)
+def test_semilocal_matrix_elements(sector, quanta, traces):
+    length = interaction("sms-n2lo-450").length(24)
+    terms = [sms_force(450.0, unit, Sector(*sector), quanta, length) for unit in np.eye(5)]
+    np.testing.assert_allclose([*map(np.trace, terms)], traces, rtol=0, atol=3e-4)
 
 
 def test_the_shipped_tritons_are_the_solvers(paper_grid):
@@ -66,18 +81,17 @@ def test_the_induced_force_keeps_the_triton_that_the_two_body_flow_moves():
     ]
     alone, induced = energies("3H", (24,), runs, 40).reshape(2, 3)
     np.testing.assert_allclose(alone, [-8.089, -8.330, -8.461], rtol=0, atol=1e-3)
-    np.testing.assert_allclose(induced, [-8.089, -8.088, -8.087], rtol=0, atol=2e-3)
-    assert np.ptp(induced) < 0.005
+    np.testing.assert_allclose(induced, alone[0], rtol=0, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["daejeon16", "jisp16", "sms-n2lo-450"])
+@pytest.mark.parametrize("name", ["daejeon16", "jisp16", "sms-n3lo-450"])
 def test_forces_without_a_three_nucleon_part_refuse_it(name):
     with pytest.raises(nj.InputError, match=f"{name} has no three-nucleon force"):
         nj.solve("3H", name, three_body="full", hw=20, nmax=2)
 
 
-@pytest.mark.parametrize("name", ["sms-n2lo-500", "sms-n3lo-550"])
-def test_the_flow_refuses_sms_forces_that_its_basis_cannot_hold(name):
+@pytest.mark.parametrize("name", ["sms-n3lo-550", "malfliet-tjon-i-iii"])
+def test_the_flow_refuses_forces_that_its_basis_cannot_hold(name):
     with pytest.raises(nj.InputError, match=f"{name} is too hard"):
         nj.solve("3H", name, srg=0.04, three_body="induced", hw=20, nmax=2)
 
@@ -134,7 +148,7 @@ def test_a_heavier_nucleon_is_a_stronger_force_at_a_higher_frequency(mass, hw):
 
 @given(SECTORS, st.integers(3, 9))
 def test_the_hyperspherical_kinetic_energy_is_that_of_the_pairs(sector, quanta):
-    space = Space(3, sector.J, sector.T, sector.shells(quanta)[-1])
+    space = JacobiSpace(3, sector.J, sector.T, sector.shells(quanta)[-1])
     pairs = {c: oscillator.momentum_squared(*c.states(quanta))[None] for c in space.channels}
     values, vectors = hyperradial.kinetic_eigenbasis(sector, quanta)
     expected = space.apply(pairs, np.eye(len(space)))

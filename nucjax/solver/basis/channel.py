@@ -33,3 +33,9 @@ class Channel(NamedTuple):
             rows = np.flatnonzero(l == wave)
             matrix[np.ix_(rows, rows)] = block(wave, len(rows))
         return matrix
+
+
+def channels_up_to(quanta: int) -> list[Channel]:
+    """Those that have states with so many oscillator quanta."""
+    every = (Channel(s, j, t) for j in range(quanta + 2) for s in (0, 1) for t in (0, 1))
+    return [channel for channel in every if channel.waves and channel.waves[0] <= quanta]

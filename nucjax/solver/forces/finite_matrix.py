@@ -35,13 +35,39 @@ class FiniteMatrixForce(MomentumForce):
         return functions.T @ self.matrix(channel, charge) @ functions
 
 
+class ListedForce(FiniteMatrixForce):
+    """Its elements are listed, for radial functions that are positive near the origin."""
+
+    hbar2_over_m = HBARC**2 / 938.92
+
+    @abstractmethod
+    def listed(self, channel: Channel, charge: str) -> np.ndarray:
+        """Rows of l1, n1, l2, n2 and the value in MeV. One triangle suffices, and the rest is 0."""
+
+    def between_states(
+        self, channel: Channel, charge: str, alpha: float, length: float, quanta: int
+    ) -> np.ndarray:
+        # One flow serves the charges that share a matrix, and keeps them equal.
+        is_shared = np.array_equal(self.listed(channel, charge), self.listed(channel, "np"))
+        return super().between_states(channel, "np" if is_shared else charge, alpha, length, quanta)
+
+    def matrix(self, channel: Channel, charge: str) -> np.ndarray:
+        rows, (n, l) = self.listed(channel, charge), channel.states(self.quanta)
+        l1, n1, l2, n2 = rows[:, :-1].T.astype(int)
+        place = np.zeros((max(channel.waves) + 1, self.quanta // 2 + 1), int)
+        place[l, n] = np.arange(len(n))
+        matrix = np.zeros((len(n), len(n)))
+        bra, ket = np.sort([place[l1, n1], place[l2, n2]], axis=0)
+        matrix[bra, ket] = matrix[ket, bra] = rows[:, -1]
+        return matrix
+
+
 @dataclass(frozen=True)
-class TabulatedForce(FiniteMatrixForce):
+class TabulatedForce(ListedForce):
     """A published, charge-independent matrix.
 
     Attributes:
         table: An xz-compressed CSV file with the columns s, j, l1, n1, l2, n2 and the value in MeV.
-            It lists one triangle, for radial functions that are positive near the origin.
     """
 
     name: str
@@ -49,25 +75,11 @@ class TabulatedForce(FiniteMatrixForce):
     quanta: int
     table: bytes = field(repr=False)
     largest_j: int
-    hbar2_over_m = HBARC**2 / 938.92
     largest_momentum = 8.0
 
-    def between_states(
-        self, channel: Channel, charge: str, alpha: float, length: float, quanta: int
-    ) -> np.ndarray:
-        # One flow serves all three charges, and keeps them equal.
-        return super().between_states(channel, "np", alpha, length, quanta)
-
-    def matrix(self, channel: Channel, charge: str) -> np.ndarray:
-        s, j, l1, n1, l2, n2 = self._rows[:, :-1].T.astype(int)
-        here = (s == channel.s) & (j == channel.j) & np.isin(l1, channel.waves)
-        n, l = channel.states(self.quanta)
-        place = np.zeros((max(channel.waves) + 1, self.quanta // 2 + 1), int)
-        place[l, n] = np.arange(len(n))
-        bra, ket = place[l1[here], n1[here]], place[l2[here], n2[here]]
-        matrix = np.zeros((len(n), len(n)))
-        matrix[bra, ket] = matrix[ket, bra] = self._rows[here, -1]
-        return matrix
+    def listed(self, channel: Channel, charge: str) -> np.ndarray:
+        s, j, l1 = self._rows[:, :3].T
+        return self._rows[(s == channel.s) & (j == channel.j) & np.isin(l1, channel.waves), 2:]
 
     @cached_property
     def _rows(self) -> np.ndarray:

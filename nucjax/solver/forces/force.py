@@ -1,10 +1,12 @@
 """What the solvers need of a force."""
 
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
 from nucjax.solver.basis.channel import Channel
+from nucjax.solver.constants import E_SQUARED, HBARC, PAIR_MASS
 
 
 class ThreeNucleonForce(NamedTuple):
@@ -13,44 +15,34 @@ class ThreeNucleonForce(NamedTuple):
     Attributes:
         cutoff: The regulator's momentum in MeV.
         couplings: The pion-nucleon constants c1, c3 and c4 in GeV^-1, then the contacts cD and cE.
+        semilocal: Whether it is regulated as the SMS forces are, and not as the EMN ones.
     """
 
     cutoff: float
     couplings: tuple[float, ...]
+    semilocal: bool = False
 
 
-class Force(Protocol):
-    """A nucleon-nucleon force, as a frozen dataclass whose fields hold all of its parameters.
+class Force(ABC):
+    """A nucleon-nucleon force. A subclass needs a `name` and `between_states`.
 
-    The caches know a force by its class and those fields, so they are plain data, never functions.
+    The cache knows a force by its matrix elements, and not by its name.
+
+    Attributes:
+        name: Its label in tables.
+        coulomb: Whether it is usually combined with the Coulomb force.
+        hbar2_over_m: For the nucleon's mass that it was fitted with, in MeV fm^2.
+        e_squared: The strength of the Coulomb force in its benchmarks, in MeV fm.
+        three_nucleon: The three-nucleon force that was fitted with it.
     """
 
-    @property
-    def name(self) -> str:
-        """Its label in tables."""
+    name: str
+    coulomb: bool = True
+    hbar2_over_m: float = HBARC**2 / PAIR_MASS["np"]
+    e_squared: float = E_SQUARED
+    three_nucleon: ThreeNucleonForce | None = None
 
-    @property
-    def coulomb(self) -> bool:
-        """Whether it is usually combined with the Coulomb force."""
-
-    @property
-    def hbar2_over_m(self) -> float:
-        """For the nucleon's mass that it was fitted with, in MeV fm^2."""
-
-    @property
-    def e_squared(self) -> float:
-        """The strength of the Coulomb force in its benchmarks, in MeV fm."""
-
-    @property
-    def hard_core(self) -> bool:
-        """Whether it is too hard for an SRG flow in an oscillator basis."""
-
-    @property
-    def three_nucleon(self) -> ThreeNucleonForce | None:
-        """The three-nucleon force that was fitted with it."""
-
-    def __hash__(self) -> int: ...
-
+    @abstractmethod
     def between_states(
         self, channel: Channel, charge: str, alpha: float, length: float, quanta: int
     ) -> np.ndarray:

@@ -11,8 +11,8 @@ from scipy.special import spherical_jn
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.basis.quadrature import gauss_legendre
-from nucjax.solver.cache import on_disk
 from nucjax.solver.forces import srg
+from nucjax.solver.forces.force import Force
 from nucjax.solver.forces.momentum import mesh_size
 
 _DISTANCES_FM = gauss_legendre(400, 0, 16.0)
@@ -50,7 +50,7 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LocalForce:
+class LocalForce(Force):
     """A sum of terms, with the constants of the published benchmarks.
 
     Attributes:
@@ -63,11 +63,6 @@ class LocalForce:
     s_wave_momentum: float = _LARGEST_MOMENTUM
     hbar2_over_m = 41.47
     e_squared = 1.44
-    three_nucleon = None
-
-    @property
-    def hard_core(self) -> bool:
-        return any(term.shape == "yukawa" for term in self.terms)
 
     def potential(self, r: np.ndarray, l: int, s: int) -> np.ndarray:
         return np.sum([term.at(r, l, s) for term in self.terms], axis=0)
@@ -97,7 +92,6 @@ def _between_states(
 
 
 @lru_cache(maxsize=64)
-@on_disk
 def wave_on_mesh(
     force: LocalForce, l: int, s: int, alpha: float, largest_momentum: float, size: int
 ) -> np.ndarray:

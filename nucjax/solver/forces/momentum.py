@@ -1,6 +1,6 @@
 """Forces given in momentum space, and their way through the SRG flow to oscillator states."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import lru_cache
 
 import numpy as np
@@ -8,16 +8,15 @@ import numpy as np
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.basis.quadrature import Mesh, gauss_legendre
-from nucjax.solver.cache import on_disk
-from nucjax.solver.constants import E_SQUARED, HBARC, PAIR_MASS
+from nucjax.solver.constants import HBARC, PAIR_MASS
 from nucjax.solver.forces import srg
-from nucjax.solver.forces.force import ThreeNucleonForce
+from nucjax.solver.forces.force import Force
 
 _RANGE_FM = 20
 
 
-class MomentumForce(ABC):
-    """The part of a `Force` that follows from V(k', k).
+class MomentumForce(Force):
+    """A force that is given as V(k', k), as a frozen dataclass. Its SRG flow follows from that.
 
     Attributes:
         largest_momentum: Where V(k', k) has died out, in fm^-1.
@@ -25,11 +24,6 @@ class MomentumForce(ABC):
         largest_j: It is zero in higher waves.
     """
 
-    coulomb = True
-    hbar2_over_m = HBARC**2 / PAIR_MASS["np"]
-    e_squared = E_SQUARED
-    hard_core = False
-    three_nucleon: ThreeNucleonForce | None = None
     # Together these converge 2H and 3H to 1e-6 MeV, with a regulator of up to 550 MeV on k.
     largest_momentum = 1200 / HBARC
     fewest_momenta = 100
@@ -81,14 +75,6 @@ def on_mesh(
     force: MomentumForce, channel: Channel, charge: str, alpha: float, size: int
 ) -> np.ndarray:
     """The evolved potential in MeV between the normalised states of a momentum mesh."""
-    # Only the flow is dear enough to be worth its files.
-    compute = on_disk(_evolved_channel) if alpha else _evolved_channel
-    return compute(force, channel, charge, alpha, size)
-
-
-def _evolved_channel(
-    force: MomentumForce, channel: Channel, charge: str, alpha: float, size: int
-) -> np.ndarray:
     mesh = gauss_legendre(size, 0, force.largest_momentum)
     potential = force.in_momentum(channel, charge, mesh.points)
     return srg.evolve_on_mesh(potential, mesh, HBARC**2 / PAIR_MASS[charge], alpha)

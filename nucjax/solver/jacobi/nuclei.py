@@ -1,29 +1,9 @@
 """The nuclei that the solver knows."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from nucjax.errors import InputError
 from nucjax.nuclide import Nuclide, parse_nuclide
-from nucjax.solver.jacobi.three_body_basis import Sector
-
-
-class ParentSpace(NamedTuple):
-    """The three-nucleon states in which a three-body force is computed. It is zero outside them.
-
-    Attributes:
-        hw: Their oscillator energy in MeV.
-        quanta: Their largest number of quanta for J = 1/2, 3/2 and so on. Their isospin is 1/2.
-    """
-
-    hw: float
-    quanta: tuple[int, ...]
-
-    def holds(self, sector: Sector) -> bool:
-        return sector.T == 0.5 and len(self.quanta) > sector.J
-
-    def quanta_in(self, sector: Sector) -> int:
-        return sector.shells(self.quanta[int(sector.J)])[-1]
 
 
 @dataclass(frozen=True)
@@ -40,18 +20,16 @@ class GroundState:
     T: float
     charges: dict[str, float] = field(hash=False)
     largest_nmax: int
-    parent: ParentSpace
 
     def charges_at(self, pair_isospin: int) -> dict[str, float]:
         return self.charges if pair_isospin else {"np": 1.0}
 
 
-_FOR_THREE, _FOR_FOUR = ParentSpace(32.0, (28,)), ParentSpace(32.0, (20, 20, 20))
 _GROUND_STATES = (
-    GroundState(Nuclide(1, 1), 1, 0, {}, 200, ParentSpace(32.0, ())),
-    GroundState(Nuclide(1, 2), 0.5, 0.5, {"np": 1 / 3, "nn": 2 / 3}, 80, _FOR_THREE),
-    GroundState(Nuclide(2, 1), 0.5, 0.5, {"pp": 2 / 3, "np": 1 / 3}, 80, _FOR_THREE),
-    GroundState(Nuclide(2, 2), 0, 0, {"pp": 1 / 3, "np": 1 / 3, "nn": 1 / 3}, 32, _FOR_FOUR),
+    GroundState(Nuclide(1, 1), 1, 0, {}, 200),
+    GroundState(Nuclide(1, 2), 0.5, 0.5, {"np": 1 / 3, "nn": 2 / 3}, 80),
+    GroundState(Nuclide(2, 1), 0.5, 0.5, {"pp": 2 / 3, "np": 1 / 3}, 80),
+    GroundState(Nuclide(2, 2), 0, 0, {"pp": 1 / 3, "np": 1 / 3, "nn": 1 / 3}, 32),
 )
 
 

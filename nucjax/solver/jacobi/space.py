@@ -14,7 +14,7 @@ import numpy as np
 from nucjax.solver.basis.angular import couplings
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.jacobi.four_body_exchange import Exchange34, fourth_nucleon_states
-from nucjax.solver.jacobi.three_body_basis import PAIR_LABELS, Sector, three_body_block
+from nucjax.solver.three_body.basis import PAIR_LABELS, Sector, three_body_block
 
 # For each channel, an array (columns, pair states, pair states). One column serves for all.
 PairOperator = Mapping[Channel, np.ndarray]
@@ -36,7 +36,7 @@ class _Block(NamedTuple):
     core: tuple[Sector, int] | None = None
 
 
-class Space:
+class JacobiSpace:
     """The states of `A` nucleons with spin `J`, isospin `T` and `nmax`, `nmax` - 2, ... quanta.
 
     With `single`, products are taken in single precision: twice as fast, and good to 0.05 keV.

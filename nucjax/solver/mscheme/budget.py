@@ -6,14 +6,14 @@ from typing import NamedTuple
 from nucjax.memory import check_fits
 from nucjax.nuclide import Nuclide
 from nucjax.solver.mscheme.basis.orbitals import twice_m_of
-from nucjax.solver.mscheme.basis.sizes import count_space, dimension
+from nucjax.solver.mscheme.basis.space import count_space, dimension
 from nucjax.solver.mscheme.compiled import cores, threads_for
-from nucjax.solver.mscheme.eigensolver import VECTORS_PER_STATE
-from nucjax.solver.mscheme.guesses import FREQUENCIES_KEPT, LARGEST_KEPT_BYTES
+from nucjax.solver.mscheme.eigensolver import LARGEST_IN_MEMORY_BYTES, ROUNDS, VECTORS_PER_STATE
+from nucjax.solver.mscheme.ladder import FREQUENCIES_KEPT, LARGEST_KEPT_BYTES
 from nucjax.solver.mscheme.product.lanes import LANES
-from nucjax.solver.mscheme.product.product import most_pair_quanta
+from nucjax.solver.mscheme.product.product import most_quanta
 
-_COMPILER_BYTES = 3e8
+_COMPILER_BYTES, _FLOW_BYTES = 3e8, 7e8
 
 
 class Plan(NamedTuple):
@@ -25,14 +25,16 @@ class Plan(NamedTuple):
         return f"The run needs about {self.gigabytes} GB of memory, on {threads}."
 
 
-def plan_memory(nuclide: Nuclide, nmax: int, levels: int, depth: int, usable: float) -> Plan:
+def plan_memory(
+    nuclide: Nuclide, nmax: int, three_body: bool, usable: float, levels: int, depth: int
+) -> Plan:
     """Use as many cores as the memory allows, and refuse a run that does not fit on one.
 
     The run reports on so many `levels`, and solves for at most `depth` states at once. So many
     bytes were `usable` before it began.
     """
     for size in range(nmax % 2, nmax + 1, 2):
-        shared, each = _bytes(nuclide, size, levels, depth)
+        shared, each = _bytes(nuclide, size, three_body, levels, depth)
         job = f"With {dimension(nuclide, size):,} basis states at Nmax {size}, {nuclide}"
         fewer = ", or fewer states" * (levels > 1)
         check_fits(shared + each, job, f"Choose nmax={max(size - 2, 0)}{fewer}.", usable)
@@ -42,7 +44,9 @@ def plan_memory(nuclide: Nuclide, nmax: int, levels: int, depth: int, usable: fl
     return Plan(threads, round((shared + threads * each) / 1e9, 1))
 
 
-def _bytes(nuclide: Nuclide, nmax: int, levels: int, depth: int) -> tuple[float, float]:
+def _bytes(
+    nuclide: Nuclide, nmax: int, three_body: bool, levels: int, depth: int
+) -> tuple[float, float]:
     """What all threads share, and what each adds. The factors are rounded up from measurements."""
     sizes = count_space(nuclide, nmax, nuclide.A % 2)
     blocks = sizes.shapes.prod(axis=0)
@@ -55,11 +59,17 @@ def _bytes(nuclide: Nuclide, nmax: int, levels: int, depth: int) -> tuple[float,
     # Where Z = N, protons and neutrons share their tables.
     species = dict(zip(nuclide, sizes.determinants.sum(axis=1), strict=True))
     tables = sum(count * (12.0 * comb(n + 1, 2) + 260) for n, count in species.items())
-    pairs = 4.0 * comb(most_pair_quanta(nuclide, nmax) + 6, 6)
+    pairs = 4.0 * comb(most_quanta(nuclide, nmax, 2) + 6, 6)
     panels = 1.5 * sizes.determinants.max() + pairs
     kept = 1.2 * FREQUENCIES_KEPT * min(levels, 2) * depth * vector
     if depth * vector > LARGEST_KEPT_BYTES:
         kept = min(kept / 5, LARGEST_KEPT_BYTES)  # only those of smaller spaces
     # The first thread sums straight into one of the solver's vectors.
     shared = max(solving, observing) - vector + kept + tables + 1000 * pairs + _COMPILER_BYTES
+    if three_body:
+        triples = 4.0 * comb(most_quanta(nuclide, nmax, 3) + 9, 9)
+        shared += sum(count * 16.0 * comb(n, 3) for n, count in species.items())
+        shared += 2 * ROUNDS * depth * vector * (depth * vector <= LARGEST_IN_MEMORY_BYTES)
+        shared += 250 * triples + _FLOW_BYTES
+        panels += 5 * sizes.determinants.max() + triples / 3
     return float(shared), float(vector + 2 * 4 * LANES * panels)

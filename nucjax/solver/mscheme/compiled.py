@@ -21,7 +21,9 @@ Result = TypeVar("Result")
 
 _STATES_PER_THREAD = 25_000
 # Numba would notice a change in a function's own file, but not in those that it calls.
-_VERSION = fingerprint(*map(Path.read_bytes, sorted(Path(__file__).parent.glob("**/*.py"))))
+_FOLDER = Path(__file__).parent
+_SOURCES = [*sorted(_FOLDER.glob("*/*.py")), _FOLDER / "vectors.py", Path(__file__)]
+_VERSION = fingerprint(*map(Path.read_bytes, _SOURCES))
 
 
 class _MachineCode(caching.FunctionCache):
@@ -51,7 +53,9 @@ class _MachineCode(caching.FunctionCache):
 
 def compiled(function: Callable, **options: Any) -> Any:
     """Compile on first use, and keep the machine code on disk where a folder can be written."""
-    dispatcher = numba.njit(function, nogil=True, fastmath=True, error_model="numpy", **options)
+    dispatcher: Any = numba.njit(
+        function, nogil=True, fastmath=True, error_model="numpy", **options
+    )
     with suppress(RuntimeError):
         dispatcher._cache = _MachineCode(function)
     return dispatcher

@@ -1,12 +1,16 @@
 """The lowest states of one Hamiltonian."""
 
+import os
 from collections.abc import Callable
+from functools import partial
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 import numpy as np
 
 from nucjax.errors import InputError
 from nucjax.memory import check_fits
+from nucjax.solver.cache import cache_folder
 from nucjax.solver.mscheme.basis.space import Space
 from nucjax.solver.mscheme.vectors import Vectors
 
@@ -14,6 +18,15 @@ from nucjax.solver.mscheme.vectors import Vectors
 VECTORS_PER_STATE = 6
 _MOST_STEPS = 1000
 _SMALLEST_OVERLAP = 1e-5
+# With a three-body force: the most rounds, each of which keeps two more vectors for each state,
+# how far each lowers the error, and the length of a vector from which they pay.
+ROUNDS, _GAIN_OF_A_ROUND, _SHORTEST_FOR_ROUNDS = 6, 0.01, 50_000
+_LAST_ROUND = 5
+# Larger sets of those vectors lie in files.
+LARGEST_IN_MEMORY_BYTES = 2e8
+
+# `apply(vector, out, shift)` sets out to (operator - shift) vector.
+Apply = Callable[[np.ndarray, np.ndarray, float], None]
 
 
 class NotConverged(InputError, ArithmeticError):
@@ -24,13 +37,15 @@ class Problem(NamedTuple):
     """A Hamiltonian in one space, and how to solve it.
 
     Attributes:
-        apply: `apply(vector, out, shift)` sets out to (H - shift) vector.
+        apply: The whole Hamiltonian.
+        parts: Its two-body and its three-body part, where it has the second.
         tolerance: The estimated error of an energy at which to stop, in MeV.
         report: Called at each step with the share of the way to `tolerance` that is done.
     """
 
     space: Space
-    apply: Callable[[np.ndarray, np.ndarray, float], None]
+    apply: Apply
+    parts: tuple[Apply, Apply] | None
     hw: float
     tolerance: float
     threads: int
@@ -60,23 +75,17 @@ def lowest_states(
     shift: float,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `count` lowest energies and states, by locally optimal block conjugate gradients.
+    """The `count` lowest energies and states.
 
     It begins with the `starts`, padded with zeros, and with random vectors where they are too few.
     `improve` may change each padded start in place, given its number.
     `shift` is a rough energy, whose removal keeps rounding small.
-
-    A residual's shell of N excitation quanta is divided by D = (N + 3/2) hw. That commutes with J,
-    T and the centre of mass, and the sum of residual^2 / D estimates the error of the energy.
     """
     space = problem.space
     if count > 1:
         job = f"Solving for the {count} lowest states at hw={problem.hw:g}"
         check_fits(4 * VECTORS_PER_STATE * count * space.length, job, "Ask for fewer states.")
     arrays = [np.zeros((count, space.length), np.float32) for _ in range(VECTORS_PER_STATE)]
-    vectors = Vectors(arrays, problem.threads)
-    states, steps, searches = np.arange(3 * count).reshape(3, count)
-    image = 3 * count
     for row, vector in enumerate(arrays[0]):
         if row < len(starts):
             vector[: len(starts[row])] = starts[row]
@@ -84,35 +93,138 @@ def lowest_states(
         else:
             _randomise(space, vector, rng)
 
-    basis = new = states
-    first_error = 0.0
-    for _ in range(_MOST_STEPS):
-        for row in new:
-            problem.apply(vectors[row], vectors[row + image], shift)
-        energies, weights = _rayleigh_ritz(vectors, basis, image, space.length, count)
-        step = weights * (basis >= count)
-        none = np.zeros_like(weights)
-        update = np.block([[weights, none], [step, none], [none, weights], [none, step]])
-        residuals = np.c_[-energies[:, None] * weights, weights]
-        targets = np.r_[states, steps, states + image, steps + image, searches]
-        errors = np.zeros(count)
-        for excitation, shell in space.shells.items():
-            gap = (excitation + 1.5) * problem.hw
-            matrix, sources = np.r_[update, residuals / gap], np.r_[basis, basis + image]
-            errors += gap * vectors.recombine(targets, matrix, sources, shell)[-count:]
+    search = _Search(problem, arrays)
+    if problem.parts and count <= len(starts) and space.length >= _SHORTEST_FOR_ROUNDS:
+        known = _KnownPart(problem, arrays, *problem.parts)
+        for turn in range(ROUNDS):
+            # States that have moved far may have followed a level that the constant misplaces.
+            if max([known.learn(row) for row in range(count)]) > 0.5 and turn:
+                known.restore()
+                break
+            energies = search.run(partial(known.apply, shift=shift), _GAIN_OF_A_ROUND)
+            # A round that started this close has left an error below the tolerance.
+            if search.errors[0] <= _LAST_ROUND * problem.tolerance:
+                return energies + shift, arrays[0]
+    vectors = search.vectors
+    energies = search.run(lambda row, image: problem.apply(vectors[row], vectors[image], shift))
+    return energies + shift, arrays[0]
 
-        going = ~(errors <= problem.tolerance)
-        if not going.any():
-            return energies + shift, arrays[0]
-        first_error = max(first_error, errors.max())
-        problem.report(np.log(first_error / errors.max()) / np.log(first_error / problem.tolerance))
-        new = searches[going]
-        basis = np.r_[states, steps[going & step.any(axis=1)], new]
-    raise NotConverged(
-        f"{space.nuclide} did not converge in {_MOST_STEPS} steps at Nmax "
-        f"{space.determinants.nmax} and hw={problem.hw:g}. Ask for fewer states, a larger "
-        "tolerance or a softer interaction."
-    )
+
+class _Search:
+    """Locally optimal block conjugate gradients, from the states in the first of the `arrays`.
+
+    A residual's shell of N excitation quanta is divided by D = (N + 3/2) hw. That commutes with J,
+    T and the centre of mass, and the sum of residual^2 / D estimates the error of the energy.
+
+    Attributes:
+        errors: The largest such estimate at each step of the last run.
+    """
+
+    def __init__(self, problem: Problem, arrays: list[np.ndarray]) -> None:
+        self.vectors, self.errors = Vectors(arrays, problem.threads), [0.0]
+        self._problem, self._count, self._first_error = problem, len(arrays[0]), 0.0
+
+    def run(self, apply: Callable[[int, int], None], gain: float = 0.0) -> np.ndarray:
+        """Return the energies, once their error is within the tolerance, or has fallen by `gain`.
+
+        `apply` sets its second row of `vectors` to the Hamiltonian times its first.
+        """
+        problem, count, vectors, self.errors = self._problem, self._count, self.vectors, []
+        space, image = problem.space, 3 * count
+        states, steps, searches = np.arange(3 * count).reshape(3, count)
+        basis = new = states
+        for _ in range(_MOST_STEPS):
+            for row in new:
+                apply(row, row + image)
+            energies, weights = _rayleigh_ritz(vectors, basis, image, space.length, count)
+            step = weights * (basis >= count)
+            none = np.zeros_like(weights)
+            update = np.block([[weights, none], [step, none], [none, weights], [none, step]])
+            residuals = np.c_[-energies[:, None] * weights, weights]
+            targets = np.r_[states, steps, states + image, steps + image, searches]
+            errors = np.zeros(count)
+            for excitation, shell in space.shells.items():
+                gap = (excitation + 1.5) * problem.hw
+                matrix, sources = np.r_[update, residuals / gap], np.r_[basis, basis + image]
+                errors += gap * vectors.recombine(targets, matrix, sources, shell)[-count:]
+
+            self.errors.append(errors.max())
+            going = ~(errors <= max(problem.tolerance, gain * self.errors[0]))
+            if not going.any():
+                return energies
+            self._first_error = first = max(self._first_error, errors.max())
+            problem.report(np.log(first / errors.max()) / np.log(first / problem.tolerance))
+            new = searches[going]
+            basis = np.r_[states, steps[going & step.any(axis=1)], new]
+        raise NotConverged(
+            f"{space.nuclide} did not converge in {_MOST_STEPS} steps at Nmax "
+            f"{space.determinants.nmax} and hw={problem.hw:g}. Ask for fewer states, a larger "
+            "tolerance or a softer interaction."
+        )
+
+
+class _KnownPart:
+    """The Hamiltonian with its three-body part W exact on a few vectors B, and constant elsewhere.
+
+    With D = (W - w) B, that is H2 + w + D B' + B D' - B (B' D) B'. It takes two-body products
+    alone, each a tenth as dear as one of W.
+    """
+
+    def __init__(
+        self, problem: Problem, arrays: list[np.ndarray], pairs: Apply, triples: Apply
+    ) -> None:
+        self._pairs, self._triples, self._count = pairs, triples, len(arrays[0])
+        kept = _spare_vectors((2 * ROUNDS, *arrays[0].shape))
+        self._vectors = Vectors([*arrays, *kept], problem.threads)
+        self._whole, self._negligible = slice(0, problem.space.length), problem.tolerance / 100
+        self._first, self._to_image = len(arrays) * self._count, ROUNDS * self._count
+        self._rows, self._between, self._constant = np.empty(0, int), np.empty((0, 0)), 0.0
+
+    def learn(self, state: int) -> float:
+        """Make W exact on this row too. Return the share of its weight that was new."""
+        vectors, row = self._vectors, self._first + len(self._rows)
+        weight = self._overlaps(np.array([state]), state)[0]
+        new = self._combine(row, np.r_[1, -self._overlaps(self._rows, state)], [state, *self._rows])
+        if new > self._negligible * weight:
+            # Rounding is large beside a small remainder, so it is projected once more.
+            weights = np.r_[1, -self._overlaps(self._rows, row)] / np.sqrt(new)
+            self._combine(row, weights, [row, *self._rows])
+            self._triples(vectors[row], vectors[image := row + self._to_image], self._constant)
+            if not len(self._rows):
+                self._constant = self._overlaps(np.array([row]), image)[0]
+                self._combine(image, np.array([1, -self._constant]), [image, row])
+            self._rows = np.r_[self._rows, row]
+            self._between = np.pad(self._between, (0, 1))
+            self._between[-1] = self._between[:, -1] = self._overlaps(self._rows, image)
+        return new / weight
+
+    def restore(self) -> None:
+        """Put back the states that it learnt first."""
+        for state in range(self._count):
+            self._vectors[state][:] = self._vectors[self._first + state]
+
+    def apply(self, row: int, image: int, shift: float) -> None:
+        self._pairs(self._vectors[row], self._vectors[image], shift - self._constant)
+        known = np.r_[self._rows, self._rows + self._to_image]
+        on_b, on_d = self._overlaps(known, row).reshape(2, -1)
+        self._combine(image, np.r_[1, on_d - self._between @ on_b, on_b], [image, *known])
+
+    def _overlaps(self, rows: np.ndarray, other: int) -> np.ndarray:
+        return self._vectors.overlaps(rows, np.full(len(rows), other), self._whole)
+
+    def _combine(self, target: int, weights: np.ndarray, sources: list[int]) -> float:
+        rows = np.array([target]), weights[None], np.array(sources)
+        return self._vectors.recombine(*rows, self._whole)[0]
+
+
+def _spare_vectors(shape: tuple[int, ...]) -> np.ndarray:
+    if 4 * np.prod(shape[1:]) <= LARGEST_IN_MEMORY_BYTES:
+        return np.empty(shape, np.float32)
+    # The system's temporary folder may itself lie in memory.
+    with TemporaryFile(dir=cache_folder() if os.access(cache_folder(), os.W_OK) else None) as file:
+        if hasattr(os, "posix_fallocate"):  # a full disk is then an error, and no crash
+            os.posix_fallocate(file.fileno(), 0, 4 * int(np.prod(shape)))
+        return np.asarray(np.memmap(file, np.float32, "w+", shape=shape))
 
 
 def _randomise(space: Space, vector: np.ndarray, rng: np.random.Generator) -> None:

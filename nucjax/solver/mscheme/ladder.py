@@ -1,24 +1,22 @@
 """Solve one Hamiltonian in ever larger spaces, each from its states in the last."""
 
 from collections.abc import Callable, Collection
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
-from nucjax.solver.basis import oscillator
-from nucjax.solver.basis.channel import Channel
-from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.forces.pair import is_nearly_central, pair_potential
 from nucjax.solver.mscheme.basis.space import Space
 from nucjax.solver.mscheme.eigensolver import Problem, all_states, lowest_states
-from nucjax.solver.mscheme.guesses import Guesses
+from nucjax.solver.mscheme.hamiltonian import Hamiltonian
 from nucjax.solver.mscheme.levels import DEGENERATE_MEV, Level, name_levels
-from nucjax.solver.mscheme.product.pair_matrix import pair_operator
-from nucjax.solver.mscheme.spaces import Spaces
+from nucjax.solver.mscheme.vectors import dot
 
+# Larger states are not kept, as their runs are short of memory.
+LARGEST_KEPT_BYTES = 2.5e8
+FREQUENCIES_KEPT = 2
+_LEAST_OVERLAP = 0.8
 _LARGEST_DENSE = 700
-# Each quantum of the centre of mass costs this many hw.
-_LAWSON = 2.0
 # How many levels beyond those expected to search before one counts as absent.
 _MOST_EXTRA = 12
 # How many more than needed to solve for in the first space, where they cost little.
@@ -28,44 +26,42 @@ _RIVAL_MEV = 0.5
 _SEARCH_TOLERANCE_MEV = 1e-5
 
 
+class Guesses:
+    """The states of the frequency in hand, and of those just before it."""
+
+    def __init__(self) -> None:
+        self._states: dict[float, dict[tuple[int, Level | None], np.ndarray]] = {}
+
+    def keep(self, hw: float, nmax: int, levels: list[Level | None], vectors: np.ndarray) -> None:
+        kept = self._states.setdefault(hw, {})
+        if vectors.nbytes <= LARGEST_KEPT_BYTES:
+            kept.update({(nmax, x): vector for x, vector in zip(levels, vectors, strict=True) if x})
+        if len(self._states) > FREQUENCIES_KEPT + 1:
+            del self._states[next(iter(self._states))]
+
+    def improve(self, hw: float, nmax: int, level: Level | None, start: np.ndarray) -> None:
+        """Add to a padded state of `nmax` - 2 its step to `nmax`, extrapolated in ln hw."""
+        steps = []
+        for other, states in self._states.items():
+            lower, upper = states.get((nmax - 2, level)), states.get((nmax, level))
+            if other == hw or lower is None or upper is None:
+                continue
+            here, there = dot(lower, start[: len(lower)]), dot(lower, upper[: len(lower)])
+            if min(abs(here), abs(there)) >= _LEAST_OVERLAP:
+                steps.append((log(other / hw), np.sign(here), np.sign(there), lower, upper))
+        weights = [1.0] * len(steps)
+        if len(steps) == 2:
+            reach = float(np.clip(steps[1][0] / (steps[0][0] - steps[1][0]), 0, 1))
+            weights = [-reach, 1 + reach]
+        for weight, (_, here, there, lower, upper) in zip(weights, steps, strict=True):
+            start += np.float32(weight * here * there) * upper
+            start[: len(lower)] -= np.float32(weight * here) * lower
+
+
 class State(NamedTuple):
     energy: float
     space: Space
     vector: np.ndarray
-
-
-class Hamiltonian:
-    """The sum over pairs of (2 / A) T12 + V12, with Lawson's term for the centre of mass.
-
-    Attributes:
-        is_central: Whether it nearly conserves L and S too.
-    """
-
-    def __init__(self, spaces: Spaces, interaction: Interaction, hw: float) -> None:
-        if interaction.three_body != "none" or interaction.modification.repulsion:
-            raise NotImplementedError("The M-scheme solver has no three-body force.")
-        self.spaces, self.hw = spaces, hw
-        self.is_central = is_nearly_central(interaction)
-        quanta = spaces.pairs.quanta
-
-        def in_channel(channel: Channel, charge: str) -> np.ndarray:
-            kinetic = oscillator.momentum_squared(*channel.states(quanta)) / 2
-            lawson = _LAWSON * np.diag(spaces.quanta_in(channel))
-            potential = pair_potential(interaction, channel, charge, hw, quanta)
-            return potential + 2 / spaces.nuclide.A * hw * (kinetic - lawson)
-
-        self._pairs = pair_operator(spaces.pairs, in_channel)
-
-    def problem(
-        self, nmax: int, signature: int, tolerance: float, report: Callable[[float], None]
-    ) -> Problem:
-        product = self.spaces.product(nmax, signature)
-        fewest, lawson = product.space.quanta - nmax, _LAWSON * self.hw
-
-        def apply(vector: np.ndarray, out: np.ndarray, shift: float) -> None:
-            product(self._pairs, lambda shell: lawson * (fewest + shell) - shift, vector, out)
-
-        return Problem(product.space, apply, self.hw, tolerance, product.threads, report)
 
 
 class Ladder:

@@ -1,6 +1,5 @@
 """Name computed states by their quantum numbers."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from fractions import Fraction
@@ -11,14 +10,19 @@ from scipy.linalg import eigh
 
 from nucjax.errors import InputError
 from nucjax.nuclide import Nuclide
-from nucjax.solver.mscheme.product.pair_matrix import PairOperator
+from nucjax.readers.quantum_numbers import (
+    QuantumNumbers,
+    lowest_isospin,
+    natural_parity,
+    parse_level,
+)
+from nucjax.solver.mscheme.product.matrix import Operator
 from nucjax.solver.mscheme.spaces import Spaces
 from nucjax.solver.mscheme.vectors import dot
 
 DEGENERATE_MEV = 2e-3
 _J_TOLERANCE = 0.02
 _LEAST_WEIGHT = 0.25
-_LABEL = re.compile(r"(\d{1,2}(?:/2)?)([+-])([1-9]\d?)?(?:\s*T=(\d{1,2}(?:/2)?))?", re.IGNORECASE)
 
 
 class Level(NamedTuple):
@@ -30,36 +34,28 @@ class Level(NamedTuple):
 
     def label(self, nuclide: Nuclide, nmax: int) -> str:
         """As the readers of other codes' results write it: ``3+1``, or ``0+1 T=1``."""
-        parity = "+-"[(nuclide.summed_l + nmax) % 2]
-        isospin = f" T={self.T}" if lowest_isospin(nuclide) != self.T else ""
-        return f"{self.J}{parity}{self.rank}{isospin}"
+        parity = natural_parity(nuclide) * (-1) ** nmax
+        return QuantumNumbers(self.J, parity, self.T, self.rank).label(lowest_isospin(nuclide))
 
 
-def parse_level(label: str, nuclide: Nuclide, nmax: int) -> Level:
+def named_level(label: str, nuclide: Nuclide, nmax: int) -> Level:
     """The inverse of `Level.label`. Without a rank, it is the lowest level."""
-    found = _LABEL.fullmatch(str(label).strip())
-    if not found:
+    if not (found := parse_level(str(label))):
         raise InputError(
             f"level={label!r} is not a level. Give J, parity and rank, as in 3+1, 1/2-2 or 0+1 T=1."
         )
-    spin, parity, rank, isospin = found.groups()
-    level = Level(Fraction(spin), Fraction(isospin or lowest_isospin(nuclide)), int(rank or 1))
     half, least = Fraction(nuclide.A % 2, 2), lowest_isospin(nuclide)
-    if half != level.J % 1 or half != level.T % 1 or not least <= level.T <= nuclide.A / 2:
+    if not found.fits(nuclide):
         raise InputError(
             f"{nuclide} has no level {label}. Its J is {half}, {half + 1} or so on, and its T "
             f"{least}, {least + 1} or so on."
         )
-    if parity not in level.label(nuclide, nmax):
+    if found.parity != natural_parity(nuclide) * (-1) ** nmax:
         raise InputError(
             f"The level {label} of {nuclide} needs an {('odd', 'even')[nmax % 2]} Nmax, such as "
             f"nmax={nmax + 1}. Solve each parity in a run of its own."
         )
-    return level
-
-
-def lowest_isospin(nuclide: Nuclide) -> Fraction:
-    return Fraction(abs(nuclide.Z - nuclide.N), 2)
+    return Level(found.J, found.T or least, found.rank)
 
 
 def signature_of(J: Fraction) -> int:
@@ -122,10 +118,10 @@ def _quantum_numbers(spaces: Spaces, signature: int, states: np.ndarray) -> list
     def between(left: list[np.ndarray], right: list[np.ndarray]) -> np.ndarray:
         return np.array([[dot(a, b) for b in right] for a in left])
 
-    def pair_sum(operator: PairOperator, diagonal: Callable[[int], float]) -> np.ndarray:
+    def pair_sum(operator: Operator, diagonal: Callable[[int], float]) -> np.ndarray:
         images = [np.empty_like(part) for part in parts]
         for part, image in zip(parts, images, strict=True):
-            product(operator, diagonal, part, image)
+            product([operator], diagonal, part, image)
         return between(parts, images)
 
     A, overlap = spaces.nuclide.A, between(parts, parts)

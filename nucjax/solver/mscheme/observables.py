@@ -1,4 +1,4 @@
-"""Radii, moments and E2 strengths, from one-body operators.
+"""Radii, moments, and E2 and M1 strengths, from one-body operators.
 
 The centre of mass rests in its lowest oscillator state. So it adds 3 b^2 / (2 A) to each squared
 radius, and nothing to the moments.
@@ -6,7 +6,7 @@ radius, and nothing to the moments.
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from math import pi, sqrt
 
 import numpy as np
@@ -33,7 +33,8 @@ def observe(
     """Each observable with its initial and final level, and its value. `length` is b in fm."""
 
     def element(final: State, operators: dict[int, OneBody], initial: State) -> float:
-        return dot(final.vector, spaces.one_body(operators, initial.space, initial.vector))
+        image = spaces.one_body(operators, initial.space, initial.vector, final.space)
+        return dot(final.vector, image)
 
     nuclide, tilted = spaces.nuclide, {}
     M = 0.5 if nuclide.A % 2 else 1
@@ -52,14 +53,17 @@ def observe(
             stretch = J * (2 * J - 1) / (3 * M**2 - J * (J + 1))
             yield "q", level, level, length**2 * stretch * element(state, _QUADRUPOLE, state)
 
-    for a, b in combinations(states, 2):
+    transitions = [
+        ("be2", 2, _QUADRUPOLE, 5 / (16 * pi) * length**4),
+        ("bm1", 1, _MAGNETIC, 3 / (4 * pi)),
+    ]
+    for (a, b), (name, rank, operators, unit) in product(combinations(states, 2), transitions):
         Ja, Jb = float(a.J), float(b.J)
-        if triangle(Ja, 2, Jb):
+        if triangle(Ja, rank, Jb):
             these, m = (tilted, M) if Ja and Jb else (states, 0)
-            reduced = element(these[b], _QUADRUPOLE, these[a]) / clebsch_gordan(Ja, m, 2, 0, Jb)
-            strength = 5 / (16 * pi) * (length**2 * reduced) ** 2
-            yield "be2", a, b, strength * (2 * Jb + 1) / (2 * Ja + 1)
-            yield "be2", b, a, strength
+            reduced = element(these[b], operators, these[a]) / clebsch_gordan(Ja, m, rank, 0, Jb)
+            yield name, a, b, unit * reduced**2 * (2 * Jb + 1) / (2 * Ja + 1)
+            yield name, b, a, unit * reduced**2
 
 
 def _with_m_of_one(spaces: Spaces, state: State) -> State:

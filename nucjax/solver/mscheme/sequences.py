@@ -12,15 +12,15 @@ from nucjax.memory import usable_bytes
 from nucjax.nuclide import Nuclide
 from nucjax.solver.cache import on_disk
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.mscheme.basis.sizes import dimension
+from nucjax.solver.mscheme.basis.space import dimension
 from nucjax.solver.mscheme.budget import plan_memory
 from nucjax.solver.mscheme.eigensolver import NotConverged
-from nucjax.solver.mscheme.guesses import Guesses
-from nucjax.solver.mscheme.ladder import Hamiltonian, Ladder, State
-from nucjax.solver.mscheme.levels import Level, by_signature, parse_level
+from nucjax.solver.mscheme.ladder import Guesses, Hamiltonian, Ladder, State
+from nucjax.solver.mscheme.levels import Level, by_signature, named_level
 from nucjax.solver.mscheme.observables import observe
 from nucjax.solver.mscheme.spaces import Spaces
 from nucjax.solver.mscheme.survey import choose_levels, depth_of
+from nucjax.solver.three_body.flow import ThreeBodyForce
 from nucjax.table import ARROW, COLUMNS
 
 _SURVEY_HW = 20
@@ -42,14 +42,15 @@ def compute_sequences(
     progress: Callable[[int, int], None] | None = None,
     notify: Callable[[str], None] | None = None,
 ) -> pd.DataFrame:
-    """As `solve`, for a two-body `interaction` that may be modified. Arguments are not checked.
+    """As `solve`, for an `interaction` that may be modified. Arguments are not checked.
 
     Each finished frequency is kept in the cache folder, and is not computed again.
     """
     tell = notify or (lambda line: None)
-    levels = [*dict.fromkeys(parse_level(label, nuclide, nmax) for label in level)]
+    levels = [*dict.fromkeys(named_level(label, nuclide, nmax) for label in level)]
     states, usable = len(levels) or states, usable_bytes()
-    plan = plan_memory(nuclide, nmax, states, -(-states // (2 - nuclide.A % 2)), usable)
+    planned = partial(plan_memory, nuclide, nmax, bool(ThreeBodyForce(interaction)), usable)
+    plan = planned(states, -(-states // (2 - nuclide.A % 2)))
     tell(f"{nuclide} has {dimension(nuclide, nmax):,} basis states at Nmax {nmax}. {plan}")
     spaces = Spaces(nuclide, nmax, plan.threads)
     hamiltonian_at = lru_cache(maxsize=1)(partial(Hamiltonian, spaces, interaction))
@@ -59,7 +60,7 @@ def compute_sequences(
     else:
         levels, depth = choose_levels(hamiltonian_at(first), states, spin)
     depth += hamiltonian_at(first).is_central
-    revised = plan_memory(nuclide, nmax, len(levels), depth, usable)
+    revised = planned(len(levels), depth)
     spaces.threads = revised.threads
     if revised.gigabytes > plan.gigabytes:
         tell(f"It takes {depth} states at once to reach the chosen levels. {revised}")
@@ -89,7 +90,7 @@ def compute_sequences(
         return np.array(records, _RECORD)
 
     for hw in sorted(map(float, frequencies)):
-        records = mscheme_frequency(hw, nuclide, interaction, nmax, repr(levels), tolerance)
+        records = mscheme_frequency(hw, hamiltonian_at(hw).content, nmax, repr(levels), tolerance)
         report(nmax, 1)
         tables.append(pd.DataFrame(records).assign(hw=hw))
     table = pd.concat(tables).assign(nucleus=str(nuclide), interaction=interaction.label)

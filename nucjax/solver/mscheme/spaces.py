@@ -1,7 +1,7 @@
 """The model spaces of one nucleus, with the tables that no force or frequency changes."""
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,10 +9,13 @@ from nucjax.nuclide import Nuclide
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.mscheme.basis.orbitals import Orbitals
 from nucjax.solver.mscheme.basis.space import PROTONS, Determinants, Space
+from nucjax.solver.mscheme.product.matrix import Operator, multiplied_out
 from nucjax.solver.mscheme.product.one_body import OneBody, add_one_body, species_matrix
-from nucjax.solver.mscheme.product.pair_matrix import pair_operator
 from nucjax.solver.mscheme.product.pairs import Pairs
-from nucjax.solver.mscheme.product.product import Product, most_pair_quanta
+from nucjax.solver.mscheme.product.product import Product, most_quanta
+from nucjax.solver.mscheme.product.triples import Triples
+from nucjax.solver.three_body.basis import Sector
+from nucjax.solver.three_body.flow import ThreeBodyForce
 
 
 class Spaces:
@@ -28,19 +31,35 @@ class Spaces:
         self.nuclide, self.threads = nuclide, threads
         self.sizes = range(nmax % 2, nmax + 1, 2)
         self.signatures = (0,) if nuclide.A % 2 else (1, -1)
-        self.pairs = Pairs(most_pair_quanta(nuclide, nmax))
+        self.pairs = Pairs(most_quanta(nuclide, nmax, 2))
         self._determinants = determinants = cache(lambda *key: Determinants(nuclide, *key))
         self._products: dict[tuple[int, int], Product] = {}
         self._raised = cache(lambda nmax: Space(determinants(nmax, nuclide.A % 2 + 2)))
         self._matrices = cache(species_matrix)
+        self._triples = cache(partial(Triples, most_quanta(nuclide, nmax, 3)))
 
         def isospin(channel: Channel, _: str) -> np.ndarray:
             return np.eye(len(self.quanta_in(channel))) * (2 * channel.t - 1.5)
 
-        self.isospin = pair_operator(self.pairs, isospin)
-        self.relative_quanta = pair_operator(
-            self.pairs, lambda channel, _: np.diag(2 / nuclide.A * self.quanta_in(channel))
+        self.isospin = self.pair_operator(isospin)
+        self.relative_quanta = self.pair_operator(
+            lambda channel, _: np.diag(2 / nuclide.A * self.quanta_in(channel))
         )
+
+    def pair_operator(self, in_channel: Callable[[Channel, str], np.ndarray]) -> Operator:
+        """From its matrix between `channel.states(pairs.quanta)`, for each channel and charge."""
+        each = self.pairs.matrices(in_channel)
+        return Operator(self.pairs, [multiplied_out(self.pairs, values) for values in each])
+
+    def triple_operator(self, force: ThreeBodyForce, hw: float) -> Operator:
+        triples = self._triples(force.largest_j)
+
+        def apply(sector: Sector, columns: np.ndarray) -> np.ndarray:
+            terms = force.terms(sector, hw, triples.quanta)
+            return sum((term(columns) for term in terms), np.zeros(columns.shape))
+
+        mixed, like = (multiplied_out(triples, values) for values in triples.matrices(apply))
+        return Operator(triples, [like, mixed, mixed, like])
 
     def quanta_in(self, channel: Channel) -> np.ndarray:
         n, l = channel.states(self.pairs.quanta)
@@ -49,7 +68,7 @@ class Spaces:
     def product(self, nmax: int, signature: int) -> Product:
         if (nmax, signature) not in self._products:
             space = Space(self._determinants(nmax, self.nuclide.A % 2), signature)
-            self._products[nmax, signature] = Product(space, self.pairs, self.threads)
+            self._products[nmax, signature] = Product(space, self.threads)
         return self._products[nmax, signature]
 
     def one_body(

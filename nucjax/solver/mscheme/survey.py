@@ -6,9 +6,11 @@ from functools import partial
 from itertools import product
 
 from nucjax.errors import InputError
-from nucjax.solver.mscheme.basis.sizes import dimension
-from nucjax.solver.mscheme.ladder import Hamiltonian, Ladder
-from nucjax.solver.mscheme.levels import Level, by_signature, lowest_isospin, signature_of
+from nucjax.readers.quantum_numbers import lowest_isospin
+from nucjax.solver.mscheme.basis.space import dimension
+from nucjax.solver.mscheme.hamiltonian import Hamiltonian
+from nucjax.solver.mscheme.ladder import Ladder
+from nucjax.solver.mscheme.levels import Level, by_signature, signature_of
 
 # The survey climbs while the order of the levels may still change, up to this dimension.
 _LARGEST_DIMENSION = 2_000_000

@@ -8,14 +8,18 @@ from hypothesis import strategies as st
 import nucjax as nj
 from nucjax.nuclide import Nuclide, parse_nuclide
 from nucjax.solver.forces import find_force
-from nucjax.solver.forces.interaction import Interaction, Modification
-from nucjax.solver.forces.pair import averaged_potential
+from nucjax.solver.forces.interaction import (
+    Interaction,
+    Modification,
+    averaged_potential,
+    pair_potentials,
+)
 from nucjax.solver.jacobi import sequences as jacobi
 from nucjax.solver.jacobi.nuclei import find_ground_state
-from nucjax.solver.mscheme import ladder
-from nucjax.solver.mscheme.basis.sizes import dimension
+from nucjax.solver.mscheme.basis.space import dimension
 from nucjax.solver.mscheme.eigensolver import all_states
-from nucjax.solver.mscheme.ladder import Hamiltonian, Ladder
+from nucjax.solver.mscheme.hamiltonian import Hamiltonian
+from nucjax.solver.mscheme.ladder import Ladder
 from nucjax.solver.mscheme.levels import name_levels
 from nucjax.solver.mscheme.sequences import compute_sequences
 from nucjax.solver.mscheme.spaces import Spaces
@@ -88,7 +92,11 @@ def test_the_jacobi_solver_agrees_given_its_averaged_force(nucleus, nmax, monkey
         charges = state.charges_at(channel.t) or {"np": 1.0}
         return averaged_potential(interaction, channel, charges, hw, quanta)
 
-    monkeypatch.setattr(ladder, "pair_potential", averaged)
+    def every(interaction, hw, quanta):
+        keys = pair_potentials(interaction, hw, quanta)
+        return {key: averaged(interaction, *key, hw, quanta) for key in keys}
+
+    monkeypatch.setattr("nucjax.solver.mscheme.hamiltonian.pair_potentials", every)
     ours = compute_sequences(state.nuclide, interaction, [24.0], nmax, tolerance=1e-8)
     theirs = jacobi.compute_sequences(state, [(interaction, 24.0)], nmax, radii=True)
     both = theirs.merge(ours, "left", list(theirs.columns[:-1]))
@@ -104,7 +112,7 @@ def test_the_centre_of_mass_rests(nucleus, nmax, signature):
     assert len(found) == 3
     for _, space, vector in found.values():
         out = np.empty_like(vector)
-        product(spaces.relative_quanta, lambda n, at=space: nmax - at.quanta - n, vector, out)
+        product([spaces.relative_quanta], lambda n, at=space: nmax - at.quanta - n, vector, out)
         assert abs(dot(vector, out)) < 1e-5
 
 
@@ -119,7 +127,7 @@ def test_no_level_is_missed(nucleus, states):
     out, sound = np.empty_like(vectors[0]), []
     for energy, vector in zip(every[:40], vectors, strict=False):
         product = spaces.product(2, 0)
-        product(spaces.relative_quanta, lambda n: 2 - case.space.quanta - n, vector, out)
+        product([spaces.relative_quanta], lambda n: 2 - case.space.quanta - n, vector, out)
         sound += [energy] * (abs(dot(vector, out)) < 0.5)
     np.testing.assert_allclose(np.sort(energies), sound[:states], atol=2e-4)
 

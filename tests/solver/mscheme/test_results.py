@@ -8,8 +8,8 @@ import pytest
 import nucjax as nj
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.jacobi.ladder import Ladder
 from nucjax.solver.jacobi.nuclei import find_ground_state
+from nucjax.solver.jacobi.sequences import JacobiLadder
 from studies.solver_checks import comparisons
 
 EVOLVED = ("emn-n3lo-500", 0.04)
@@ -48,6 +48,8 @@ def test_one_proton_beside_the_alpha_particle():
         ("gs", "rn"): np.sqrt((1.5 - 0.3) * b2),
         ("1/2-1->gs", "be2"): (2.5 * b2) ** 2 / (2 * pi),
         ("gs->1/2-1", "be2"): (2.5 * b2) ** 2 / (4 * pi),
+        ("1/2-1->gs", "bm1"): (5.586 - 1) ** 2 / (2 * pi),
+        ("gs->1/2-1", "bm1"): (5.586 - 1) ** 2 / (4 * pi),
     }
     assert found[list(expected)].tolist() == pytest.approx(list(expected.values()), rel=1e-5)
     assert ("1/2-1", "q") not in found
@@ -61,6 +63,14 @@ def test_a_central_force_gives_6li_the_spins_of_its_two_nucleons():
     for observable, labels in (("energy", "{}"), ("be2", "{}->gs")):
         triplet = [found[labels.format(x), observable] for x in ("3+1", "2+1", "1+2")]
         assert triplet == pytest.approx(3 * triplet[:1], abs=2e-3)
+
+
+def test_a_spin_flip_of_6li_has_the_full_strength():
+    found = top(nj.solve("6Li", "volkov", hw=16, nmax=0, level=["1+1", "0+1 T=1"]))
+    strengths = sorted(found.xs("bm1", level="observable"))
+    # Between the singlet and the triplet of a proton and a neutron.
+    down = 3 / (4 * pi) * ((5.586 + 3.826) / 2) ** 2
+    assert strengths == pytest.approx([down, 3 * down], rel=1e-4)
 
 
 def test_gs_keeps_its_spin_where_levels_cross():
@@ -100,7 +110,7 @@ def test_unnatural_parity_matches_jacobi_coordinates():
     assert set(table["state"]) == {"0-1"}
 
     run = Interaction(find_force("minnesota"), 0.0, coulomb=False), 20.0
-    expected = Ladder(find_ground_state("4He"), [run], 5, residual=1e-5).step(5)
+    expected = JacobiLadder(find_ground_state("4He"), [run], 5, residual=1e-5).step(5)
     for observable, (value,) in expected.items():
         assert top(table)["0-1", observable] == pytest.approx(value, abs=5e-4)
 

@@ -149,7 +149,7 @@ def test_without_numba_only_the_jacobi_solver_works(monkeypatch):
     [
         ({"nucleus": "16O", "nmax": 20}, "GB of memory.*Choose nmax="),
         ({"nucleus": "2He"}, "protons and neutrons"),
-        ({"three_body": "induced"}, "three-body=none"),
+        ({"three_body": "induced", "srg": 0.04, "hw": 60}, "basis of the three-body force"),
         ({"nmax": -2}, "0 to 24"),
         ({"nmax": 2.5}, "whole number"),
         ({"states": 0}, "1 to 20"),

@@ -15,8 +15,7 @@ from nucjax.solver.forces.chiral.amplitude import (
     momentum_transfer,
     project,
 )
-from nucjax.solver.forces.chiral.emn_closed_forms import one_pion_tensor, two_pion
-from nucjax.solver.forces.chiral.emn_spectral import spectral_terms
+from nucjax.solver.forces.chiral.emn_pions import one_pion_tensor, spectral_terms, two_pion
 from nucjax.solver.forces.chiral.fit import ChiralForce, read_fits
 from nucjax.solver.forces.force import ThreeNucleonForce
 

@@ -9,7 +9,7 @@ from nucjax.solver.basis.channel import Channel
 from nucjax.solver.basis.quadrature import gauss_legendre
 from nucjax.solver.constants import HBARC, PION_MASS
 from nucjax.solver.forces.chiral.amplitude import TO_MEV_FM3, Amplitude, momentum_transfer, project
-from nucjax.solver.forces.chiral.emn_closed_forms import one_pion_tensor
+from nucjax.solver.forces.chiral.emn_pions import one_pion_tensor
 from nucjax.solver.forces.momentum import MomentumForce
 
 _DEUTERON_MEV = -2.224575

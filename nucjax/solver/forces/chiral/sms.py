@@ -20,14 +20,42 @@ from nucjax.solver.forces.chiral.amplitude import (
 )
 from nucjax.solver.forces.chiral.fit import ChiralForce, read_fits
 from nucjax.solver.forces.chiral.sms_spectral import two_pion
+from nucjax.solver.forces.force import ThreeNucleonForce
 
 # The fits used these rounded masses.
 _NEUTRAL_PION_MASS, _CHARGED_PION_MASS = 134.98, 139.57
 
+# By order: c1, c3 and c4, and then cD and cE at each cutoff. Each fits the triton.
+_THREE_NUCLEON_COUPLINGS = {
+    "n2lo": (
+        (-0.74, -3.61, 2.44),
+        {
+            400: (8.0069, -0.94276),
+            450: (2.485, -0.528),
+            500: (-1.6262, -0.062696),
+            550: (-6.684, 0.8532),
+        },
+    ),
+    "n4lo+": (
+        (-1.23, -4.65, 3.28),
+        {
+            400: (3.3275, -0.45405),
+            450: (0.8918, -0.38595),
+            500: (-1.2788, -0.38214),
+            550: (-3.6257, -0.41022),
+        },
+    ),
+}
+THREE_NUCLEON_FORCES = {
+    f"sms-{order}-{cutoff}": ThreeNucleonForce(cutoff, (*pions, *contacts), semilocal=True)
+    for order, (pions, by_cutoff) in _THREE_NUCLEON_COUPLINGS.items()
+    for cutoff, contacts in by_cutoff.items()
+}
+
 
 @dataclass(frozen=True)
 class SMSForce(ChiralForce):
-    hard_core: bool = False
+    three_nucleon: ThreeNucleonForce | None = None
     # Pion exchange is cut off in the momentum transfer alone, so V(k', k) falls slowly.
     largest_momentum = 2000 / HBARC
     fewest_momenta = 120
@@ -49,8 +77,7 @@ class SMSForce(ChiralForce):
 @cache
 def sms_forces() -> list[SMSForce]:
     fits = read_fits("sms_constants.csv")
-    # From 500 MeV on, the force reaches well past the momenta of the three-body flow's basis.
-    return [SMSForce(name, fit, hard_core=dict(fit)["Lambda"] > 450) for name, fit in fits.items()]
+    return [SMSForce(name, fit, THREE_NUCLEON_FORCES.get(name)) for name, fit in fits.items()]
 
 
 @lru_cache(maxsize=4)  # one for each isospin and charge, shared by all of their channels
@@ -68,8 +95,13 @@ def _pion_amplitude(
 
 def _one_pion(q: np.ndarray, mass: float, cutoff: float) -> np.ndarray:
     """The spin-spin and tensor amplitudes. The first makes the force vanish at r = 0."""
-    a = mass / cutoff
     coupling = (AXIAL_COUPLING / (2 * PION_DECAY_CONSTANT)) ** 2
     regulated = coupling * np.exp(-(q**2 + mass**2) / cutoff**2)
-    subtraction = (1 - 2 * a**2 + 2 * np.sqrt(np.pi) * a**3 * erfcx(a)) / 3
-    return np.array([regulated * subtraction, -regulated / (q**2 + mass**2)])
+    return np.array(
+        [regulated * spin_spin_subtraction(mass / cutoff), -regulated / (q**2 + mass**2)]
+    )
+
+
+def spin_spin_subtraction(a: float) -> float:
+    """For the ratio `a` of the pion's mass to the cutoff."""
+    return (1 - 2 * a**2 + 2 * np.sqrt(np.pi) * a**3 * erfcx(a)) / 3

@@ -12,7 +12,7 @@ from nucjax.solver.mscheme.compiled import compiled
 
 
 class Removal(NamedTuple):
-    """Every way to take 0, 1 or 2 nucleons, a *subset*, out of a determinant, by spectator.
+    """Every way to take up to three nucleons, a *subset*, out of a determinant, by spectator.
 
     Spectators are in lexicographic order, so that neighbours block the same low orbitals.
 
@@ -49,22 +49,31 @@ def removal(species: Species, removed: int) -> Removal:
         shift=species.orbitals.sectors[orbitals].sum(axis=1).astype(np.uint32),
     )
     gone = np.array(places, int).reshape(len(places), removed)
-    signs = phase(gone.sum(axis=1) + (removed == 2))
+    signs = phase(gone.sum(axis=1))
     _fill(tables, species.starts, species.occupied, species.signs, gone, signs, first_subset,
           ranks, cursor)  # fmt: skip
     return tables
 
 
 def _subsets(species: Species, removed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The subsets that can occur, and for each orbital the first subset that ends with it."""
+    """The subsets that can occur, and the table that numbers them.
+
+    Subsets grow from their highest orbital down. Those that extend number i of k orbitals have the
+    numbers `first[k, i]` plus their new orbital.
+    """
     quanta = species.orbitals.quanta
-    indices = np.arange(len(quanta))
-    if removed < 2:
-        return (indices[:, None] if removed else np.empty((1, 0), int)), indices
-    budget = species.quanta - fewest_quanta(species.nucleons - 2)
-    partners = np.minimum(indices, np.searchsorted(quanta, budget - quanta, side="right"))
-    first, last = np.cumsum(partners) - partners, np.repeat(indices, partners)
-    return np.c_[np.arange(len(last)) - first[last], last], first
+    budget = species.quanta - fewest_quanta(species.nucleons - removed)
+    subsets, firsts = np.empty((1, 0), int), []
+    for _ in range(removed):
+        fitting = np.searchsorted(quanta, budget - quanta[subsets].sum(axis=1), side="right")
+        counts = np.minimum(fitting, subsets.min(axis=1, initial=len(quanta)))
+        firsts.append(np.cumsum(counts) - counts)
+        extended = np.arange(len(counts)).repeat(counts)
+        subsets = np.c_[np.arange(len(extended)) - firsts[-1][extended], subsets[extended]]
+    first = np.zeros((removed, max(map(len, firsts), default=0)), np.int64)
+    for row, each in zip(first, firsts, strict=True):
+        row[: len(each)] = each
+    return subsets, first
 
 
 @compiled
@@ -85,8 +94,9 @@ def _fill(
         for index in range(starts[sector + 1] - starts[sector]):
             row = starts[sector] + index
             for way in range(len(gone)):
-                subset = first_subset[occupied[row, gone[way, -1]]] if removed else 0
-                subset += occupied[row, gone[way, 0]] if removed == 2 else 0
+                subset = 0
+                for k in range(removed):
+                    subset = first_subset[k, subset] + occupied[row, gone[way, removed - 1 - k]]
                 entry = cursor[ranks[row, way]]
                 cursor[ranks[row, way]] += 1
                 tables.subset[entry] = subset

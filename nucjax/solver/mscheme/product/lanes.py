@@ -28,14 +28,14 @@ def empty_rows(count: int) -> np.ndarray:
     return raw[-raw.ctypes.data % _CACHE_LINE :][: 4 * LANES * count].view(np.float32)
 
 
-class Row(types.Type):
+class LaneRow(types.Type):
     def __init__(self) -> None:
-        super().__init__("Row")
+        super().__init__("LaneRow")
 
 
-@extending.register_model(Row)
-class _RowModel(extending.models.PrimitiveModel):
-    def __init__(self, manager: Any, row: Row) -> None:
+@extending.register_model(LaneRow)
+class _LaneRowModel(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, row: LaneRow) -> None:
         super().__init__(manager, row, _ROW)
 
 
@@ -47,7 +47,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic
 def zeros(typing: Any) -> Any:
-    return Row()(), lambda *_: ir.Constant(_ROW, None)
+    return LaneRow()(), lambda *_: ir.Constant(_ROW, None)
 
 
 @intrinsic
@@ -55,7 +55,7 @@ def load(typing: Any, rows: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return Row()(rows, index), emit
+    return LaneRow()(rows, index), emit
 
 
 @intrinsic
@@ -79,4 +79,4 @@ def add_scaled(typing: Any, total: Any, factor: Any, row: Any) -> Any:
         )
         return builder.fadd(total, product, flags=["fast"])
 
-    return Row()(total, types.float32, row), emit
+    return LaneRow()(total, types.float32, row), emit

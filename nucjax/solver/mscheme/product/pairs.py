@@ -1,113 +1,139 @@
-"""The states of two nucleons, and the bracket that takes them to centre of mass and distance."""
+"""The states of two nucleons, and the way from there to the partial waves of their distance."""
 
-from functools import cache, lru_cache
-from math import comb, sqrt
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from math import sqrt
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from nucjax.solver.mscheme.basis.orbitals import UP, WIDTH, orbitals_up_to, twice_m_of
-from nucjax.solver.mscheme.product.relative import RelativeStates
-
-
-class Factor(NamedTuple):
-    """A matrix between pair states that falls into small dense blocks, without its values.
-
-    Attributes:
-        first: The first block of each group. A group's blocks rise in their lowest state.
-        start: Where each block begins in `members`.
-        members: The positions of a block's states.
-        offset: Where each block's values begin. They may be those of a larger block.
-        stride: The length of a row of those values.
-    """
-
-    first: np.ndarray
-    start: np.ndarray
-    members: np.ndarray
-    offset: np.ndarray
-    stride: np.ndarray
+from nucjax.solver.basis.angular import clebsch_gordan
+from nucjax.solver.basis.channel import Channel, channels_up_to
+from nucjax.solver.mscheme.basis.orbitals import (
+    MINUS,
+    PLUS,
+    UP,
+    Orbitals,
+    orbitals_up_to,
+)
+from nucjax.solver.mscheme.product.clusters import Cluster, bracket, chained, packed, unpacked
 
 
-class Pairs:
-    """The ordered pairs of orbitals with at most so many `quanta`.
+class RelativeStates:
+    """The relative states up to so many `quanta`, in blocks of one parity and M.
 
-    A two-body operator connects the pairs of one *group*, which share parity and M. They rise in
-    quanta, so those that fit beside a spectator are a leading slice. After the bracket the same
-    labels mean something else: the first orbital's quanta are those of the centre of mass, and the
-    second's those of the distance.
+    State 2 b + u has the quanta of orbital b. The second nucleon has that orbital's spin, and the
+    first has its spin up if u is 1. Each block lists its states in that order.
 
     Attributes:
-        position: Of each (orbital, orbital) in its group.
-        group: For each sector, the group that it belongs to.
-        size: For each sector, the number of pairs in its group with no more quanta.
-        bracket: The bracket, which is its own inverse. Its values are `bracket_values`.
-        relative: The blocks of an operator on the distance, for the values of `states.matrices`.
+        block: That of each state, like its projection `m`.
+        sizes: The number of states in each block.
     """
 
     def __init__(self, quanta: int) -> None:
-        self.quanta, self.states = quanta, RelativeStates(quanta)
         orbitals = orbitals_up_to(quanta)
-        a, b = np.nonzero(orbitals.quanta[:, None] <= quanta - orbitals.quanta)
-        sectors: np.ndarray = orbitals.sectors[a] + orbitals.sectors[b]
-        every = np.arange((quanta + 1) * WIDTH)
-        self.group = twice_m_of(every, 2) + 2 * quanta + 2 + every // WIDTH % 2
-        order = np.argsort(self.group[sectors] * len(every) + sectors, kind="stable")
-        a, b, sectors = a[order], b[order], sectors[order]
+        self.channels = channels_up_to(quanta)
+        waves = [(c.s, c.j, n, l) for c in self.channels for n, l in np.transpose(c.states(quanta))]
+        s, j, n, l = np.array(waves).T
+        self._waves = np.array([n, l, s, j])
 
-        self._groups = groups = self.group[sectors]
-        self._positions = np.arange(len(a)) - np.searchsorted(groups, groups)
-        self.position = np.zeros((len(orbitals), len(orbitals)), np.uint32)
-        self.position[a, b] = self._positions
-        self.size = np.zeros(len(every), np.int64)
-        np.maximum.at(self.size, sectors, self._positions + 1)
+        b, first_up = np.divmod(np.arange(2 * len(orbitals)), 2)
+        q, second_up = orbitals.quanta[b], orbitals.labels[b, UP]
+        m_s = first_up + second_up - 1
+        self.m = m = orbitals.labels[b, PLUS] - orbitals.labels[b, MINUS] + m_s
+        _, self.block, self.sizes = np.unique(2 * m + q % 2, False, True, True)
+
+        spin = np.c_[(first_up - second_up) / sqrt(2), np.where(m_s, 1, sqrt(0.5))]
+        spatial, coupling = spherical_content(orbitals), _spin_orbit_couplings(quanta)
+        self._overlaps = []
+        for block in range(len(self.sizes)):
+            rows = np.flatnonzero(self.block == block)[:, None]
+            M, parity = m[rows[0, 0]], q[rows[0, 0]] % 2
+            (at,) = np.nonzero((j >= abs(M)) & (l % 2 == parity))
+            overlap = (q[rows] == (2 * n + l)[at]) * spatial[b[rows], l[at]] * spin[rows, s[at]]
+            overlap *= np.where(s[at], coupling[l[at], (j - l)[at], M, m_s[rows]], 1)
+            self._overlaps.append((np.ix_(at, at), overlap))
+
+    def waves_of(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The overlaps of some `states` of one block with its waves, and their n, l, s and j."""
+        block = self.block[states[0]]
+        (_, at), overlap = self._overlaps[block]
+        rows = np.searchsorted(np.flatnonzero(self.block == block), states)
+        return overlap[rows], self._waves[:, at[0]]
+
+    def matrices(self, in_channel: Callable[[Channel], np.ndarray]) -> np.ndarray:
+        """The blocks of a scalar operator, flat and one after the other."""
+        whole = block_diag(*map(in_channel, self.channels))
+        return np.concatenate([(U @ whole[at] @ U.T).ravel() for at, U in self._overlaps])
+
+
+def spherical_content(orbitals: Orbitals) -> np.ndarray:
+    """<n+ n0 n-|n l m> as an array (orbital, l). The orbital's quanta and m fix n and m."""
+    largest = int(orbitals.quanta[-1])
+    # Each column carries all of its states at once: they lie in different sectors.
+    group = 2 * orbitals.sectors + orbitals.labels[:, UP]
+    member = np.equal.outer(np.unique(group), group).astype(float)
+
+    def normalised(states: np.ndarray) -> np.ndarray:
+        return states / np.sqrt(member.T @ (member @ states**2) + 1e-300)
+
+    stretched = orbitals.labels[:, PLUS] == orbitals.quanta
+    content = states = 1.0 * (stretched[:, None] & (orbitals.quanta[:, None] == range(largest + 1)))
+    for step in range(2 * largest):
+        states = normalised(orbitals.lowering_l @ states) * (step < 2 * np.arange(largest + 1))
+        content = content + states
+    states = content
+    for _ in range(largest // 2):
+        states = normalised(orbitals.lowering_n.T @ states)
+        content = content + states
+    return content
+
+
+def _spin_orbit_couplings(quanta: int) -> np.ndarray:
+    """<l M - m_s, 1 m_s|j M> at [l, j - l, M, m_s], where negative indices count from the end."""
+    table = np.zeros((quanta + 1, 3, 2 * quanta + 3, 3))
+    for l in range(quanta + 1):
+        for j in range(abs(l - 1), l + 2):
+            for M in range(-j, j + 1):
+                for m_s in range(max(-1, M - l), min(1, M + l) + 1):
+                    table[l, j - l, M, m_s] = clebsch_gordan(l, M - m_s, 1, m_s, j)
+    return table
+
+
+class Pairs(Cluster):
+    """The ordered pairs of orbitals with at most so many `quanta`.
+
+    One factor, the bracket, leads to the relative states. The same labels then mean something
+    else: the first orbital's quanta are those of the centre of mass, and the second's those of the
+    distance.
+    """
+
+    def __init__(self, quanta: int) -> None:
+        self._states, orbitals = RelativeStates(quanta), orbitals_up_to(quanta)
+        a, b = np.nonzero(orbitals.quanta[:, None] <= quanta - orbitals.quanta)
+        super().__init__(2, quanta, orbitals.sectors[a] + orbitals.sectors[b])
+        self.offset = np.searchsorted(a, np.arange(len(orbitals))).astype(np.uint32)
 
         first, second = orbitals.labels[a], orbitals.labels[b]
-        cube = (quanta + 1) ** np.array([2, 1, 0])
-        total, centre = (first + second)[:, :UP] @ cube, first[:, :UP] @ cube
-        totals, kind = np.unique(total, return_inverse=True)
-        brackets = [_bracket(*counts) for counts in totals[:, None] // cube % (quanta + 1)]
-        self.bracket_values = np.concatenate([x.ravel() for x in brackets], dtype=np.float32)
-        spins = 2 * first[:, UP] + second[:, UP]
-        self.bracket = self._factor(spins, kind, np.array([*map(len, brackets)]), centre)
+        totals, kind = np.unique(packed(first + second, quanta), return_inverse=True)
+        self.values = [[bracket(total, 1 / 2) for total in unpacked(totals, quanta)]]
+        spins, centre = 2 * first[:, UP] + second[:, UP], packed(first, quanta)
+        brackets = self.blocks(spins, kind, [*map(len, self.values[0])], centre)
         state = 2 * b + first[:, UP]
-        self.relative = self._factor(centre, self.states.block[state], self.states.sizes, state)
+        relative = self.blocks(centre, self._states.block[state], self._states.sizes, state)
+        self.factors = chained([brackets, relative])
 
-    def _factor(
-        self, conserved: np.ndarray, kind: np.ndarray, sizes: np.ndarray, row: np.ndarray
-    ) -> Factor:
-        """Blocks of the pairs that share `conserved` and `kind`, ordered by `row`.
+    def matrices(self, in_channel: Callable[[Channel, str], np.ndarray]) -> list[np.ndarray]:
+        """The values of an operator's own factor, for pairs of no, one and two protons.
 
-        The values of a block are the square matrix number `kind` among those of these `sizes`.
+        `in_channel` gives it between `channel.states(quanta)`, for each channel and charge.
         """
-        _, lowest, block = np.unique(conserved * len(sizes) + kind, True, True)
-        order = np.argsort(lowest[block] * (row.max() + 1) + row)
-        lowest = np.sort(lowest)
-        return Factor(
-            first=np.searchsorted(self._groups[lowest], np.arange(self.group.max() + 2)),
-            start=np.r_[0, np.flatnonzero(np.diff(block[order])) + 1, len(order)],
-            members=self._positions[order].astype(np.uint32),
-            offset=(np.cumsum(sizes**2) - sizes**2)[kind[lowest]],
-            stride=sizes[kind[lowest]],
-        )
 
+        def antisymmetric(charge: str, channel: Channel) -> np.ndarray:
+            if charge == "np":
+                return in_channel(channel, charge)
+            # Like nucleons enter in one order only, which holds half of their antisymmetric state.
+            size = len(channel.states(self.quanta)[0])
+            return 2 * in_channel(channel, charge) if channel.t else np.zeros((size, size))
 
-pairs_up_to = lru_cache(maxsize=2)(Pairs)
-
-
-def _bracket(plus: int, zero: int, minus: int) -> np.ndarray:
-    """The Kronecker product of the brackets of the three components."""
-    factors = _in_one_dimension(plus), _in_one_dimension(zero), _in_one_dimension(minus)
-    return np.einsum("ad,be,cf->abcdef", *factors).reshape(
-        (plus + 1) * (zero + 1) * (minus + 1), -1
-    )
-
-
-@cache
-def _in_one_dimension(total: int) -> np.ndarray:
-    """<N, total - N|n1, total - n1> at [N, n1], where N counts the centre of mass's quanta."""
-
-    def element(n: int, n1: int) -> float:
-        terms = ((-1) ** k * comb(total - n1, k) * comb(n1, n - k) for k in range(n + 1))
-        return sum(terms) * sqrt(comb(total, n1) / comb(total, n) / 2**total)
-
-    return np.array([[element(total - N, n1) for n1 in range(total + 1)] for N in range(total + 1)])
+        return [self._states.matrices(partial(antisymmetric, x)) for x in ("nn", "np", "pp")]

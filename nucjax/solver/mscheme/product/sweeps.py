@@ -1,6 +1,12 @@
-"""Divide the spectators of a space into tiles, whose lanes run along the more numerous species."""
+"""Divide the spectators of a space into tiles, whose lanes run along the more numerous species.
+
+Each sector of that species has a *route* through the spectators of the other. It holds only the
+entries that fit beside that sector, in the order of their use. Picking them out of the whole table
+for each tile would take longer than the arithmetic.
+"""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -8,21 +14,112 @@ import numpy as np
 from nucjax.solver.mscheme.basis.orbitals import WIDTH, sector_of, twice_m_of
 from nucjax.solver.mscheme.basis.removal import Removal
 from nucjax.solver.mscheme.basis.space import NEUTRONS, PROTONS, Blocks, Space
+from nucjax.solver.mscheme.compiled import compiled
+from nucjax.solver.mscheme.product.clusters import Cluster
 from nucjax.solver.mscheme.product.lanes import LANES
-from nucjax.solver.mscheme.product.pairs import Pairs
-from nucjax.solver.mscheme.product.routes import Routes, plan_routes
 
-# A sector of fewer determinants leaves too many lanes empty beside a pair of the other species.
+_STOP = np.dtype([("sector", np.uint16), ("weight", np.uint8), ("entries", np.uint32)], align=True)
+# A sector of fewer determinants leaves too many lanes empty beside a cluster of the other species.
 _FEWEST_LANES = 8
 _TILE = np.dtype([(name, np.int64) for name in ("sector", "route", "first", "count")])
 
 
+class Routes(NamedTuple):
+    """One route after the other. Each row spectator on it is a *stop*.
+
+    Attributes:
+        first: The first stop and the first entry of each route, as an array (route, 2).
+        stops: The `sector` of each, its number of `entries`, and its `weight`.
+        subset: As in `Removal`, like `parent` and `shift`.
+        reach: `reach[route, sector]` is how many leading determinants of a sector it takes to hold
+            all parents on a route.
+    """
+
+    first: np.ndarray
+    stops: np.ndarray
+    subset: np.ndarray
+    parent: np.ndarray
+    shift: np.ndarray
+    reach: np.ndarray
+
+
+def plan_routes(
+    lanes: Removal, rows: Removal, blocks: Blocks, sectors: np.ndarray, weights: np.ndarray
+) -> Routes:
+    """A route for each of the lane `sectors`, through the row sectors with a non-zero weight.
+
+    `weights` is an array (route, row sector).
+    """
+    first = np.zeros((len(sectors) + 1, 2), np.int64)
+    fits = _find_fits(lanes, blocks, sectors, weights.shape[1])
+    # The first walk only counts.
+    for is_filling in (False, True):
+        stops, entries = first[-1]
+        routes = Routes(
+            first,
+            np.empty(stops, _STOP),
+            np.empty(entries, np.uint32),
+            np.empty(entries, np.uint32),
+            rows.shift,
+            np.zeros(weights.shape, np.int32),
+        )
+        _walk(routes, rows, fits, weights, is_filling)
+    return routes
+
+
+@compiled
+def _find_fits(lanes: Removal, blocks: Blocks, sectors: np.ndarray, count: int) -> np.ndarray:
+    """Whether each row sector makes a block with some parent of each of the lane `sectors`."""
+    fits = np.zeros((len(sectors), count), np.bool_)
+    for route, sector in enumerate(sectors):
+        is_parent = np.zeros(count, np.bool_)
+        for entry in range(
+            lanes.first[lanes.starts[sector]], lanes.first[lanes.starts[sector + 1]]
+        ):
+            is_parent[sector + lanes.shift[lanes.subset[entry]]] = True
+        for parent in range(count):
+            for block in range(blocks.first[parent], blocks.first[parent + 1]):
+                fits[route, blocks.other[block]] |= is_parent[parent]
+    return fits
+
+
+@compiled
+def _walk(
+    routes: Routes, rows: Removal, fits: np.ndarray, weights: np.ndarray, is_filling: bool
+) -> None:
+    stops = entries = 0
+    for route in range(len(fits)):
+        last = len(fits[route]) - 1
+        while last >= 0 and not fits[route, last]:
+            last -= 1
+        for sector in range(last + 1):
+            if not weights[route, sector]:
+                continue
+            for spectator in range(rows.starts[sector], rows.starts[sector + 1]):
+                before = entries
+                for entry in range(rows.first[spectator], rows.first[spectator + 1]):
+                    parent, other = rows.parent[entry], sector + rows.shift[rows.subset[entry]]
+                    if other > last:
+                        break
+                    if is_filling and fits[route, other]:
+                        routes.subset[entries], routes.parent[entries] = rows.subset[entry], parent
+                        reach = max(routes.reach[route, other], (parent >> 1) + 1)
+                        routes.reach[route, other] = reach
+                    entries += fits[route, other]
+                if is_filling and entries > before:
+                    stop = routes.stops[stops]
+                    stop.sector, stop.weight = sector, weights[route, sector]
+                    stop.entries = entries - before
+                stops += entries > before
+        routes.first[route + 1, 0], routes.first[route + 1, 1] = stops, entries
+
+
 class Sweep(NamedTuple):
-    """The tiles for one kind of pair, with one species along the lanes.
+    """The tiles for one kind of cluster, with one species along the lanes.
 
     Attributes:
         tiles: Each has its `sector` and `route`, its `first` spectator and their `count`.
-        position: Of the pair that each (lane subset, row subset) makes, as a flat array.
+        position: Of the state that two subsets make, at the sum of `lane_key` and `row_key`.
         top: The sector of all nucleons at the most quanta.
     """
 
@@ -31,26 +128,29 @@ class Sweep(NamedTuple):
     routes: Routes
     blocks: Blocks
     position: np.ndarray
-    pair_size: np.ndarray
-    pair_group: np.ndarray
+    lane_key: np.ndarray
+    row_key: np.ndarray
+    size: np.ndarray
+    group: np.ndarray
     top: int
 
 
-def plan_sweeps(space: Space, pairs: Pairs) -> Iterator[tuple[str, Sweep]]:
-    """Sweeps that together meet each spectator once, with the charge of their pairs."""
-    removal = space.determinants.removal
-    for own, other in ((PROTONS, NEUTRONS), (NEUTRONS, PROTONS)):
-        lanes, rows = removal(own, 1), removal(other, 1)
-        # Ties go to the protons.
-        yield "np", _sweep(space, pairs, own, lanes, rows, _widths(lanes) - own, _widths(rows))
-
-        if space.nuclide[own] >= 2:
-            charge = "pp" if own == PROTONS else "nn"
-            like, others = removal(own, 2), removal(other, 0)
-            sizes = np.diff(others.starts)
+def plan_sweeps(space: Space, cluster: Cluster) -> Iterator[tuple[int, Sweep]]:
+    """Sweeps that together meet each spectator once, with the protons in their clusters."""
+    for own, taken in product((PROTONS, NEUTRONS), range(cluster.nucleons + 1)):
+        rest = cluster.nucleons - taken
+        if taken > space.nuclide[own] or rest > space.nuclide[1 - own]:
+            continue
+        lanes, rows = (space.determinants.removal(*x) for x in ((own, taken), (1 - own, rest)))
+        if taken and rest:
+            claims = _widths(lanes) - own, _widths(rows)  # Ties go to the protons.
+        else:
+            sizes = np.diff((rows if taken else lanes).starts)
             fewest = np.full_like(sizes, _FEWEST_LANES)
-            yield charge, _sweep(space, pairs, other, others, like, sizes, fewest)
-            yield charge, _sweep(space, pairs, own, like, others, fewest - 1, sizes)
+            claims = (fewest - 1, sizes) if taken else (sizes, fewest)
+        sweep = _sweep(space, cluster, own, lanes, rows, *claims)
+        if len(sweep.tiles):
+            yield (taken if own == PROTONS else rest), sweep
 
 
 def _widths(tables: Removal) -> np.ndarray:
@@ -60,7 +160,7 @@ def _widths(tables: Removal) -> np.ndarray:
 
 def _sweep(
     space: Space,
-    pairs: Pairs,
+    cluster: Cluster,
     kind: int,
     lanes: Removal,
     rows: Removal,
@@ -87,9 +187,15 @@ def _sweep(
     tiles["first"] += LANES * (np.arange(len(route)) - np.searchsorted(route, route))
     tiles["count"] = np.minimum(LANES, lanes.starts[sectors[route] + 1] - tiles["first"])
 
-    orbitals = [*lanes.orbitals.T[:, :, None], *rows.orbitals.T[:, None, :]]
-    if kind == NEUTRONS and lanes.orbitals.shape[1] == 1:
-        orbitals.reverse()
-    position = pairs.position[*orbitals].ravel()
+    # The species with more nucleons in the cluster leads, or else the protons.
+    leads = (lanes.orbitals.shape[1], -kind) > (rows.orbitals.shape[1], kind - 1)
+    keys = _keys(cluster, lanes.orbitals, leads), _keys(cluster, rows.orbitals, not leads)
     top = sector_of(space.quanta, space.determinants.twice_m, space.nuclide.A)
-    return Sweep(tiles, lanes, routes, space.blocks[kind], position, pairs.size, pairs.group, top)
+    tables = cluster.position, *keys, cluster.size, cluster.group
+    return Sweep(tiles, lanes, routes, space.blocks[kind], *tables, top)
+
+
+def _keys(cluster: Cluster, subsets: np.ndarray, leads: bool) -> np.ndarray:
+    leading = (cluster.nucleons - 1) * leads
+    offsets = cluster.offset[*subsets.T[:leading]] if leads else 0
+    return (offsets + subsets[:, leading:].sum(axis=1)).astype(np.uint32)

@@ -1,4 +1,4 @@
-"""The chiral three-nucleon force at N2LO, with a non-local regulator.
+"""The chiral three-nucleon force at N2LO, with the non-local regulator of the EMN forces.
 
 Each term is (pair operator) P23 (pair operator), which leaves an integral over the spectator's
 momenta u and v before and after the exchange, and the cosine x between them. Momenta are in fm^-1.
@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.linalg import block_diag
 from scipy.special import eval_legendre
 
 from nucjax.solver.basis import oscillator
@@ -20,47 +19,49 @@ from nucjax.solver.basis.angular import (
     phase,
 )
 from nucjax.solver.basis.quadrature import gauss_legendre
-from nucjax.solver.cache import on_disk
 from nucjax.solver.constants import AXIAL_COUPLING, HBARC, PION_DECAY_CONSTANT, PION_MASS
-from nucjax.solver.jacobi.three_body_basis import Sector, spin_exchange, three_body_block
+from nucjax.solver.three_body.basis import Sector, expansion, spin_exchange
 
 _LARGEST_J = 5
 _PION, _DECAY, _BREAKDOWN = PION_MASS / HBARC, PION_DECAY_CONSTANT / HBARC, 700 / HBARC
+TWO_PION = 3 * (AXIAL_COUPLING / (2 * _DECAY**2)) ** 2 * HBARC / 1000
+CONTACT = 3 / (_DECAY**4 * _BREAKDOWN)
 _COSINES, _PION_COSINES = gauss_legendre(12, -1, 1), gauss_legendre(96, -1, 1)
 
 # From j, p' and p to an array (p', p, 4, 4) between the states that `_pair_states` lists.
 _Kernel = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
 
 
-@on_disk
-def chiral_terms(cutoff_mev: float, sector: Sector, quanta: int, length: float) -> np.ndarray:
-    """The force in MeV for a unit value of each of c1, c3, c4, cD and cE: (5, states, states).
+def emn_force(
+    cutoff_mev: float, couplings: tuple[float, ...], sector: Sector, quanta: int, length: float
+) -> np.ndarray:
+    """The force in MeV, in single precision.
 
     Args:
         cutoff_mev: The regulator's momentum.
+        couplings: c1, c3 and c4 in GeV^-1, then cD and cE.
         sector: The antisymmetric three-nucleon states.
         quanta: Their largest number of oscillator quanta.
         length: The oscillator length of the distance between two nucleons, in fm.
     """
+    c1, c3, c4, cD, cE = couplings
     integrals = _Integrals(cutoff_mev / HBARC, sector, quanta, length)
-    exchange = spin_exchange(sector.T)
-    t12, t23 = np.diag([-3.0, 1.0]), 2 * exchange - np.eye(2)
-    t13 = exchange @ t12 @ exchange
-    (c1,) = integrals.between(_pion_vertex, _pion_vertex, t23)
-    c3, c4 = integrals.between(_pion_exchange, _pion_exchange, t23, t12 @ t13 - t13 @ t12)
-    (cD,) = integrals.between(_pion_exchange, _contact, t12)
-    (cE,) = integrals.between(_contact, _contact, t23)
-
-    two_pion = 3 * (AXIAL_COUPLING / (2 * _DECAY**2)) ** 2 * HBARC / 1000
-    contact = 3 / (_DECAY**4 * _BREAKDOWN)
+    t12, t23, t13 = isospin_operators(sector.T)
+    isospin = -2 * c3 * t23 + c4 / 2 * (t12 @ t13 - t13 @ t12)
     terms = [
-        -4 * _PION**2 * two_pion * c1,
-        -2 * two_pion * c3,
-        two_pion / 2 * c4,
-        AXIAL_COUPLING / 4 * contact * cD,
-        -contact * cE,
+        (_pion_vertex, _pion_vertex, -4 * TWO_PION * _PION**2 * c1 * t23),
+        (_pion_exchange, _pion_exchange, TWO_PION * isospin),
+        (_pion_exchange, _contact, CONTACT * AXIAL_COUPLING / 4 * cD * t12),
+        (_contact, _contact, -CONTACT * cE * t23),
     ]
-    return np.array([HBARC * (term + term.T) / 2 for term in terms], np.float32)
+    total = np.sum([integrals.between(*term) for term in terms if term[-1].any()], axis=0)
+    return (HBARC * (total + total.T) / 2).astype(np.float32)
+
+
+def isospin_operators(T: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """tau1.tau2, tau2.tau3 and tau1.tau3, between the isospins 0 and 1 of the first pair."""
+    exchange, t12 = spin_exchange(T), np.diag([-3.0, 1.0])
+    return t12, 2 * exchange - np.eye(2), exchange @ t12 @ exchange
 
 
 class _Integrals:
@@ -68,11 +69,10 @@ class _Integrals:
 
     def __init__(self, cutoff: float, sector: Sector, quanta: int, length: float) -> None:
         self._cutoff, self._J, self._T, self._length = cutoff, sector.J, sector.T, length
-        blocks = [three_body_block(N, sector.J, sector.T) for N in sector.shells(quanta)]
-        states = np.concatenate([block.states for block in blocks])
+        states, parentage = expansion(sector, quanta)
         signs = phase((2 * states["n"] + states["l"] + 2 * states["nu"] + states["lam"]) // 2)
         kept = states["j"] <= _LARGEST_J
-        self._parentage = (signs[:, None] * block_diag(*(b.parentage for b in blocks)))[kept]
+        self._parentage = (signs[:, None].astype(np.float32) * parentage)[kept]
         self._states = states = states[kept]
         # The spectator's radial function is attached last, so a row stands for every nu.
         self._rows, self._row_of = np.unique(
@@ -96,7 +96,7 @@ class _Integrals:
             for is_ket in (False, True)
         }
 
-    def between(self, bra: _Kernel, ket: _Kernel, *isospins: np.ndarray) -> list[np.ndarray]:
+    def between(self, bra: _Kernel, ket: _Kernel, isospin: np.ndarray) -> np.ndarray:
         left, right = self._factor(bra, is_ket=False), self._factor(ket, is_ket=True)
         size = len(self._states)
         total = np.zeros((size, size), np.float32)
@@ -111,8 +111,8 @@ class _Integrals:
             total[states] = spectator[states] @ half[:, :, row]
 
         t, parentage = self._states["t"], self._parentage
-        factors = ((2 / np.sqrt(3)) ** 3 * each @ spin_exchange(self._T) for each in isospins)
-        return [parentage.T @ (total * each[np.ix_(t, t)]) @ parentage for each in factors]
+        factor = ((2 / np.sqrt(3)) ** 3 * isospin @ spin_exchange(self._T)).astype(np.float32)
+        return parentage.T @ (total * factor[np.ix_(t, t)]) @ parentage
 
     def _factor(self, kernel: _Kernel, is_ket: bool) -> Callable[[int], np.ndarray]:
         """One side of the integrand at the mesh point u: an array (v, row, x and spin-orbit)."""
@@ -196,8 +196,8 @@ def _pair_states(j: int) -> list[tuple[int, int]]:
     return [(j, 0), (j, 1), (j - 1, 1), (j + 1, 1)]
 
 
-def _spin_projections(j: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first and second nucleon's spin along the relative momentum."""
+def spin_projections(j: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first and second nucleon's spin along their distance, or its momentum."""
     total, difference = np.zeros((2, 4, 4))
     total[1, 3], difference[0, 2] = np.sqrt(j / (2 * j + 1)) * np.array([-1, 1])
     total[1, 2] = difference[0, 3] = -np.sqrt((j + 1) / (2 * j + 1))
@@ -214,14 +214,14 @@ def _propagator(j: int, bra: np.ndarray, ket: np.ndarray) -> np.ndarray:
 
 def _pion_exchange(j: int, bra: np.ndarray, ket: np.ndarray) -> np.ndarray:
     """(sigma1.q)(sigma2.q) / (q^2 + m^2)."""
-    (a, e), g = _spin_projections(j), _propagator(j, bra, ket)
+    (a, e), g = spin_projections(j), _propagator(j, bra, ket)
     p, k = bra[:, None, None, None], ket[:, None, None]
     return p**2 * (a @ e @ g) + k**2 * (g @ a @ e) - p * k * (a @ g @ e + e @ g @ a)
 
 
 def _pion_vertex(j: int, bra: np.ndarray, ket: np.ndarray) -> np.ndarray:
     """(sigma2.q) / (q^2 + m^2), which changes the pair's parity."""
-    (_, e), g = _spin_projections(j), _propagator(j, bra, ket)
+    (_, e), g = spin_projections(j), _propagator(j, bra, ket)
     return bra[:, None, None, None] * (e @ g) - ket[:, None, None] * (g @ e)
 
 

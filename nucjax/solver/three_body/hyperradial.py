@@ -14,7 +14,7 @@ from scipy import sparse
 
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.quadrature import gauss_legendre
-from nucjax.solver.jacobi.three_body_basis import Sector, three_body_block
+from nucjax.solver.three_body.basis import Sector, three_body_block
 
 
 class States(NamedTuple):

@@ -4,6 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from nucjax.solver.basis.angular import couplings, ls_to_jj, phase, six_j
 from nucjax.solver.basis.oscillator import brackets_between
@@ -50,6 +51,13 @@ def three_body_block(N: int, J: float, T: float) -> ThreeBodyBlock:
     if N >= 2:
         K = np.concatenate([three_body_block(N - 2, J, T).K, K])
     return ThreeBodyBlock(states, np.hstack([_raised(states, N, J, T), new]), K)
+
+
+def expansion(sector: Sector, quanta: int) -> tuple[np.ndarray, np.ndarray]:
+    """The pair basis up to so many `quanta`, and the antisymmetric states in it as columns."""
+    blocks = [three_body_block(N, sector.J, sector.T) for N in sector.shells(quanta)]
+    parentage = block_diag(*(block.parentage.astype(np.float32) for block in blocks))
+    return np.concatenate([block.states for block in blocks]), parentage
 
 
 def _raised(states: np.ndarray, N: int, J: float, T: float) -> np.ndarray:
@@ -103,18 +111,24 @@ def pair_basis(N: int, J: float, T: float) -> np.ndarray:
 
 def antisymmetriser(states: np.ndarray, N: int, J: float, T: float) -> np.ndarray:
     """The projector (1 - 2 P23) / 3 on `pair_basis(N, J, T)`."""
-    n, l, s, j, t, lam, iota = (states[x] for x in ("n", "l", "s", "j", "t", "lam", "iota"))
-    exchange = np.zeros((len(states), len(states)))
+    isospin = spin_exchange(T)[np.ix_(states["t"], states["t"])]
+    return (np.eye(len(states)) - 2 * isospin * exchange(states, N, J)) / 3
+
+
+def exchange(states: np.ndarray, N: int, J: float) -> np.ndarray:
+    """P23 between `states` of the pair basis, without its factor for isospin."""
+    n, l, s, j, lam, iota = (states[x] for x in ("n", "l", "s", "j", "lam", "iota"))
+    waves, wave = np.unique(np.c_[l, s, j, lam, iota], axis=0, return_inverse=True)
+    total = np.zeros((len(states), len(states)))
     for L in sorted({*couplings(J, 0.5), *couplings(J, 1.5)}):
-        spin = np.zeros_like(exchange)
+        spin = np.zeros_like(total)
         for S in (0.5, 1.5):
             # The spin exchange is 2 x 2 in s, so this sum is a product of thin matrices.
-            weights = ls_to_jj(l, s, j, lam, 0.5, iota, L, S, J)[:, None] * np.eye(2)[s]
+            recoupling = ls_to_jj(*waves.T[:4], 0.5, waves[:, 4], L, S, J)[wave]
+            weights = recoupling[:, None] * np.eye(2)[s]
             spin += weights @ spin_exchange(S) @ weights.T
-        spin *= brackets_between(n, l, lam, N, round(L), 1 / 2)
-        exchange += spin
-    exchange *= spin_exchange(T)[np.ix_(t, t)]
-    return (np.eye(len(states)) - 2 * exchange) / 3
+        total += spin * brackets_between(n, l, lam, N, round(L), 1 / 2)
+    return total
 
 
 def spin_exchange(total: float) -> np.ndarray:
