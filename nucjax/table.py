@@ -1,5 +1,6 @@
 """The tidy table: one row for each computed value."""
 
+import re
 from collections.abc import Iterable
 
 # The columns that tell apart two Hamiltonians, two states and two series of values.
@@ -28,8 +29,24 @@ UNITS = {
 # An eigensolver's tolerance, or rounding to keV, can lift a converged energy by this much.
 RISE_TOLERANCE_MEV = 1.5e-3
 LARGEST_RADIUS_FM = 10
+# A chiral order within a name, as in emn-n2lo-500, chiNLO and NNLOsat.
+_ORDER = re.compile(r"(?<![a-zA-Z])(n\d|n*)lo(?![a-z])\+?|(?<![A-Z])(N\d|N*)LO(?![A-Z])\+?")
 
 
 def title(labels: Iterable[object]) -> str:
     """The labels that are given, on one line."""
     return " ".join(word for label in labels if isinstance(label, str) for word in label.split())
+
+
+def listed(numbers: Iterable[float]) -> str:
+    return ", ".join(f"{number:g}" for number in numbers)
+
+
+def by_chiral_order(interaction: str) -> tuple[str, int, str]:
+    """A key that sorts names alphabetically, but the orders of one force as LO, NLO, N2LO."""
+    if not (match := _ORDER.search(interaction)):
+        return interaction, 0, ""
+    prefix = match[1] or match[2] or ""
+    order = int(prefix[1]) if prefix[1:].isdigit() else len(prefix)
+    force = f"{interaction[: match.start()]}lo{interaction[match.end() :]}"
+    return force, order, match[0]

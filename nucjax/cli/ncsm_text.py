@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import pandas as pd
 
 from nucjax.cli.output import aligned
-from nucjax.ncsm.method import is_impossible, listed
+from nucjax.ncsm.method import is_impossible
 from nucjax.reporting.estimates import Basis, Estimates
 from nucjax.reporting.notation import (
     as_measured,
@@ -15,7 +15,7 @@ from nucjax.reporting.notation import (
     with_uncertainty,
     written,
 )
-from nucjax.table import SERIES
+from nucjax.table import SERIES, listed
 
 # Below this probability for either answer, the text leaves open whether a state is bound.
 _CONVINCING = 0.95

@@ -9,9 +9,8 @@ import pandas as pd
 import scipy  # loads a submodule on first use
 
 from nucjax.errors import InputError
-from nucjax.ncsm.method import listed
 from nucjax.ncsm.series import Series, name_of, split_series
-from nucjax.table import HAMILTONIAN, LARGEST_RADIUS_FM, RISE_TOLERANCE_MEV, SERIES
+from nucjax.table import HAMILTONIAN, LARGEST_RADIUS_FM, RISE_TOLERANCE_MEV, SERIES, listed
 
 # A share of rising steps that is no accident.
 _SYSTEMATIC = 0.1

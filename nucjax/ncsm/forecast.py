@@ -8,19 +8,12 @@ import numpy as np
 
 from nucjax.errors import InputError
 from nucjax.models.catalogue import ModelName
-from nucjax.ncsm.method import (
-    Answer,
-    Forecaster,
-    Method,
-    find_method,
-    is_classical,
-    listed,
-    own_generator,
-)
+from nucjax.ncsm.method import Answer, Forecaster, Method, find_method, is_classical, own_generator
 from nucjax.ncsm.quantity import Answering, Derived, Quantity, main_series
 from nucjax.ncsm.request import Methods, Request, Table, named_methods
 from nucjax.ncsm.series import Series
 from nucjax.reporting.estimates import Estimates, normal_draws
+from nucjax.table import listed
 
 LARGEST_TARGET = 500
 # The most steps of Nmax over which a table is tested.

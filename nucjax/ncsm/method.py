@@ -10,13 +10,13 @@ import numpy as np
 from nucjax.errors import InputError
 from nucjax.models.catalogue import MODELS, ModelName, find_model
 from nucjax.ncsm.series import Series
-from nucjax.table import RADII
+from nucjax.table import RADII, listed
 
 NO_SHARP_LIMIT = "a resonance above a breakup threshold has no sharp limit"
 _KINDS: dict[tuple[str, ...], str] = {("energy",): "energies", RADII: "radii"}
 
 
-class Point(NamedTuple):
+class TargetRun(NamedTuple):
     """The run that a forecast is for."""
 
     hw: float
@@ -38,7 +38,7 @@ class Answer(NamedTuple):
     doubts: tuple[str, ...] = ()
     skewed: bool = False
     anchor: float = math.nan
-    point: Point | None = None
+    point: TargetRun | None = None
     parts: tuple[str, ...] = ()
 
 
@@ -130,7 +130,3 @@ def with_own_part(draws: np.ndarray, scatter: float, series: Series) -> np.ndarr
 def is_impossible(value: float, bound: float) -> bool:
     """Whether an estimate breaks the variational bound by more than rounding."""
     return value > bound + 1e-6
-
-
-def listed(numbers: Iterable[float]) -> str:
-    return ", ".join(f"{number:g}" for number in numbers)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nucjax.ncsm.method import Answer, Point, own_generator
+from nucjax.ncsm.method import Answer, TargetRun, own_generator
 from nucjax.ncsm.series import Series
 from nucjax.reporting.estimates import equalised
 from nucjax.table import STATE, title
@@ -148,7 +148,7 @@ def state_of(quantity: Quantity) -> tuple[str, ...]:
     return tuple(quantity.labels[name] for name in STATE)
 
 
-def _one_nmax_less(answer: Answer) -> tuple[int, Point | None]:
+def _one_nmax_less(answer: Answer) -> tuple[int, TargetRun | None]:
     """A state of the other parity is measured from one of natural parity at the Nmax below."""
     point = answer.point and answer.point._replace(target_nmax=answer.point.target_nmax - 1)
     return answer.nmax - 1, point

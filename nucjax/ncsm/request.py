@@ -19,10 +19,10 @@ from nucjax.ncsm.derived import SOURCES, Formulas, checked_reference, is_among
 from nucjax.ncsm.method import Answer, Method, check_observables, find_method, is_impossible
 from nucjax.ncsm.quantity import Answering, Quantity, columns_of, main_series, state_of
 from nucjax.ncsm.selection import Selection
-from nucjax.ncsm.series import Series, by_chiral_order, split_series
+from nucjax.ncsm.series import Series, split_series
 from nucjax.readers.reading import Reading, Source, read
 from nucjax.reporting.estimates import Basis, Collector, Estimates
-from nucjax.table import SERIES, STATE, UNITS
+from nucjax.table import SERIES, STATE, UNITS, by_chiral_order
 
 Table = Source | Iterable[Source] | Reading
 # The methods for the observables of a table's rows.

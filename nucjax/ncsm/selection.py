@@ -13,11 +13,11 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.ncsm import checks
-from nucjax.ncsm.method import listed
 from nucjax.ncsm.series import Series, series_of
 from nucjax.nuclide import parse_nuclide
 from nucjax.readers.quantum_numbers import parse_level
 from nucjax.readers.reading import Source, read_strictly
+from nucjax.table import listed
 
 
 class Selection:

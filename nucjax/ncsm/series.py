@@ -1,6 +1,5 @@
 """One observable of one state on the grid of Nmax and frequency."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,8 +24,6 @@ MOST_FREQUENCIES, MOST_SERIES = 1000, 2000
 # methods start from the lowest of many noisy energies, which is often two errors too low.
 _MOST_ERRORS = 3
 _WIDTH_PER_ERROR = 2 * _MOST_ERRORS
-# A chiral order within a name, as in emn-n2lo-500, chiNLO and NNLOsat.
-_ORDER = re.compile(r"(?<![a-zA-Z])(n\d|n*)lo(?![a-z])\+?|(?<![A-Z])(N\d|N*)LO(?![A-Z])\+?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,16 +223,6 @@ def series_of(rows: pd.DataFrame) -> Series:
     is_energy = labels["observable"] == "energy"
     bounds = grid.min(axis=1).cummin() if is_energy else pd.Series(np.nan, grid.index)
     return Series(labels, rows, grid, bounds)
-
-
-def by_chiral_order(interaction: str) -> tuple[str, int, str]:
-    """A key that sorts names alphabetically, but the orders of one force as LO, NLO, N2LO."""
-    if not (match := _ORDER.search(interaction)):
-        return interaction, 0, ""
-    prefix = match[1] or match[2] or ""
-    order = int(prefix[1]) if prefix[1:].isdigit() else len(prefix)
-    force = f"{interaction[: match.start()]}lo{interaction[match.end() :]}"
-    return force, order, match[0]
 
 
 def variational_minimum(energies: pd.Series) -> float:

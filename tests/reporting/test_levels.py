@@ -11,7 +11,7 @@ from matplotlib.text import Text
 import nucjax as nj
 from nucjax.cli import ncsm_text
 from nucjax.cli.ncsm_text import of_extrapolation
-from nucjax.ncsm.series import by_chiral_order
+from nucjax.table import by_chiral_order
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.ncsm.classical.bars import below_bound, draws_below, propagated
-from nucjax.ncsm.method import Answer, Point, Targets, usable_nmax
+from nucjax.ncsm.method import Answer, TargetRun, Targets, usable_nmax
 from nucjax.ncsm.series import Series, variational_minimum
 
 _LENGTH = 3
@@ -76,7 +76,7 @@ class Exponential:
                 bars = np.hypot(change.fillna((energies - values) / 2), floor)
                 for hw in _near(energies.index.to_numpy(), best):
                     found = _forecast(nmax, hw, values[hw], bars[hw], energies[hw] + floor[hw])
-                    answers.append(found._replace(anchor=best, point=Point(hw, target)))
+                    answers.append(found._replace(anchor=best, point=TargetRun(hw, target)))
         return answers
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from nucjax.ncsm.default.kinds import ENERGIES, RADII, Kind
 from nucjax.ncsm.default.views import ANCHOR, View
-from nucjax.ncsm.method import listed
 from nucjax.ncsm.series import Series
+from nucjax.table import listed
 
 # A sequence whose last step is at least this share of its first shows no sign of convergence.
 _STALLED = 0.95

@@ -15,7 +15,7 @@ from nucjax.ncsm.default.kinds import kind_of
 from nucjax.ncsm.default.outlook import Outlook, candidate_sizes, view_of
 from nucjax.ncsm.default.stored import design_of
 from nucjax.ncsm.default.views import ANCHOR
-from nucjax.ncsm.method import NO_SHARP_LIMIT, Answer, Point, Targets
+from nucjax.ncsm.method import NO_SHARP_LIMIT, Answer, TargetRun, Targets
 from nucjax.ncsm.selection import series_in
 from nucjax.ncsm.series import Series
 from nucjax.networks.network import Encoded, Network, joined
@@ -125,7 +125,7 @@ class DefaultModel(Network):
             for slot, hw in enumerate(outlook.view.hw[row].tolist()):
                 if not np.isnan(hw):
                     draws = found if isinstance(found, str) else found[slot]
-                    yield _answer(outlook, row, draws)._replace(point=Point(hw, target))
+                    yield _answer(outlook, row, draws)._replace(point=TargetRun(hw, target))
 
         pairs = [(row, to) for row, nmax in enumerate(outlook.sizes) for to in targets(nmax)]
         return [answer for pair in pairs for answer in answers(*pair)]

@@ -11,13 +11,14 @@ from nucjax.dense import relu_network
 from nucjax.errors import InputError
 from nucjax.models.catalogue import unusable
 from nucjax.models.modelfile import StoredModel
-from nucjax.ncsm.method import Answer, listed, own_generator, usable_nmax
+from nucjax.ncsm.method import Answer, own_generator, usable_nmax
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.selection import series_in
 from nucjax.ncsm.series import Series
 from nucjax.networks.network import Encoded, Network, joined, linear
 from nucjax.nuclide import parse_nuclide
 from nucjax.readers.reading import Source
+from nucjax.table import listed
 
 if TYPE_CHECKING:
     import flax.linen as nn

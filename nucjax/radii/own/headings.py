@@ -46,7 +46,7 @@ _PUNCTUATION = re.compile(r"\b(?:in units of|in|at)\b|[\s_()\[\],:;]")
 _ABOUT_ERRORS = re.compile(r"error|uncertaint|\bunits?\b")
 
 
-class Heading(NamedTuple):
+class HeadingParts(NamedTuple):
     """A heading, taken apart.
 
     Attributes:
@@ -67,7 +67,7 @@ class Heading(NamedTuple):
         return self.multiplier / (self.sigmas or 1)
 
 
-def parse_heading(text: str) -> Heading:
+def parse_heading(text: str) -> HeadingParts:
     """Each kind of qualifier is taken once, so that a second one stays in the name."""
     rest = unicodedata.normalize("NFKC", text).lower().replace("\N{MINUS SIGN}", "-")
     rest = rest.replace("\N{GREEK SMALL LETTER SIGMA}", "sigma")
@@ -90,19 +90,19 @@ def parse_heading(text: str) -> Heading:
         level = float(match[1]) / 100
         sigmas = 1.0 if level < 0.69 else NormalDist().inv_cdf((1 + level) / 2)
     name = "_".join(_PUNCTUATION.sub(" ", rest).split())
-    return Heading(text, name, unit, multiplier, sigmas)
+    return HeadingParts(text, name, unit, multiplier, sigmas)
 
 
 class Columns(NamedTuple):
     """The columns of a file. Those of values and labels are `known` by their `name`."""
 
-    known: dict[str, Heading]
-    errors: list[Heading]
-    systematics: list[Heading]
-    unused: list[Heading]
+    known: dict[str, HeadingParts]
+    errors: list[HeadingParts]
+    systematics: list[HeadingParts]
+    unused: list[HeadingParts]
 
 
-def sort_columns(headings: list[Heading], file: str) -> Columns:
+def sort_columns(headings: list[HeadingParts], file: str) -> Columns:
     """Refuse a column that may hold an error, if its kind or its size is in doubt."""
     columns, names = Columns({}, [], [], []), {heading.name for heading in headings}
     for heading in headings:
@@ -131,7 +131,7 @@ def sort_columns(headings: list[Heading], file: str) -> Columns:
     return columns
 
 
-def _check_known(heading: Heading, file: str) -> None:
+def _check_known(heading: HeadingParts, file: str) -> None:
     unit = UNITS.get(heading.name)
     if unit and (heading.sigmas or heading.unit not in ("", unit)):
         raise InputError(

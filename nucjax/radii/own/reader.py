@@ -20,7 +20,7 @@ from nucjax.radii.own.headings import (
     NAMES,
     UNITS,
     Columns,
-    Heading,
+    HeadingParts,
     check_remarks,
     parse_heading,
     sort_columns,
@@ -291,7 +291,7 @@ def _numbers(cells: Cells, column: str, columns: Columns, where: str) -> tuple[f
     return value, errors[0] if errors else np.nan, math.hypot(*systematics or [np.nan])
 
 
-def _error(cells: Cells, heading: Heading, of_value: Heading, where: str) -> float:
+def _error(cells: Cells, heading: HeadingParts, of_value: HeadingParts, where: str) -> float:
     unit, number = UNITS[of_value.name], read_number(cells[heading.text], heading.text, where)
     has_no_unit = not heading.unit and heading.multiplier == 1
     said = {heading.unit or unit, *(x for name, x in UNITS.items() if name in heading.name)}
