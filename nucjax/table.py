@@ -10,8 +10,10 @@ SERIES = [*STATE, "observable"]
 COLUMNS = [*SERIES, "nmax", "hw", "value"]
 
 RADII = ("rp", "rn", "rm")
-MOMENTS = ("q", "mu", "be2")
-# The state of a `be2` is the initial and the final one, with this between them.
+# Each with the rank of its operator. The final state of a `bgt` is one of the daughter nucleus.
+STRENGTHS = {"be2": 2, "bm1": 1, "bgt": 1}
+MOMENTS = ("q", "mu", *STRENGTHS)
+# The state of a strength is the initial and the final one, with this between them.
 ARROW = "->"
 # Those that nucjax extrapolates. A table may hold others.
 OBSERVABLES = ("energy", *RADII, *MOMENTS)
@@ -24,6 +26,8 @@ UNITS = {
     "q": "e fm^2",
     "mu": "nuclear magnetons",
     "be2": "e^2 fm^4",
+    "bm1": "nuclear magnetons^2",
+    "bgt": "",
 }
 
 # An eigensolver's tolerance, or rounding to keV, can lift a converged energy by this much.

@@ -174,3 +174,8 @@ def test_the_mass_models(run):
     run("radii_mass_models.py", ".")
     shipped = Path(nj.__file__).with_name("radii") / "tables" / "functionals.csv"
     assert Path("functionals.csv").read_text() == shipped.read_text()
+
+
+def test_the_m1_strengths(run):
+    printed = run("m1_strengths.py", "--nmax", 6, "--runs", 1)
+    assert "in_95" in printed and "0+1 T=1->gs" in printed

@@ -30,7 +30,7 @@ Observables = Annotated[
     list[str] | None,
     Option(
         help="energy (the default), excitation, the radii rp, rn, rm and rch, skin, the moments q "
-        "and mu, or be2. Repeat it for more."
+        "and mu, or the strengths be2, bm1 and bgt. Repeat it for more."
     ),
 ]
 Minus = Annotated[
@@ -185,7 +185,9 @@ def plan(
     model: Annotated[str, Option(help="default, or the path of a .npz file like it.")] = "default",
     observable: Annotated[
         list[str] | None,
-        Option(help="energy (the default), rp, rn, rm, q, mu or be2. Repeat it for more."),
+        Option(
+            help="energy (the default), rp, rn, rm, q, mu, be2, bm1 or bgt. Repeat it for more."
+        ),
     ] = None,
     nmax: Nmax = None,
     hw: Frequencies = None,

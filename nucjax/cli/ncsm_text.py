@@ -15,7 +15,7 @@ from nucjax.reporting.notation import (
     with_uncertainty,
     written,
 )
-from nucjax.table import SERIES, listed
+from nucjax.table import SERIES, listed, title
 
 # Below this probability for either answer, the text leaves open whether a state is bound.
 _CONVINCING = 0.95
@@ -39,7 +39,7 @@ def of_forecast(result: Estimates) -> str:
         rows = rows[rows["nmax"] == rows["nmax"].max()]
         last = rows.iloc[-1]
         yield (
-            f"{title_of(last)} in {last.unit} at Nmax {last.target_nmax} "
+            f"{title_of(last)}{_in(last.unit)} at Nmax {last.target_nmax} "
             f"({last.method}, from Nmax {last.nmax})\n"
         )
         lines = [["hw", f"Nmax {last.nmax}", "forecast", "95% interval"]]
@@ -55,7 +55,7 @@ def of_forecast(result: Estimates) -> str:
 def of_backtest(result: Estimates) -> str:
     def describe(rows: pd.DataFrame) -> Iterator[str]:
         first, methods = rows.iloc[0], list(rows["method"].unique())
-        yield f"{title_of(first)}: mean errors in {first.unit}\n"
+        yield f"{title_of(first)}: mean errors{_in(first.unit)}\n"
         titles = [text for name in methods for text in (name, "in 95%")]
         lines = [["From Nmax", "to", *titles, _NO_CHANGE]]
         for (nmax, target), cases in rows.groupby(["nmax", "target_nmax"]):
@@ -75,9 +75,10 @@ def of_backtest(result: Estimates) -> str:
 def of_plan(runs: pd.DataFrame) -> str:
     def describe(rows: pd.DataFrame) -> Iterator[str]:
         first = rows.iloc[0]
-        state = f"the 95% interval is {first.width95_now:.3g} {first.unit} wide"
+        state = title([f"the 95% interval is {first.width95_now:.3g}", first.unit, "wide"])
         yield f"{title_of(first)}: {'no estimate yet' if pd.isna(first.width95_now) else state}\n"
-        lines = [["Rank", "Nmax", "hw", "dimension", f"width after ({first.unit})", "narrowing"]]
+        width = "width after" + f" ({first.unit})" * bool(first.unit)
+        lines = [["Rank", "Nmax", "hw", "dimension", width, "narrowing"]]
         for run in rows.itertuples():
             sizes = f"{run.from_nmax} to " * (run.from_nmax < run.nmax) + str(run.nmax)
             outcome = (
@@ -111,9 +112,9 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
         yield from _measured(last)
         return
     last = answered.iloc[-1]
-    answer = with_uncertainty(last.value, last.sigma)
+    answer = title([with_uncertainty(last.value, last.sigma), last.unit])
     source = f"({last.method}, Nmax {last.nmax}){_mark(result, last.name)}"
-    yield f"{title_of(last)}: {answer} {last.unit} {source}"
+    yield f"{title_of(last)}: {answer} {source}"
     yield from _binding(last)
     yield from _subtracted(result.basis[last.name])
     yield from _measured(last)
@@ -181,6 +182,10 @@ def _score(cases: pd.DataFrame) -> tuple[str, str]:
         return "none", ""
     held = cases["computed"].between(cases["low95"], cases["high95"]).sum()
     return _number(abs(cases["value"] - cases["computed"]).mean()), f"{held} of {len(cases)}"
+
+
+def _in(unit: str) -> str:
+    return f" in {unit}" * bool(unit)
 
 
 def _number(value: float, form: str = "#.3g") -> str:

@@ -53,10 +53,15 @@ def not_variational(table: pd.DataFrame) -> dict[tuple[str, str], InputError]:
     return refusals
 
 
-def check_series(series: Series, whole: Series | None = None) -> None:
-    """`whole` is the series at all its frequencies, where a wrong value stands out best."""
+def check_read(series: Series) -> None:
+    """Refuse it for a point that the readers could not use."""
     if "fault" in series.rows and len(faults := series.rows["fault"].dropna()):
         raise InputError(faults.iloc[0])
+
+
+def check_series(series: Series, whole: Series | None = None) -> None:
+    """`whole` is the series at all its frequencies, where a wrong value stands out best."""
+    check_read(series)
     _check_consecutive(series)
     if whole and whole is not series:
         _check_smooth(whole, series.rows)

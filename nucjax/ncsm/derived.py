@@ -16,7 +16,7 @@ from nucjax.ncsm.selection import Selection
 from nucjax.ncsm.series import Series, series_of, split_series
 from nucjax.nuclide import Nuclide, can_break_up, fragments, parse_nuclide
 from nucjax.readers.quantum_numbers import parse_level
-from nucjax.table import ARROW, HAMILTONIAN, OBSERVABLES, POWERS_OF_RADIUS, SERIES, title
+from nucjax.table import ARROW, HAMILTONIAN, OBSERVABLES, POWERS_OF_RADIUS, SERIES, STRENGTHS, title
 
 # The observable of the table that each one needs first.
 SOURCES = {name: name for name in OBSERVABLES} | {"excitation": "energy", "skin": "rn", "rch": "rp"}
@@ -53,7 +53,7 @@ class Formulas:
     def of(self, series: Series, observable: str) -> Quantity:
         """The `observable` of a state, given the series of its source."""
         labels = series.labels | {"observable": observable}
-        if observable == "be2":
+        if observable in ("be2", "bm1"):
             return self._transition(series)
         if observable == "excitation":
             ground = self._partner(series, state=self.ground_state(*series.hamiltonian))
@@ -67,7 +67,7 @@ class Formulas:
             Z, N = series.nuclide("rch")
             sizes = _PROTON_SQUARED + N / Z * _NEUTRON_SQUARED + _DARWIN_FOLDY
             return Derived(labels, series.levels, (series,), lambda rp: np.sqrt(rp**2 + sizes))
-        return self._through_radius(series) if observable in POWERS_OF_RADIUS else series
+        return self._through_radius(series)
 
     def minus(self, series: Series, observable: str, reference: str) -> Derived:
         """The same, less the ground states of the `reference`, such as ``4He+2H``."""
@@ -183,7 +183,8 @@ class Formulas:
 
     def _through_radius(self, moment: Series) -> Quantity:
         """Q / rp^2 and B(E2) / rp^4 converge fast: Caprio et al., Phys. Rev. C 105, L061302."""
-        power = POWERS_OF_RADIUS[moment.labels["observable"]]
+        if not (power := POWERS_OF_RADIUS.get(moment.labels["observable"])):
+            return moment
 
         def height(state: str) -> tuple[bool, float, str]:
             places = self._places.get((*moment.hamiltonian, state, "energy"), slice(0))
@@ -207,7 +208,7 @@ def checked_reference(reference: str, observables: list[str]) -> str:
     if all(part.A == 1 for part in parts):
         raise InputError(f"--minus {reference} names no nucleus. Give one such as 4He or 4He+2H.")
     for name in observables:
-        if name in ("excitation", "be2") or (len(parts) > 1 and name != "energy"):
+        if name in ("excitation", *STRENGTHS) or (len(parts) > 1 and name != "energy"):
             raise InputError(
                 f"--minus {reference} does not apply to {name}. Subtract one nucleus from a radius "
                 "or a moment, or several from an energy."
@@ -268,8 +269,9 @@ def _spin_factor(strength: Series, reverse: Series) -> Fraction | None:
         [int(2 * level.J + 1)] if (level := parse_level(end)) else _MULTIPLICITIES
         for end in (ends[0], ends[-1])
     )
-    # E2 changes J by up to 2. Where a level is not named, the values tell by how much.
-    factors = {Fraction(b, a) for a in initial for b in final if abs(b - a) in (0, 2, 4)}
+    # J changes by up to the operator's rank. Where a level is not named, the values tell how far.
+    steps = range(0, 2 * STRENGTHS[strength.labels["observable"]] + 1, 2)
+    factors = {Fraction(b, a) for a in initial for b in final if abs(b - a) in steps}
     if not factors or (len(factors) > 1 and not min(forth, back) > 0):
         return None
     factor = min(sorted(factors), key=lambda x: abs(forth - x * back) / x**0.5)

@@ -28,17 +28,17 @@ def extrapolate(
 ) -> Estimates:
     """Estimate the converged energy, radius or moment of each state.
 
-    Energies are in MeV, radii in fm, ``q`` in e fm^2, ``mu`` in nuclear magnetons and ``be2`` in
-    e^2 fm^4. ``exponential`` follows Maris et al., Phys. Rev. C 79, 014308, and ``infrared`` Wendt
-    et al., Phys. Rev. C 91, 061301.
+    Energies are in MeV, radii in fm, ``q`` in e fm^2, ``mu`` in nuclear magnetons, ``bm1`` in
+    their square and ``be2`` in e^2 fm^4. ``exponential`` follows Maris et al., Phys. Rev. C 79,
+    014308, and ``infrared`` Wendt et al., Phys. Rev. C 91, 061301.
 
     Args:
         table: Whatever `read_ncsm` takes.
         model: ``default``, ``diff``, ``abs``, ``abs-per-nucleon``, ``exponential``, ``infrared``,
             ``crossover`` or a model file, or several of them.
         observable: ``energy``, ``excitation``, ``rp``, ``rn``, ``rm``, ``skin``, ``rch``, ``q``,
-            ``mu`` or ``be2``, or several of them. By default the energies, or all that a table
-            without energies has.
+            ``mu``, ``be2``, ``bm1`` or ``bgt``, or several of them. By default the energies, or all
+            that a table without energies has.
         minus: Subtract the ground state of this nucleus, such as ``4He``, or from an energy those
             of a threshold, such as ``4He+2H``. They need the same interaction. A nucleus of
             another mass enters with its best estimate, whatever `nmax` and `hw` say.

@@ -15,6 +15,7 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.models.catalogue import ModelName
+from nucjax.ncsm.checks import check_read
 from nucjax.ncsm.derived import SOURCES, Formulas, checked_reference, is_among
 from nucjax.ncsm.method import Answer, Method, check_observables, find_method, is_impossible
 from nucjax.ncsm.quantity import Answering, Quantity, columns_of, main_series, state_of
@@ -22,7 +23,7 @@ from nucjax.ncsm.selection import Selection
 from nucjax.ncsm.series import Series, split_series
 from nucjax.readers.reading import Reading, Source, read
 from nucjax.reporting.estimates import Basis, Collector, Estimates
-from nucjax.table import SERIES, STATE, UNITS, by_chiral_order
+from nucjax.table import SERIES, STATE, STRENGTHS, UNITS, by_chiral_order
 
 Table = Source | Iterable[Source] | Reading
 # The methods for the observables of a table's rows.
@@ -133,7 +134,7 @@ class Request:
         found = self._where_possible(quantity, self._subjects(every, observable))
         if reference or (observable and SOURCES[observable] != observable):
             rows = pd.concat(x.rows for x in found)
-        elif joined := [x.rows for x in found if x.labels["observable"] == "be2"]:
+        elif joined := [x.rows for x in found if x.labels["observable"] in STRENGTHS]:
             # A transition also has the points of its other direction.
             rows = pd.concat([rows, *joined]).drop_duplicates([*SERIES, "nmax", "hw"])[rows.columns]
         return _Job(found, usable, rows)
@@ -153,6 +154,8 @@ class Request:
         else:
             return every
         if not found:
+            # Two levels under one label are one state, whose values contradict each other.
+            check_read(every[0])
             raise InputError(f"{every[0].name} {lack}.")
         return found
 

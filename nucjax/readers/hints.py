@@ -40,7 +40,13 @@ _ENERGY_UNIT = re.compile(
 )
 # A (b) is more often a panel than a barn.
 _MOMENT_UNIT = re.compile(rf"(?:\bin |[\[/] ?|\( ?(?!b\)))({OF_MOMENTS})(?![\w^])")
-_MOMENTS = {"q": "q|quadrupole", "mu": "mu|μ|magnetic", "be2": r"b\(?e2"}
+_MOMENTS = {
+    "q": "q|quadrupole",
+    "mu": "mu|μ|magnetic",
+    "be2": r"b\(?e2",
+    "bm1": r"b\(?m1",
+    "bgt": r"b\(?gt",
+}
 _ROLES = {
     "rp": "r_?p|proton",
     "rn": "r_?n|neutron",
@@ -56,7 +62,7 @@ class Hints(NamedTuple):
         role: What the values are, as a heading would say.
         unit: That of the energies.
         moment: The one that is named, which counts only for a user who asks for it.
-        moment_units: Any of moments or B(E2).
+        moment_units: Any of moments or strengths.
     """
 
     nucleus: Nuclide | None = None

@@ -34,7 +34,7 @@ _OF_NO_ACCOUNT = re.compile(
     r"|threads?|mem\w*|gb|machine|host|cluster|user|author|by|code|version|notes?|comments?"
     r"|remarks?|status|flag|check\w*|ok|conv\w*|source|ref\w*|file\w*|path|run\w*|job\w*|id|index"
     r"|unnamed|row|dim\w*|size|nnz|iter\w*|its|lanczos|tol\w*|err\w*|unc\w*|sigma|de|lawson|beta"
-    r"|[hn]?cm|2?mj?|twomj|q|mu|μ|be2|ex|exc\w*|exp\w*|method|solver|algorithm|diag\w*"
+    r"|[hn]?cm|2?mj?|twomj|q|mu|μ|be2|bm1|bgt|ex|exc\w*|exp\w*|method|solver|algorithm|diag\w*"
 )
 
 
@@ -84,6 +84,9 @@ def distinct(table: pd.DataFrame, log: Log) -> pd.DataFrame:
                 f"{point.place}: nmax={point.nmax}, hw={point.hw:g} has the value {point.value}, "
                 f"but {best.value} in {best.place}. Remove one of the two, or tell them apart by "
                 "nucleus, interaction, state or level."
+            )
+            fault += f" Both call their state {point.state}, but it may be two levels." * (
+                point.file != best.file and pd.isna(point.level)
             )
             point = point._replace(value=np.nan, fault=fault)
         if not isinstance(point.fault, str):

@@ -16,7 +16,7 @@ from nucjax.nuclide import parse_nuclide
 from nucjax.readers.joining import agree, half_digits
 from nucjax.readers.points import Log
 from nucjax.readers.quantum_numbers import level_label, likely_spins, natural_parity, parse_level
-from nucjax.table import ARROW, HAMILTONIAN, MOMENTS, STATE, title
+from nucjax.table import ARROW, HAMILTONIAN, MOMENTS, STATE, STRENGTHS, title
 
 _LABELS = ["file", "state", "level"]
 _SPACE = ["nmax", "hw"]
@@ -24,7 +24,7 @@ _SPACE = ["nmax", "hw"]
 _DRIFT = 0.1
 # A step between neighbouring spaces is a jump if it is this large, and so many times any other.
 # That of `mu` is in nuclear magnetons, and the others are relative to the sum of the two sizes.
-_JUMPS = {"mu": (0.15, 5), "q": (0.4, 3), "be2": (0.5, 3)}
+_JUMPS = {"mu": (0.15, 5), "q": (0.4, 3)} | dict.fromkeys(STRENGTHS, (0.5, 3))
 _SMALLEST_SUM = 1.0
 
 
@@ -40,6 +40,7 @@ def one_level_a_state(table: pd.DataFrame, log: Log) -> pd.DataFrame:
     """The table of points with its states renamed, and their levels filled in or NaN."""
     is_given = table["level"] != ""
     if is_given.any():
+        table, finals = _without_daughters(table)
         has_levels = is_given.groupby([table[x] for x in HAMILTONIAN]).transform("any")
         labels = table[["state", "level", "fault"]].astype(object).to_numpy(copy=True)
         for names, rows in table[has_levels].groupby(HAMILTONIAN, sort=False):
@@ -48,11 +49,33 @@ def one_level_a_state(table: pd.DataFrame, log: Log) -> pd.DataFrame:
             labels[rows.index] = [renamed[key] for key in keys]
         faults = table["fault"].where(table["fault"].notna(), labels[:, 2])
         table = table.assign(state=labels[:, 0], level=labels[:, 1], fault=faults)
+        table = _with_daughters(table, finals)
     table = _with_jumps_refused(table, is_given)
     return table.assign(
         level=table["level"].mask(table["level"] == ""),
         value=table["value"].where(table["fault"].isna()),
     )
+
+
+def _without_daughters(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Take the final states off beta decays, as they are no levels of the parent nucleus."""
+    labels = table.loc[table["observable"] == "bgt", ["state", "level"]]
+    table = table.copy()
+    table.loc[labels.index, labels.columns] = labels.map(lambda x: x.partition(ARROW)[0])
+    finals = labels.map(lambda x: x.partition(ARROW)[2])
+    return table, finals[(finals != "").any(axis=1)]
+
+
+def _with_daughters(table: pd.DataFrame, finals: pd.DataFrame) -> pd.DataFrame:
+    """A final state keeps its label, unless several levels have that."""
+    for _, rows in finals.groupby([*(table[x] for x in HAMILTONIAN), "state"]):
+        levels, initial = rows["level"], table.loc[rows.index]
+        is_one = levels.nunique() == 1 and rows["state"].iloc[0]
+        states = rows["state"] if is_one else levels.where(levels != "", rows["state"])
+        table.loc[rows.index, "state"] = initial["state"] + ARROW + states
+        is_named = (initial["level"] != "") & (levels != "")
+        table.loc[rows.index, "level"] = (initial["level"] + ARROW + levels).where(is_named, "")
+    return table
 
 
 def _ends(file: str, state: str, level: str) -> list[_Name]:

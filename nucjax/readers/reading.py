@@ -88,8 +88,8 @@ def read_ncsm(
         source: A file, a glob pattern, a folder, ``"-"`` for standard input or a DataFrame, or
             several of them.
         columns: The names of a table's columns in order, such as ``"hw,nmax,_,energy"``.
-        observable: Which of ``rp``, ``rn``, ``rm``, ``q``, ``mu`` and ``be2`` a table without a
-            name for its values holds.
+        observable: Which of ``rp``, ``rn``, ``rm``, ``q``, ``mu``, ``be2``, ``bm1`` and ``bgt`` a
+            table without a name for its values holds.
 
     Returns:
         The columns nucleus, interaction, state, observable, nmax, hw and value, and `level`,

@@ -30,6 +30,8 @@ _MOMENT_POWERS = {
     UNITS["q"]: {"e?fm2": 0, "e?(?:b|barns?)": 2, "e?(?:mb|millibarns?)": -1},
     UNITS["mu"]: {"(?:mu|μ)n|nm|nuclearmagnetons?": 0},
     UNITS["be2"]: {"(?:e2)?fm4": 0, "(?:e2)?(?:b|barns?)2": 4},
+    UNITS["bm1"]: {"(?:(?:mu|μ)n|nm|nuclearmagnetons?)(?:2|squared)|(?:mu|μ)2n": 0},
+    UNITS["bgt"]: {"|1|none|dimensionless": 0},
 }
 _USUAL = re.compile(rf"({ENERGY}|{LENGTH}|or|[ ,/])*", re.IGNORECASE)
 
@@ -38,7 +40,8 @@ WEISSKOPF = r"w\.? ?u\.?|weisskopf(?: units?)?"
 OF_MOMENTS = (
     r"(?:e(?:(?:\^|\*\*)?2)?[ *·._]{0,3})?"
     r"(?:fm(?:\^|\*\*)?[24]|(?:barns?|b)(?:(?:\^|\*\*)?2)?|mb|millibarns?)"
-    rf"|(?:mu|μ)[ _]?n|n\.m\.?|nuclear[ _]magnetons?|{WEISSKOPF}"
+    r"|(?:(?:mu|μ)[ _]?n|n\.m\.?|nuclear[ _]magnetons?)(?:(?:\^|\*\*)?2)?|(?:mu|μ)\^?2_?n"
+    rf"|{WEISSKOPF}"
 )
 # Both meet lower-case text. The second are units beyond doubt, which nucjax does not convert.
 CONVERTIBLE = "|".join(_NAMES)

@@ -19,12 +19,15 @@ _SYMBOLS = {
     "q": "$Q$",
     "mu": r"$\mu$",
     "be2": "$B(E2)$",
+    "bm1": "$B(M1)$",
+    "bgt": r"$B(\mathrm{GT})$",
 }
 _UNITS = {
     "fm^2": "fm$^2$",
     "e fm^2": r"$e\,$fm$^2$",
     "e^2 fm^4": r"$e^2\,$fm$^4$",
     "nuclear magnetons": r"$\mu_N$",
+    "nuclear magnetons^2": r"$\mu_N^2$",
 }
 _STATE = re.compile(r"([\d/]+)([+-])(\d*)( T=[\d/]+)?", re.ASCII)
 
@@ -90,6 +93,10 @@ def change_in(symbol: str) -> str:
 
 def unit(name: str, plain: Escape = latex_text) -> str:
     return _UNITS.get(name) or plain(name)
+
+
+def with_unit(symbol: str, name: str, plain: Escape = latex_text) -> str:
+    return f"{symbol} ({unit(name, plain)})" if name else symbol
 
 
 def nuclei(names: str, plain: Escape = latex_text) -> str:

@@ -196,7 +196,7 @@ def _quantity(row: pd.Series) -> str:
     if isinstance(getattr(row, "reference", None), str):
         is_shift = row.unit == "fm^2" and hasattr(row, "quantity")
         symbol = latex.SHIFT if is_shift else latex.change_in(symbol)
-    return f"{symbol} ({latex.unit(row.unit)})"
+    return latex.with_unit(symbol, row.unit)
 
 
 def _for_reading(table: pd.DataFrame) -> pd.DataFrame:

@@ -129,3 +129,18 @@ def test_a_moment_follows_the_radius_where_the_table_has_it(lithium, observable,
 def test_what_cannot_be_derived_is_refused(few_body, options, message):
     with pytest.raises(nj.InputError, match=message):
         nj.extrapolate(few_body, **options)
+
+
+@pytest.mark.parametrize("observable", ["bm1", "bgt"])
+@pytest.mark.parametrize("limit", [4.0, 0.0])
+def test_m1_and_gamow_teller_strengths_near_their_limit_and_stay_positive(
+    exponential_table, observable, limit
+):
+    table = exponential_table(nucleus="7Li", state="1/2-1->gs", observable=observable)
+    table["value"] = limit + 0.02 * (table["value"] + 30)
+    result = nj.extrapolate(table, observable=observable)
+    last = result.table.iloc[-1]
+    assert last.low95 <= limit <= last.high95 < limit + 0.02 and result.draws.min() >= 0
+    checks = nj.backtest(table, observable=observable).table.query("nmax > 6")
+    assert checks["computed"].between(checks["low95"], checks["high95"]).all()
+    assert "()" not in result.to_latex(compact=True)

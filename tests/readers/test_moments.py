@@ -1,4 +1,4 @@
-"""Moments, E2 strengths and the column of errors."""
+"""Moments, strengths and the column of errors."""
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,10 @@ def by_label(table):
         (r"$\mu$ [$\mu_N$]", "-1.2", "gs", "mu", -1.2),
         ("µ (n.m.)", "0", "gs", "mu", 0),
         ("magnetic moment", "3.1", "gs", "mu", 3.1),
+        ("B(M1)", "4.1", "gs", "bm1", 4.1),
+        (r"B(M1; 1/2- -> gs) [$\mu_N^2$]", "4.1", "1/2-->gs", "bm1", 4.1),
+        ("bm1 (μN²)", "4.1", "gs", "bm1", 4.1),
+        ("B(GT; gs -> gs)", "4.7", "gs->gs", "bgt", 4.7),
         ("B(E2)", "7.5", "gs", "be2", 7.5),
         ("B(E2; 2+1 -> gs) [e^2 b^2]", "0.00075", "2+1->gs", "be2", 7.5),
         ("B(E2: 3/2- → 1/2-) (e2fm4)", "7.5", "3/2-->1/2-", "be2", 7.5),
@@ -191,3 +195,36 @@ def test_real_mfdn_files_give_the_published_moments(real_tables):
     tidy = pd.read_csv(real_tables / "6Li_jisp16_nocoulomb.csv").query("observable == 'mu'")
     both = tidy.merge(series, on=["state", "observable", "nmax", "hw"])
     assert len(both) > 5 and both["value_x"].equals(both["value_y"])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "nucleus"), [("mfdn_v15/*JISP16*no0.res", "7Li"), ("mfdn_v14/runmac*", "7Be")]
+)
+def test_the_m1_strengths_of_real_mfdn_files_are_our_solvers(real_tables, pattern, nucleus):
+    theirs = read(str(real_tables / "raw" / pattern)).whole_table()
+    ours = nj.solve(nucleus, "jisp16", hw=20, nmax=4, states=4)
+    both = ours.query("observable == 'bm1'").merge(theirs, on=["level", "observable", "nmax"])
+    assert len(both) == 6 and both["value_y"].max() > 3
+    np.testing.assert_allclose(both["value_x"], both["value_y"], atol=1e-3)
+
+
+def test_m1_is_read_in_both_directions_and_not_where_it_was_skipped(saved):
+    text = made_up_run("  0.8  {J}  0.0  0.0  0.0  {J}", -3.5) + (
+        "#  f  Jf  nf  Op  i  Ji  ni  M1  Dl(p)  Dl(n)  Ds(p)  Ds(n)\n"
+        "  1  1.0  1  M1  3  0.0  1  -3.0  0.1  -0.1  -0.3  0.3\n"
+        "  1  1.0  1  M1  4  1.0  2  0.0  0.0  0.0  0.0  0.0\n\n"
+    )
+    table = read(saved(text, "a.res")).whole_table().query("observable == 'bm1'")
+    assert set(rows(table, "state", "value")) == {("0+1 T=1->gs", 9), ("gs->0+1 T=1", 3)}
+
+
+def test_a_beta_decay_ends_in_no_level_of_its_parent(saved):
+    lines = ["gs,0+1,energy,-25", "gs->gs,0+1->1+1 T=0,bgt,4.7", "gs->x,0+1->1+2 T=0,bgt,0.1"]
+    text = "nucleus,nmax,hw,state,level,observable,value\n"
+    reading = read(saved(text + "".join(f"6He,4,20,{line}\n" for line in lines)))
+    assert not reading.warnings
+    assert rows(reading.whole_table(), "state", "level") == [
+        ("gs", "0+1"),
+        ("gs->gs", "0+1->1+1 T=0"),
+        ("gs->x", "0+1->1+2 T=0"),
+    ]

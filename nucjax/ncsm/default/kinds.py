@@ -17,6 +17,7 @@ from nucjax.ncsm.default.views import (
 )
 from nucjax.ncsm.default.windows import Windows
 from nucjax.table import RADII as RADIUS_NAMES
+from nucjax.table import STRENGTHS
 
 # A forecast's target is magnified, as it is known better than a limit's.
 _GAIN = 3
@@ -130,7 +131,7 @@ class Radii:
 
 
 class Moments(Radii):
-    """Values of either sign. B(E2) enters by its root, which converges as Q and r^2 do."""
+    """Values of either sign. A strength enters by its root, which converges as a moment does."""
 
     name, reach = "moment", 1.0
 
@@ -161,7 +162,7 @@ def kind_of(observable: str) -> Kind:
 
 
 def _is_strength(observable: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return (observable == "be2").reshape(-1, *[1] * (values.ndim - 1))
+    return np.isin(observable, list(STRENGTHS)).reshape(-1, *[1] * (values.ndim - 1))
 
 
 def _each(of_windows: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from nucjax.ncsm.default.windows import AHEAD, FEW_BODY, P_SHELL, Windows
 from nucjax.ncsm.grid import FINEST
 from nucjax.ncsm.method import usable_nmax, with_own_part
 from nucjax.ncsm.series import Series
+from nucjax.table import STRENGTHS
 
 _MEDIAN_AND_95 = np.array([0.5, 0.025, 0.975])
 _MOST_WIDENING = 3
@@ -150,7 +151,7 @@ class Outlook:
         """The table's own error widens every interval, on both sides."""
         side = -1 if self.kind is ENERGIES else np.sign(self.view.scale[row])
         values = values + side * self.view.noise[row] * (levels - 0.5)
-        return np.maximum(values, 0) if self.series.labels["observable"] == "be2" else values
+        return np.maximum(values, 0) if self.series.labels["observable"] in STRENGTHS else values
 
     def _below_bound(self, row: int, bound: float) -> np.ndarray:
         """The draws, given that the limit is also below energies which the window does not hold."""

@@ -83,7 +83,8 @@ FURTHER_INPUTS = {
     "nmax": lambda view: 2 * np.log((np.minimum(view.nmax // 2 * 2, _AMPLE_NMAX) + 4) / 12),
     "hw": lambda view: 2 * np.log(np.clip(view.hw[:, ANCHOR], *_TRAINED_HW) / 18),
     "excess": lambda view: np.arcsinh(10 * _above_lowest(view) * (view.observable == "energy")),
-    "magnetic": lambda view: view.observable == "mu",
+    # These operators have no radial part. The networks have seen only the first.
+    "magnetic": lambda view: np.isin(view.observable, ["mu", "bm1", "bgt"]),
 }
 
 

@@ -11,6 +11,7 @@ from nucjax.readers.codes.runs import CodeRun, Eigenstate, numbers_by_name, tabl
 from nucjax.readers.hints import Hints
 from nucjax.readers.points import Log
 from nucjax.readers.quantum_numbers import natural_parity
+from nucjax.table import STRENGTHS
 
 MARK = re.compile(r"^ *(\[MFDn\]|\[Basis\]|OUTPUT from MFD)", re.MULTILINE)
 
@@ -38,8 +39,10 @@ _SEPARATED = 1e-5
 # What a table's header holds in version 15, and then in version 14.
 _MAGNETIC = re.compile(r" Seq .* T +(mu|M1 moment) ")
 _QUADRUPOLE = re.compile(r" Seq .* T +(Q\(p\)|(?P<after_monopole>\S+ +)E2\(pro,neu\) ?moment)")
-_REDUCED_ELEMENTS = re.compile(r" Op .* E2\(p\)")
-_STRENGTHS = re.compile(r" Seq .* B\(E2")
+_REDUCED_ELEMENTS = {"be2": re.compile(r" Op .* E2\(p\)"), "bm1": re.compile(r" Op .* M1 ")}
+_TO_REFERENCE = {"be2": re.compile(r" Seq .* B\(E2"), "bm1": re.compile(r" Seq .* B\(M1")}
+# The parts that it prints of each operator: of protons and neutrons, and for M1 of orbit and spin.
+_PARTS = {"be2": 2, "bm1": 4}
 _REFERENCE = "Transitions to reference state"
 _NOT_COMPUTED, _J_TOLERANCE, _DECIMALS = -99, 0.05, 4
 
@@ -161,13 +164,17 @@ def _with_moments(
     """`levels`, which are keyed by the column Seq, with what the file has computed for each."""
     tables = _MomentTables(file, lines, {n: x.J for n, x in levels.items() if x.J is not None}, log)
     found = {"mu": dict(tables.magnetic()), "q": dict(tables.quadrupole())}
-    strengths: dict[str, dict[str, float]] = {number: {} for number in levels}
-    for initial, final, strength in (*tables.of_reduced_elements(), *tables.strengths()):
-        spins = tables.spins[initial], tables.spins[final]
-        # A run at M = 0 has no magnetic moments, and no E2 between an even and an odd J.
-        is_hidden = not found["mu"] and round(2 * spins[0]) % 2 == 0 and round(sum(spins)) % 2
-        if initial != final and not is_hidden:
-            strengths[initial][levels[final].place] = strength
+    strengths: dict[str, dict[tuple[str, str], float]] = {number: {} for number in levels}
+    for name in _PARTS:
+        for initial, final, strength in (
+            *tables.of_reduced_elements(name),
+            *tables.strengths(name),
+        ):
+            spins = tables.spins[initial], tables.spins[final]
+            # A run at M = 0 has no magnetic moments, and no strength where Ji + Jf + rank is odd.
+            is_m_zero = not found["mu"] and round(2 * spins[0]) % 2 == 0
+            if initial != final and not (is_m_zero and round(sum(spins) + STRENGTHS[name]) % 2):
+                strengths[initial][name, levels[final].place] = strength
     return [
         level._replace(
             moments={name: own[number] for name, own in found.items() if number in own},
@@ -198,29 +205,31 @@ class _MomentTables:
                 if self.spins[number] > 0.75 and _is_computed(parts):
                     yield number, parts[0]
 
-    def of_reduced_elements(self) -> Iterator[tuple[str, str, float]]:
-        """Version 15 gives <f||E2||i>, and B(E2; i -> f) is its square over 2 J_i + 1."""
-        for index, _ in self._headers(_REDUCED_ELEMENTS):
+    def of_reduced_elements(self, name: str) -> Iterator[tuple[str, str, float]]:
+        """Version 15 gives <f||O||i>, and B(i -> f) is its square over 2 J_i + 1."""
+        for index, _ in self._headers(_REDUCED_ELEMENTS[name]):
             for row in table_below(self._file, self._lines, index, 0, self._log):
-                if not _is_computed(parts := _numbers(row.cells[7:])):
+                parts = _numbers(row.cells[7:])
+                # M1 has the sum of its parts before them.
+                if not _is_computed(parts[name == "bm1" :], _PARTS[name]):
                     continue
                 pair = row.cells[0], row.cells[4]
                 for initial, final in (pair, pair[::-1]) if self.spins.keys() >= {*pair} else ():
                     strength = parts[0] ** 2 / round(2 * self.spins[initial] + 1)
                     yield initial, final, round(strength, _DECIMALS)
 
-    def strengths(self) -> Iterator[tuple[str, str, float]]:
-        """Version 14 gives B(E2) to and from the reference state above each table."""
+    def strengths(self, name: str) -> Iterator[tuple[str, str, float]]:
+        """Version 14 gives them to and from the reference state above each table."""
         reference = ""
         for index, line in enumerate(self._lines):
             if _REFERENCE in line:
                 rows = table_below(self._file, self._lines, index, 0, Log())
                 reference = next((row.cells[0] for row in rows), "")
-            elif reference in self.spins and _STRENGTHS.search(line):
+            elif reference in self.spins and _TO_REFERENCE[name].search(line):
                 for number, values in self._rows_after("Eabs", index):
-                    if len(values) == 4 and _is_computed(values[:2]):
-                        yield number, reference, values[2]
-                        yield reference, number, values[3]
+                    if _is_computed(values[:-2], _PARTS[name]):
+                        yield number, reference, values[-2]
+                        yield reference, number, values[-1]
 
     def _headers(self, pattern: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:
         return ((i, found) for i, line in enumerate(self._lines) if (found := pattern.search(line)))
@@ -242,6 +251,6 @@ def _numbers(cells: list[str]) -> list[float]:
     return numbers if len(numbers) == len(cells) else []
 
 
-def _is_computed(parts: list[float]) -> bool:
-    """Of the protons' and the neutrons' part. MFDn writes zeros for what it has skipped."""
-    return len(parts) == 2 and any(parts) and _NOT_COMPUTED not in parts
+def _is_computed(parts: list[float], count: int = 2) -> bool:
+    """Of an operator's parts. MFDn writes zeros for what it has skipped."""
+    return len(parts) == count and any(parts) and _NOT_COMPUTED not in parts

@@ -30,7 +30,7 @@ class Eigenstate(NamedTuple):
         error: The eigensolver's, in MeV.
         centre_of_mass: The oscillator quanta in the motion of the centre of mass.
         moments: `q` and `mu`, where they were computed.
-        strengths: B(E2) from this level to others of its run, by their `place`.
+        strengths: From this level to others of its run, by the observable and their `place`.
     """
 
     place: str
@@ -41,7 +41,7 @@ class Eigenstate(NamedTuple):
     error: float | None = 0.0
     centre_of_mass: float | None = None
     moments: Mapping[str, float] = {}
-    strengths: Mapping[str, float] = {}
+    strengths: Mapping[tuple[str, str], float] = {}
 
     @property
     def energy(self) -> float | None:

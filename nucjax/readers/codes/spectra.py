@@ -69,9 +69,10 @@ def _moments(names: tuple[str, str], labelled: list[_Labelled]) -> Iterator[Poin
     energies: dict[tuple[str, str, int, float], float] = {}
     for run, state, label, level in sorted(labelled, key=lambda each: each[3].error or 0):
         values = {(state, name, label): value for name, value in level.moments.items()}
-        for final in filter(states.__contains__, level.strengths):
-            ends, levels = map(ARROW.join, zip((state, label), states[final], strict=True))
-            values[ends, "be2", levels] = level.strengths[final]
+        for (name, final), strength in level.strengths.items():
+            if final in states:
+                ends, levels = map(ARROW.join, zip((state, label), states[final], strict=True))
+                values[ends, name, levels] = strength
         for (ends, observable, levels), value in values.items():
             point, energy = (ends, observable, run.nmax, run.hw), level.energy or 0
             if point not in energies or abs(energies[point] - energy) > SAME:

@@ -22,7 +22,7 @@ from nucjax.readers.spelling import (
     state_label,
     unit_name,
 )
-from nucjax.table import ARROW, MOMENTS, OBSERVABLES, STATE
+from nucjax.table import ARROW, MOMENTS, OBSERVABLES, STATE, STRENGTHS
 
 AXES = ("nmax", "hw")
 VALUES = ("value", "binding", "radius", *OBSERVABLES)
@@ -54,6 +54,8 @@ _SPELLINGS = {
     "q": "q(p|s|spec|proton)?|(electric|spectroscopic)?(q|quad|quadrupole|e2)moments?|quadrupole",
     "mu": "mu|μ|(mag|magnetic|magneticdipole|m1)moments?",
     "be2": "be2p?",
+    "bm1": "bm1|m1strength",
+    "bgt": "bgt|(gt|gamowteller)strength",
     ERROR: _ERROR_WORDS,
     "nucleus": "nucleus|nuclide|isotope",
     "interaction": "interaction|force|hamiltonian",
@@ -155,7 +157,7 @@ def _quantity(name: str) -> Heading:
         return Heading("energy", state="".join(state.groups()))
     if (match := _OF_STATES.fullmatch(name)) and (role := _quantity(match[1]).role) in MOMENTS:
         ends = [re.sub("[_^]", "", end) for end in match.groups()[1:] if end]
-        if len(ends) == 1 or role == "be2":
+        if len(ends) == 1 or role in STRENGTHS:
             return Heading(role, state=state_label(ARROW.join(ends)))
     key = re.sub(r"[\s_.,*·^()<>⟨⟩\[\]-]|[lr]angle", "", name)
     return Heading(next((r for r, forms in _SPELLINGS.items() if re.fullmatch(forms, key)), ""))
@@ -185,6 +187,7 @@ def given_headings(columns: str | Sequence[str]) -> list[Heading]:
         if not heading(name).role and name.strip().lower() not in ("", "_", "-", "skip"):
             raise InputError(
                 f"--columns has the unknown name {name!r}. Use nmax, hw, energy, binding, rp, rn, "
-                "rm, q, mu, be2, error, nucleus, interaction, state or level, and _ to skip one."
+                "rm, q, mu, be2, bm1, bgt, error, nucleus, interaction, state or level, and _ to "
+                "skip one."
             )
     return [heading(name) for name in names]

@@ -15,14 +15,14 @@ from nucjax.readers.hints import Hints
 from nucjax.readers.points import Log, Point
 from nucjax.readers.spelling import ENERGY, LENGTH, WEISSKOPF, is_usual, power_of_ten, scaled
 from nucjax.readers.tables.headings import ERROR, Heading
-from nucjax.table import LARGEST_RADIUS_FM, MOMENTS, RADII, RISE_TOLERANCE_MEV, UNITS
+from nucjax.table import LARGEST_RADIUS_FM, MOMENTS, RADII, RISE_TOLERANCE_MEV, STRENGTHS, UNITS
 
 # No nucleus is bound by more than the first, and even the deuteron is by that many keV.
 _DEEPEST_ENERGY_MEV, _LEAST_BINDING_MEV = -2000, 0.5
 _SMALLEST_RADIUS_FM = 0.1
 # Values without a name or unit whose median is lower are total energies, whatever was asked for.
-_LOWEST_MEDIAN = {"q": -15, "mu": -5, "be2": 0}
-_IF_RADII = "If they are radii, say --observable rp, rn or rm, and if moments q, mu or be2. "
+_LOWEST_MEDIAN = {"q": -15, "mu": -5} | dict.fromkeys(STRENGTHS, 0)
+_IF_RADII = "If they are radii, say --observable rp, rn or rm, or else name the moment. "
 _UNNAMED = Heading("value")
 
 
@@ -69,7 +69,7 @@ def interpreted(
     tidy_unit = UNITS[observable]
     unit = heading.unit or _titled_unit(observable, values, context.hints)
     if (power := power_of_ten(unit, tidy_unit)) is None:
-        reason = f"nucjax cannot convert the unit {unit!r}. Give it in {tidy_unit}"
+        reason = f"nucjax cannot convert the unit {unit!r}. Give it in {tidy_unit or 'no unit'}"
         return _left_out(context, observable, reason)
 
     # A row's level is not that of a column which names its own state.
@@ -86,7 +86,7 @@ def interpreted(
     if role in RADII:
         return [_checked_radius(point) for point in points]
     if role in MOMENTS:
-        return [_checked_strength(point) for point in points] if role == "be2" else points
+        return [_checked_strength(point) for point in points] if role in STRENGTHS else points
     if power < 0 and abs(values).max() * 10.0**power < _LEAST_BINDING_MEV:
         fault = (
             f"{points[0].place}: the heading says {unit}, but no energy then reaches "
@@ -113,8 +113,8 @@ def _moment(heading: Heading, values: np.ndarray, context: Context) -> str | Non
     asked, hints = context.asked, context.hints
     if heading.unit:
         fitting = [x for x in MOMENTS if power_of_ten(heading.unit, UNITS[x]) is not None]
-        # fm^2 can be a squared radius, and nm a length.
-        is_clear = not re.fullmatch(r"fm.*|nm", heading.unit)
+        # fm^2 can be a squared radius, nm a length, and a pure number anything.
+        is_clear = not re.fullmatch(r"fm.*|nm.*|1|none|dimensionless", heading.unit)
         return next((name for name in fitting if is_clear or name == asked), None)
     if asked not in MOMENTS or hints.moment == asked:
         return asked if asked in MOMENTS else None
@@ -151,7 +151,7 @@ def _titled_unit(observable: str, values: np.ndarray, hints: Hints) -> str:
     """A title's unit can be that of something else, so it counts where the values agree."""
     if observable in MOMENTS:
         for unit in hints.moment_units or ():
-            is_weisskopf = observable == "be2" and re.fullmatch(WEISSKOPF, unit)
+            is_weisskopf = observable in ("be2", "bm1") and re.fullmatch(WEISSKOPF, unit)
             if is_weisskopf or power_of_ten(unit, UNITS[observable]) is not None:
                 return unit
     if observable != "energy":
@@ -211,8 +211,9 @@ def _checked_radius(point: Point) -> Point:
 def _checked_strength(point: Point) -> Point:
     if not point.value < 0:
         return point
+    name = f"B({point.observable[1:].upper()})"
     return point.refused(
-        f"{point.place}: B(E2) is {point.value:g}, but cannot be negative. If it is a reduced "
+        f"{point.place}: {name} is {point.value:g}, but cannot be negative. If it is a reduced "
         "matrix element, give its square over 2J + 1 of the initial state."
     )
 

@@ -111,7 +111,7 @@ def quantity_of(rows: pd.DataFrame) -> str:
     symbol = latex.symbol(first["observable"], plain)
     if isinstance(reference := first.get("reference"), str):
         symbol = f"{latex.change_in(symbol)} from {latex.nuclei(reference, plain)}"
-    return f"{symbol} ({latex.unit(first['unit'], plain)})"
+    return latex.with_unit(symbol, first["unit"], plain)
 
 
 def known(rows: pd.DataFrame, column: str) -> np.ndarray:
