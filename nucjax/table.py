@@ -54,3 +54,10 @@ def by_chiral_order(interaction: str) -> tuple[str, int, str]:
     order = int(prefix[1]) if prefix[1:].isdigit() else len(prefix)
     force = f"{interaction[: match.start()]}lo{interaction[match.end() :]}"
     return force, order, match[0]
+
+
+def order_name(interaction: str) -> str | None:
+    """The chiral order in a name, as LO, NLO, N2LO and so on."""
+    _, order, written = by_chiral_order(interaction)
+    name = f"N{order}LO" if order > 1 else "N" * order + "LO"
+    return name + "+" * written.endswith("+") if written else None

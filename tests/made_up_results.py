@@ -6,7 +6,7 @@ import pandas as pd
 from nucjax.reporting.estimates import Basis, Estimates
 
 UNITS = {"energy": "MeV", "excitation": "MeV", "q": "e fm^2", "be2": "e^2 fm^4"}
-UNITS |= {"mu": "nuclear magnetons"}
+UNITS |= {"mu": "nuclear magnetons", "bm1": "nuclear magnetons^2"}
 FREQUENCIES = (12.0, 16.0, 20.0, 24.0, 28.0)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rerun
+from made_up_results import result_of, series
 from result_files import write_runs
 from typer.main import get_command
 
@@ -96,6 +97,13 @@ def test_the_ensemble_examples_learn_their_sine():
     assert names["draws"].std(axis=1).mean() > 0.005
     assert 1e-3 < names["best_rate"] < 0.2 and names["cross_validated"] < 0.02
     np.testing.assert_array_equal(names["longer"].history[:, :10], names["first"].history)
+
+
+def test_the_example_of_measured_values_is_used():
+    (text,) = examples("guides/figures-and-tables", "csv")
+    Path("ours.csv").write_text(text)
+    result = result_of(series(4.5, "7Li", "excitation", state="7/2-1"))
+    assert set(nj.with_experiment(result, "ours.csv").table["measured"]) == {4.652}
 
 
 def test_the_example_tables_hold_the_shipped_examples_values():

@@ -177,5 +177,5 @@ def test_the_mass_models(run):
 
 
 def test_the_m1_strengths(run):
-    printed = run("m1_strengths.py", "--nmax", 6, "--runs", 1)
+    printed = run("m1_strengths.py", "--nmax", 6, "--run", 4)
     assert "in_95" in printed and "0+1 T=1->gs" in printed

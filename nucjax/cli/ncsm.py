@@ -69,19 +69,34 @@ def extrapolate(
     nucleus: Nucleus = None,
     state: States = None,
     columns: Columns = None,
+    truncation: Annotated[
+        float | None,
+        Option(
+            metavar="Q",
+            help="Add the error of each chiral order, with this expansion parameter, such as 0.3.",
+        ),
+    ] = None,
     example: Annotated[
         bool, Option("--example", help="Use a shipped 4He table whose limit is known.")
     ] = False,
     experiment: Annotated[
         bool,
-        Option("--experiment", help="Show the measured energy or rch of each ground state."),
+        Option("--experiment", help="Show the measured energies, radii, moments and strengths."),
     ] = False,
+    measured: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE",
+            help="Your own measured values for --experiment, with the columns nucleus, level, "
+            "observable, value and error.",
+        ),
+    ] = None,
     plot: Plot = None,
     kind: Annotated[
         str | None,
         Option(
-            help="The figure: overview (the default), nmax, hw, nuclei, or levels (the default "
-            "for excitation)."
+            help="The figure: overview (the default), nmax, hw, nuclei, levels (the default for "
+            "excitation), or orders (the default with --truncation)."
         ),
     ] = None,
     json: Json = False,
@@ -106,13 +121,14 @@ def extrapolate(
             raise nj.InputError("--kind chooses a figure. Name its file too, as in --plot 6Li.pdf.")
         from nucjax.reporting.figures.plot import checked_kind
 
-        checked_kind(kind)
-    work = partial(nj.extrapolate, model=model or "default", minus=minus)
+        if checked_kind(kind) == "orders" and truncation is None:
+            raise nj.InputError("--kind orders shows truncation errors. Add --truncation 0.3.")
+    work = partial(nj.extrapolate, model=model or "default", minus=minus, truncation=truncation)
     sources: Sequence[str | Path] = files or [pretrained.EXAMPLE]
     reading, result = _run(work, sources, observable, nmax, hw, nucleus, state, columns)
     from nucjax.cli import ncsm_text
 
-    result = nj.with_experiment(result) if experiment else result
+    result = nj.with_experiment(result, measured) if experiment or measured else result
     output.show(result, form, ncsm_text.of_extrapolation, interval)
     if form != "text":
         output.note("\n".join(ncsm_text.frequencies_used(result)))

@@ -11,7 +11,9 @@ from nucjax.reporting.notation import (
     as_measured,
     as_percentage,
     chance_of_binding,
+    is_unsigned,
     title_of,
+    total_interval,
     with_uncertainty,
     written,
 )
@@ -115,6 +117,12 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     answer = title([with_uncertainty(last.value, last.sigma), last.unit])
     source = f"({last.method}, Nmax {last.nmax}){_mark(result, last.name)}"
     yield f"{title_of(last)}: {answer} {source}"
+    if total := total_interval(last, 68):
+        Q = result.basis[last.name].truncation
+        yield (
+            f"  With the truncation error of {last.order} at Q = {Q:g}, the 68% interval is "
+            f"{total}, and the 95% interval {total_interval(last, 95)}."
+        )
     yield from _binding(last)
     yield from _subtracted(result.basis[last.name])
     yield from _measured(last)
@@ -144,7 +152,8 @@ def _binding(row: pd.Series) -> Iterator[str]:
         verdict = f"is bound relative to {row.reference},"
     else:
         verdict, share = f"is unbound relative to {row.reference},", 1 - share
-    yield f"  The state {verdict} with a probability of {as_percentage(share)}."
+    scope = " Without the truncation error, the" if total_interval(row, 68) else " The"
+    yield f" {scope} state {verdict} with a probability of {as_percentage(share)}."
     separation = row.copy()
     separation[["value", "low95", "high95"]] = [-row.value, -row.high95, -row.low95]
     estimate, interval = written(separation)
@@ -152,11 +161,15 @@ def _binding(row: pd.Series) -> Iterator[str]:
 
 
 def _measured(row: pd.Series) -> Iterator[str]:
-    if pd.notna(row.get("measured")):
-        value, opposite = (
-            f"{as_measured(sign * row.measured, row.measured_error, row.unit)} {row.unit}"
-            for sign in (1, -1)
-        )
+    if pd.isna(row.get("measured")):
+        return
+    value, opposite, size = (
+        title([as_measured(x, row.measured_error, row.unit), row.unit])
+        for x in (row.measured, -row.measured, abs(row.measured))
+    )
+    if is_unsigned(row):
+        yield f"  The measured magnitude is {size} ({row.measured_source}), of unmeasured sign."
+    else:
         separation = f", a separation energy of {opposite}" * pd.notna(chance_of_binding(row))
         yield f"  The measured value is {value}{separation} ({row.measured_source})."
 

@@ -10,7 +10,14 @@ import scipy  # loads a submodule on first use
 
 from nucjax.errors import InputError
 from nucjax.ncsm.series import Series, name_of, split_series
-from nucjax.table import HAMILTONIAN, LARGEST_RADIUS_FM, RISE_TOLERANCE_MEV, SERIES, listed
+from nucjax.table import (
+    HAMILTONIAN,
+    LARGEST_RADIUS_FM,
+    RISE_TOLERANCE_MEV,
+    SERIES,
+    STRENGTHS,
+    listed,
+)
 
 # A share of rising steps that is no accident.
 _SYSTEMATIC = 0.1
@@ -68,6 +75,11 @@ def check_series(series: Series, whole: Series | None = None) -> None:
     _check_smooth(series, series.rows)
     if series.is_energy:
         _check_energies(series)
+    elif series.labels["observable"] in STRENGTHS and not series.rows["value"].any():
+        raise InputError(
+            f"{series.name} has a {series.labels['observable']} of zero throughout. If it is not "
+            "forbidden, give it with more digits."
+        )
     elif series.is_radius and len(wrong := series.rows[series.rows["value"] <= 0]):
         raise InputError(
             f"{wrong['place'].iloc[0]}: {wrong['value'].iloc[0]:g} cannot be a radius. Give radii "

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,18 @@ from nucjax.ncsm.quantity import Derived, Quantity
 from nucjax.ncsm.selection import Selection
 from nucjax.ncsm.series import Series, series_of, split_series
 from nucjax.nuclide import Nuclide, can_break_up, fragments, parse_nuclide
-from nucjax.readers.quantum_numbers import parse_level
-from nucjax.table import ARROW, HAMILTONIAN, OBSERVABLES, POWERS_OF_RADIUS, SERIES, STRENGTHS, title
+from nucjax.readers.quantum_numbers import QuantumNumbers, parse_level
+from nucjax.table import (
+    ARROW,
+    HAMILTONIAN,
+    OBSERVABLES,
+    POWERS_OF_RADIUS,
+    SERIES,
+    STATE,
+    STRENGTHS,
+    by_chiral_order,
+    title,
+)
 
 # The observable of the table that each one needs first.
 SOURCES = {name: name for name in OBSERVABLES} | {"excitation": "energy", "skin": "rn", "rch": "rp"}
@@ -29,6 +40,8 @@ _LEAST_SHARE_WITH_RADIUS = 0.7
 # The two directions of a transition may come from two runs, which converged to this share of it.
 _STRENGTH_TOLERANCE = 0.02
 _MULTIPLICITIES = range(1, 18)
+# The distance of two levels has about so many times its last step to go, at their best frequencies.
+_STEPS_LEFT, _BEST = 2, 3
 
 
 class Threshold(NamedTuple):
@@ -43,16 +56,22 @@ class Formulas:
 
     Args:
         whole: Those of the table before anything was selected.
+        across_orders: Whether all orders of a chiral force take the highest one's ground level.
     """
 
-    def __init__(self, selection: Selection, whole: "Formulas | None" = None) -> None:
+    def __init__(
+        self, selection: Selection, whole: "Formulas | None" = None, across_orders: bool = False
+    ) -> None:
         self._table, self._prepared = selection.table, selection.prepared
         self._warnings, self._whole = selection.warnings, whole or self
+        self._across_orders = across_orders
         self._series, self._lowest_sum = cache(self._find), cache(self._lowest_of_fragments)
 
     def of(self, series: Series, observable: str) -> Quantity:
         """The `observable` of a state, given the series of its source."""
         labels = series.labels | {"observable": observable}
+        if series.is_moment:
+            self._check_unmixed(series)
         if observable in ("be2", "bm1"):
             return self._transition(series)
         if observable == "excitation":
@@ -91,6 +110,8 @@ class Formulas:
 
     def ground_state(self, nucleus: str, interaction: str) -> str:
         """The one labelled gs, or else the lowest."""
+        if self._across_orders and (state := self._as_in_highest_order(nucleus, interaction)):
+            return state
         lowest = self._lowest.get((nucleus, interaction), "gs")
         if lowest != "gs":
             self._warnings.append(
@@ -98,6 +119,18 @@ class Formulas:
                 "labelled gs, so it counts as the ground state."
             )
         return lowest
+
+    def _as_in_highest_order(self, nucleus: str, interaction: str) -> str | None:
+        force = by_chiral_order(interaction)[0]
+        orders = [x for x in self._levels if x[0] == nucleus and by_chiral_order(x[1])[0] == force]
+        if (nucleus, interaction) not in orders:
+            return None
+        highest = max(orders, key=lambda x: by_chiral_order(x[1]))
+        level, own = (
+            self._levels[highest].get(self._lowest[highest]),
+            self._levels[nucleus, interaction],
+        )
+        return next((state for state in own if own[state] == level), None)
 
     @cached_property
     def _lowest(self) -> dict[tuple[str, str], str]:
@@ -160,6 +193,38 @@ class Formulas:
                 return self._ground(series, nucleus, observable)
             except InputError:
                 raise refusal from None
+
+    def _check_unmixed(self, moment: Series) -> None:
+        """Levels of one J and parity mix where they cross, and their moments swing there."""
+        levels = self._levels.get(moment.hamiltonian, {})
+        ends = moment.labels["state"].split(ARROW)[
+            : 1 if moment.labels["observable"] == "bgt" else 2
+        ]
+        for state, other in product(filter(levels.__contains__, ends), levels):
+            if state == other or levels[state][:2] != levels[other][:2]:
+                continue
+            own, rival = (self._unchecked(*moment.hamiltonian, x, "energy") for x in (state, other))
+            gaps = (own.grid - rival.grid).dropna(how="all").iloc[-2:].dropna(axis=1)
+            if len(gaps) < 2:
+                continue
+            lowest = (x.grid.loc[gaps.index[-1], gaps.columns] for x in (own, rival))
+            before, last = gaps[[hw for x in lowest for hw in x.nsmallest(_BEST).index]].to_numpy()
+            if (before * (last + _STEPS_LEFT * (last - before)) < 0).any():
+                raise InputError(
+                    f"{moment.name} has no steady {moment.labels['observable']}: {state} and "
+                    f"{other} have one J and parity, and cross near Nmax {gaps.index[-1]} or soon "
+                    "after, so that they mix. Add a larger Nmax, at which they have moved apart."
+                )
+
+    @cached_property
+    def _levels(self) -> dict[tuple[str, str], dict[str, QuantumNumbers]]:
+        """For each Hamiltonian, those of the states with energies, where they are known."""
+        rows = self._table[self._table["observable"] == "energy"].drop_duplicates(STATE)
+        found: dict[tuple[str, str], dict[str, QuantumNumbers]] = {}
+        for row in rows.itertuples():
+            if level := parse_level(title([getattr(row, "level", None)]) or row.state):
+                found.setdefault((row.nucleus, row.interaction), {})[row.state] = level
+        return found
 
     def _transition(self, strength: Series) -> Quantity:
         """Both directions are one extrapolation: that of the stronger, which has more digits."""

@@ -9,6 +9,7 @@ from nucjax.ncsm.derived import Formulas
 from nucjax.ncsm.method import NO_SHARP_LIMIT, Answer, Method, is_classical
 from nucjax.ncsm.quantity import Answering, Quantity
 from nucjax.ncsm.request import Request, Table, named_methods
+from nucjax.ncsm.truncation import checked_parameter, with_truncation
 from nucjax.nuclide import can_break_up, fragments, parse_nuclide
 from nucjax.reporting.estimates import Estimates
 from nucjax.reporting.ground_states import is_natures_ground_state, measured_ground_state
@@ -25,6 +26,7 @@ def extrapolate(
     nucleus: str | tuple[int, int] | None = None,
     state: str | Sequence[str] | None = None,
     columns: str | Sequence[str] | None = None,
+    truncation: float | None = None,
 ) -> Estimates:
     """Estimate the converged energy, radius or moment of each state.
 
@@ -47,6 +49,10 @@ def extrapolate(
         nucleus: Take this nucleus from the table, or name that of a table without one.
         state: Take these states, by their `state` or `level`, such as ``gs`` or ``3+1``.
         columns: As for `read_ncsm`.
+        truncation: The expansion parameter Q, such as 0.3, of chiral forces whose names differ only
+            in the order. It adds the column `order`, and `total_low68` to `total_high95`: the
+            intervals with the error of stopping at that order. Each order's differences then start
+            from the level that is lowest at the highest order.
 
     Returns:
         A row for each state, model and usable largest Nmax. For an energy, `bound` is the lowest
@@ -57,7 +63,8 @@ def extrapolate(
         with a warning.
     """
     methods = named_methods(model)
-    request = Request(table, methods, observable, minus, nmax, hw, nucleus, state, columns)
+    Q = None if truncation is None else checked_parameter(truncation)
+    request = Request(table, methods, observable, minus, nmax, hw, nucleus, state, columns, bool(Q))
 
     def uncertainty(method: Method, quantity: Quantity, answers: list[Answer]) -> str:
         is_ground = quantity.labels["state"] == "gs"
@@ -65,7 +72,8 @@ def extrapolate(
         text = method.uncertainty(quantity.labels, is_bound=is_ground and not sign)
         return f"{text}. {sign}, and {NO_SHARP_LIMIT}" if sign else text
 
-    return request.estimates(lambda method: Answering(method, is_classical(method)), uncertainty)
+    result = request.estimates(lambda method: Answering(method, is_classical(method)), uncertainty)
+    return with_truncation(result, Q, request.table) if Q else result
 
 
 def _sign_of_resonance(formulas: Formulas, quantity: Quantity, answers: list[Answer]) -> str | None:

@@ -45,7 +45,10 @@ def last_digits(grid: np.ndarray) -> np.ndarray:
     decade = 10.0 ** np.floor(np.log10(size))
     # The coarser of a fixed number of decimals, and of a fixed number of digits.
     found = np.maximum(own.min(), decade * (own / decade).min())
-    by_row = np.where(np.isfinite(own).sum(axis=1) >= _FEWEST_ROUNDED, own.min(axis=1), 0)
+    # A zero fits any rounding, so it tells nothing of its row's.
+    by_row = np.where(
+        (np.isfinite(own) & (grid != 0)).sum(axis=1) >= _FEWEST_ROUNDED, own.min(axis=1), 0
+    )
     found = np.maximum(found, by_row[:, None])
     is_single = np.array_equal(grid, grid.astype(np.float32), equal_nan=True)
     return np.where(np.isnan(grid), np.nan, np.maximum(found, single * is_single))

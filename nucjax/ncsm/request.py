@@ -43,7 +43,7 @@ class _Job(NamedTuple):
 
 
 class Request:
-    """Takes the arguments that `extrapolate` documents."""
+    """Takes the arguments that `extrapolate` documents, and `across_orders` of `Formulas`."""
 
     def __init__(
         self,
@@ -56,6 +56,7 @@ class Request:
         nucleus: str | tuple[int, int] | None,
         state: str | Sequence[str] | None,
         columns: str | Sequence[str] | None,
+        across_orders: bool = False,
     ) -> None:
         asked = _observables(observable)
         reading = table if isinstance(table, Reading) else read(table, columns, hint_of(asked))
@@ -65,8 +66,9 @@ class Request:
         with self._explained():
             self._selection = Selection(reading.table, self.warnings, nmax, hw, nucleus, state)
             self._reference = None if minus is None else checked_reference(minus, asked)
-            whole = Formulas(Selection(reading.table, self.warnings))
-            self.formulas = Formulas(self._selection, whole)
+            whole = Formulas(Selection(reading.table, self.warnings), None, across_orders)
+            self.formulas = Formulas(self._selection, whole, across_orders)
+            self.table = self._selection.table
             self._jobs = self._where_possible(lambda x: self._job(x, methods), asked or [None])
 
     def run(self, worker: Callable[[Any], Callable[[Quantity], None]]) -> None:

@@ -55,10 +55,6 @@ def functionals() -> pd.DataFrame:
     return _read("functionals")
 
 
-def ground_states() -> pd.DataFrame:
-    return _read("ground_states")
-
-
 def published() -> pd.DataFrame:
     """Nuclei with a published radius or shift, of which the table has no radius."""
     return _read("published")

@@ -14,6 +14,7 @@ from nucjax.radii.predict import ModelNames, RadiusFiles, charge_radius, inform,
 from nucjax.radii.process.model import ProcessModel
 from nucjax.radii.selection import Name, Names, check_range, parse_quantity, select, some_names
 from nucjax.reporting.estimates import Estimates
+from nucjax.reporting.ground_states import measured_ground_state
 
 MOST_PICKS = 10
 
@@ -75,7 +76,7 @@ def measure_next(
     region = sorted({x for _, group in selections for x in group} - {quantity.reference})
     unmeasured = [x for x in region if x not in measured]
     published = [x for x in unmeasured if x in publications()]
-    unbound = [x for x in unmeasured if x not in published and not _is_bound(x)]
+    unbound = [x for x in unmeasured if not (x in published or measured_ground_state(x).is_bound)]
     reasons = {
         "a radius or shift is published, or may be": published,
         "they are unbound, or not known to exist": unbound,
@@ -94,19 +95,9 @@ def measure_next(
     picks, together = _best_in_turn(covariance, error, candidates)
     result = predict([informed], [("", [region[i] for i in picks])], quantity)
     table = result.table.assign(narrowing_alone=alone[picks], narrowing_together=together)
-    states = tables.rows_at(tables.ground_states(), np.array(region)[picks])
-    table = table.assign(**{name: states[name].to_numpy() for name in ("spin", "half_life")})
+    states = [measured_ground_state(region[i]) for i in picks]
+    table = table.assign(spin=[x.spin for x in states], half_life=[x.half_life for x in states])
     return replace(result, table=table, warnings=(*result.warnings, *notes))
-
-
-def _is_bound(nuclide: Nuclide) -> bool:
-    """Whether it has a measured half-life, or else holds its last nucleons by AME2020's masses."""
-    status = tables.ground_states()["status"].get(tuple(nuclide), "unbound")
-    if status in ("stable", "measured", "unbound"):
-        return status != "unbound"
-    losses = [(0, 0), (1, 0), (2, 0), (0, 1), (0, 2)]
-    own, *rests = tables.rows_at(tables.masses(), np.subtract([nuclide], losses))["binding_energy"]
-    return not any(rest > own for rest in rests)
 
 
 def _covariance(

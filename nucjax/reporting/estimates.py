@@ -15,6 +15,8 @@ from nucjax.reporting import notation
 from nucjax.table import SERIES
 
 STATISTICS = ["value", "sigma", "low68", "high68", "low95", "high95"]
+# The intervals that also hold the error of the chiral order.
+TOTALS = [f"total_{name}" for name in STATISTICS[2:]]
 
 LEVELS = [NormalDist().cdf(-1), NormalDist().cdf(1), 0.025, 0.975]
 _NORMAL_DRAWS, _MOST_DRAWS, _MOST_NUMBERS = 6000, 120_000, 40_000_000
@@ -24,13 +26,15 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 class Basis(NamedTuple):
     """What an estimate's error bar means and, for an extrapolation, its frequencies in MeV.
 
-    `parts` names the estimates of other nuclei that a difference holds.
+    `parts` names the estimates of other nuclei that a difference holds, and `truncation` is the Q
+    of the total intervals.
     """
 
     uncertainty: str
     frequencies: tuple[float, ...] = ()
     skewed: bool = False
     parts: tuple[str, ...] = ()
+    truncation: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +81,9 @@ class Estimates:
             interval: The interval that those errors span, 68 (the default) or 95.
         """
         if compact:
-            return notation.as_compact_latex(self.table, 68 if interval is None else interval)
+            return notation.as_compact_latex(
+                self.table, 68 if interval is None else interval, self.basis[0].truncation
+            )
         if interval is not None:
             raise InputError("interval sets the errors of the compact table. Add compact=True.")
         return notation.as_latex(self.table)

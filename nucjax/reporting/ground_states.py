@@ -1,6 +1,7 @@
-"""Which level is the ground state in nature, and whether it is bound."""
+"""Which level is the ground state in nature, and whether it is bound, from NUBASE2020."""
 
 import csv
+import math
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -9,20 +10,27 @@ from typing import NamedTuple
 from nucjax.nuclide import Nuclide
 from nucjax.readers.quantum_numbers import lowest_isospin, natural_parity, parse_level
 
-_LARGEST_A = 60
+TABLES = Path(__file__).with_name("tables")
 
 
 class GroundState(NamedTuple):
-    """`J` and `parity` are None where they are not measured."""
+    """`J` and `parity` are None where they are not measured.
+
+    Attributes:
+        spin: As NUBASE writes it, with brackets if it is tentative and # if it is estimated.
+        half_life: In seconds.
+    """
 
     J: Fraction | None
     parity: int | None
     is_bound: bool
+    spin: str | None = None
+    half_life: float = math.nan
 
 
 def measured_ground_state(nuclide: Nuclide) -> GroundState:
-    """A light nucleus that the table lacks lies beyond a drip line."""
-    return _table().get(nuclide, GroundState(None, None, not 1 < nuclide.A <= _LARGEST_A))
+    """A nucleus that the table lacks lies beyond a drip line, or is not known to exist."""
+    return _table().get(nuclide, GroundState(None, None, nuclide.A == 1))
 
 
 def is_natures_ground_state(nuclide: Nuclide, state: str, level: str | None, nmax: int) -> bool:
@@ -41,12 +49,14 @@ def is_natures_ground_state(nuclide: Nuclide, state: str, level: str | None, nma
 
 @cache
 def _table() -> dict[Nuclide, GroundState]:
-    lines = Path(__file__).with_suffix(".csv").read_text("ascii").splitlines()
+    lines = (TABLES / "ground_states.csv").read_text("ascii").splitlines()
     return {
         Nuclide(int(row["Z"]), int(row["N"])): GroundState(
-            Fraction(row["spin"]) if row["spin"] else None,
+            Fraction(row["J"]) if row["J"] else None,
             int(row["parity"]) if row["parity"] else None,
             row["bound"] == "1",
+            row["spin"] or None,
+            float(row["half_life"] or math.nan),
         )
-        for row in csv.DictReader(line for line in lines if not line.startswith("#"))
+        for row in csv.DictReader(lines)
     }

@@ -20,7 +20,7 @@ _LABELS = [
     *(*STATE, "level", "observable", "quantity", "reference", "reference_level"),
     *("method", "nmax", "target_nmax", "hw"),
 ]
-_NUMBERS = ("estimate", "95% interval", "computed", "measured")
+_NUMBERS = ("estimate", "95% interval", "total 95% interval", "total", "computed", "measured")
 _FLUSH_RIGHT = (*_NUMBERS, "nmax", "target_nmax", "hw", "P(bound)")
 _HEADINGS = {
     "nmax": latex.NMAX,
@@ -71,13 +71,27 @@ def written(row: pd.Series) -> tuple[str, str]:
     return text, f"{row.low95:.{decimals}f} to {row.high95:.{decimals}f}"
 
 
+def total_interval(row: Any, level: int) -> str:
+    """That with the truncation error, or nothing for a row without one."""
+    low, high = (getattr(row, f"total_{end}{level}", math.nan) for end in ("low", "high"))
+    if pd.isna(low):
+        return ""
+    decimals = _decimals(max((row.total_high68 - row.total_low68) / 2, 1e-6))
+    return f"{low:z.{decimals}f} to {high:z.{decimals}f}"
+
+
+def is_unsigned(row: Any) -> bool:
+    """Whether only the magnitude of a row's measured value is known."""
+    return getattr(row, "measured_signed", None) in (False,)
+
+
 def as_measured(value: float, error: float, unit: str) -> str:
-    """A measured value with two digits of its error, or without an error to a keV or 0.0001."""
+    """With two digits of its error. Without one, an energy has keV and a radius 0.0001 fm."""
     if pd.isna(value):
         return ""
     if error > 0:
         return _in_brackets(value, error, max(0, 1 - math.floor(math.log10(error))))
-    return f"{value:.{3 if unit == 'MeV' else 4}f}"
+    return format(value, {"MeV": ".3f", "fm": ".4f", "fm^2": ".4f"}.get(unit, ".4g"))
 
 
 def as_percentage(share: float) -> str:
@@ -140,7 +154,7 @@ def as_latex(table: pd.DataFrame) -> str:
     return latex.tabular(sides, [list(map(_heading, cells))], rows)
 
 
-def as_compact_latex(table: pd.DataFrame, interval: int) -> str:
+def as_compact_latex(table: pd.DataFrame, interval: int, truncation: float | None) -> str:
     """A row for each state at its largest Nmax, and a column for each observable and method."""
     if interval not in INTERVALS:
         raise InputError(f"There is no {interval}% interval. Choose 68 or 95.")
@@ -154,10 +168,9 @@ def as_compact_latex(table: pd.DataFrame, interval: int) -> str:
     keys = [name for name in labels if name != "reference_level"]
     cells["row"] = cells.groupby(keys, sort=False).ngroup()
     cells["heading"] = list(map(_quantity, table.itertuples()))
-    cells["estimate"] = [
-        "" if pd.isna(value) else with_interval(value, low, high)
-        for value, low, high in table[["value", f"low{interval}", f"high{interval}"]].to_numpy()
-    ]
+    for name, prefix in (("estimate", ""), ("total", "total_")):
+        ends = table.reindex(columns=["value", f"{prefix}low{interval}", f"{prefix}high{interval}"])
+        cells[name] = ["" if any(pd.isna(x)) else with_interval(*x) for x in ends.to_numpy()]
     by_row = cells.groupby("row")
     columns = [
         (_heading(name), "", [_latex_cell(name, cell) for cell in by_row[name].max()])
@@ -168,6 +181,7 @@ def as_compact_latex(table: pd.DataFrame, interval: int) -> str:
         parts = []
         for method, own in quantity.groupby("method", sort=False):
             parts.append(("" if "method" in shared else latex_text(method), "estimate", own))
+            parts.append(("total", "total", own))
             parts.append((_heading("P(bound)"), "P(bound)", own))
             in_order.append(own)
         parts += [(name, name, quantity) for name in ("computed", "measured")]
@@ -183,6 +197,8 @@ def as_compact_latex(table: pd.DataFrame, interval: int) -> str:
     header = [latex.spanning(headings), *[subheadings] * any(subheadings)]
     sides = "l" * len(labels) + "c" * (len(columns) - len(labels))
     note = "".join(f" The {x} is {latex_text(title([cells[x].iloc[0]]))}." for x in shared)
+    if truncation:
+        note = f" The total includes the truncation error at Q = {truncation:g}.{note}"
     note = f"The errors span the {interval}% interval.{note}"
     return latex.tabular(sides, header, zip(*body, strict=True), note, is_tall=True)
 
@@ -206,13 +222,21 @@ def _for_reading(table: pd.DataFrame) -> pd.DataFrame:
     labels = labels.dropna(axis=1, how="all").map(_label)
     rows = list(table.itertuples())
     numbers = pd.DataFrame(map(written, rows), table.index, list(_NUMBERS[:2]))
-    beside = {"P(bound)": [_label(chance_of_binding(row), is_share=True) for row in rows]}
+    beside = {
+        "total 95% interval": [total_interval(row, 95) for row in rows],
+        "P(bound)": [_label(chance_of_binding(row), is_share=True) for row in rows],
+    }
     if "computed" in table:
         beside["computed"] = ["" if pd.isna(x) else f"{x:.4f}" for x in table["computed"]]
     if "measured" in table:
-        beside["measured"] = [as_measured(x.measured, x.measured_error, x.unit) for x in rows]
+        beside["measured"] = list(map(_measured, rows))
     numbers = numbers.assign(**{name: cells for name, cells in beside.items() if any(cells)})
     return pd.concat([labels, numbers, table["unit"]], axis=1)
+
+
+def _measured(row: Any) -> str:
+    text = as_measured(row.measured, row.measured_error, row.unit)
+    return f"|{text.removeprefix('-')}|" if is_unsigned(row) else text
 
 
 def _label(cell: str | float, is_share: bool = False) -> str:

@@ -124,7 +124,9 @@ def test_info_reports_members_and_validation_error(nucjax):
         ("extrapolate --example --nmax 8 --nmax=10", "--nmax is given 2 times"),
         ("extrapolate --example --plot a.png --plot b.png", "--plot is given 2 times"),
         ("train p --out a.npz --out b.npz", "--out is given 2 times"),
-        ("solve 2H --interaction volkov --interaction minnesota --hw 9 --nmax 2", "given 2 times"),
+        ("extrapolate --example --truncation 0.3", "LO is missing"),
+        ("extrapolate --example --plot a.png --kind orders", "Add --truncation"),
+        ("extrapolate --example --measured absent.csv", "absent.csv: No such file"),
     ],
 )
 def test_bad_input_exits_with_one_message(nucjax, command, message):

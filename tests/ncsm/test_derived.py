@@ -144,3 +144,24 @@ def test_m1_and_gamow_teller_strengths_near_their_limit_and_stay_positive(
     checks = nj.backtest(table, observable=observable).table.query("nmax > 6")
     assert checks["computed"].between(checks["low95"], checks["high95"]).all()
     assert "()" not in result.to_latex(compact=True)
+
+
+@pytest.mark.parametrize(("gap", "mixes"), [(-0.1, True), (2.0, False)])
+def test_levels_that_are_about_to_cross_have_no_steady_strength(exponential_table, gap, mixes):
+    lower = exponential_table(nucleus="6Li", state="2+1", observable="energy", nmax=(4, 6, 8))
+    upper = lower.assign(state="2+1 T=1", value=-30 + gap + 1.5 * (lower["value"] + 30))
+    strength = lower.assign(state="2+1->gs", observable="bm1", value=lower["value"] + 32)
+    if mixes:
+        with pytest.raises(nj.InputError, match=r"2\+1 and 2\+1 T=1 have one J and parity"):
+            nj.extrapolate([lower, upper, strength], observable="bm1")
+    else:
+        assert nj.extrapolate([lower, upper, strength], observable="bm1").table["value"].all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_strength_in_its_last_digit_is_answered_and_one_of_zero_refused(exponential_table):
+    table = exponential_table(nucleus="7Li", state="5/2-1->gs", observable="bm1")
+    weak = table.assign(value=(2e-4 * (table["value"] + 30)).round(4))
+    assert 0 < nj.extrapolate(weak).table["high95"].iloc[-1] < 0.01
+    with pytest.raises(nj.InputError, match="zero throughout"):
+        nj.extrapolate(table.assign(value=0.0))

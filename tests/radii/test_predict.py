@@ -117,7 +117,8 @@ def test_isotones_are_drawn_against_the_proton_number():
     assert {"50Ti", "56Ni"} <= set(result.table.query("N == 28")["nucleus"])
     chain, isotones = nj.plot(result).axes
     assert "Neutron" in chain.get_xlabel() and "Proton" in isotones.get_xlabel()
-    assert {"formula", "pstar"} <= {x.get_text().strip() for x in chain.get_legend().get_texts()}
+    (legend,) = chain.figure.legends
+    assert {"formula", "pstar"} <= {x.get_text().strip() for x in legend.get_texts()}
 
 
 def test_a_nucleus_below_the_range_has_its_measured_value_alone():

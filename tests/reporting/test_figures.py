@@ -1,10 +1,12 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from made_up_results import FREQUENCIES, backtest, computed, result_of, series
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 import nucjax as nj
 from nucjax.reporting.figures.plot import KINDS
@@ -18,7 +20,7 @@ def levels_in(axes):
 
 
 def legend_of(axes):
-    return [text.get_text().strip() for text in axes.get_legend().get_texts()]
+    return [text.get_text().strip() for text in axes.figure.findobj(Legend)[0].get_texts()]
 
 
 def test_against_hw_there_is_a_curve_for_each_nmax_and_the_last_band():
@@ -65,7 +67,8 @@ def test_nuclei_stand_side_by_side_in_the_order_of_their_mass():
 
 
 def test_a_forecast_is_drawn_as_points_from_the_largest_nmax():
-    (axes,) = nj.plot(backtest()).axes
+    axes, residuals = nj.plot(backtest()).axes
+    np.testing.assert_allclose(residuals.lines[-1].get_xydata(), [(16, -0.06), (20, -0.1)])
     np.testing.assert_allclose(axes.lines[-1].get_xydata(), [(16, -31.16), (20, -31.2)])
     assert legend_of(axes)[-1] == "10 from 8" and axes.get_ylim()[0] < -31.32
     with pytest.raises(nj.InputError, match="Choose hw"):
@@ -117,7 +120,7 @@ def test_a_grid_of_fixed_cutoff_gets_no_lines_between_chance_neighbours():
     assert not axes.lines and len(axes.collections[0].get_offsets()) == len(points)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"orders"}))
 def test_differences_odd_labels_and_missing_estimates_are_drawn(kind):
     labels = {"reference": "4He+2H", "interaction": r"$\oops$ _50%", "probability_bound": 0.9}
     rows, data = series(-1.0, state="$x", **labels)
@@ -126,3 +129,76 @@ def test_differences_odd_labels_and_missing_estimates_are_drawn(kind):
     assert figure.axes[0].get_ylabel() == r"$\Delta E$ from $^{4}$He+$^{2}$H (MeV)"
     figure.savefig(io.BytesIO(), format="png", dpi=20)
     assert nj.plot(result_of((rows, data)), kind).axes
+
+
+ORDERS = ("lo", "nlo", "n2lo", "n3lo")
+
+
+def lithium(count, observable="excitation"):
+    """Two levels of 7Li for each of so many forces, with truncation errors."""
+    forces = [f"own-{x}-{cutoff}-srg0.08" for cutoff in (450, 500, 550) for x in ORDERS]
+    parts = [
+        series(value + place / 10, "7Li", observable, interaction=force, state=level, level=level)
+        for place, force in enumerate(forces[:count])
+        for level, value in (("1/2-1", 0.4), ("7/2-1", 5.0))
+    ]
+    result = result_of(*parts)
+    table = result.table.assign(order=result.table["interaction"].str.split("-").str[1].str.upper())
+    for name, distance in {"low68": -0.5, "high68": 0.5, "low95": -1, "high95": 1}.items():
+        table[f"total_{name}"] = table["value"] + distance
+    if observable == "excitation":
+        table["reference_level"] = "3/2-1"
+    return with_experiment(replace(result, table=table))
+
+
+def test_a_level_scheme_has_forces_side_by_side_experiment_and_thresholds():
+    (axes,) = nj.plot(lithium(4)).axes
+    ticks = [x.get_text() for x in axes.get_xticklabels()]
+    assert ticks == ["4", "6", "8", r"$\infty$"] * 4 + ["expt."]
+    above = [x.get_text() for x in axes.child_axes[0].get_xticklabels()]
+    assert above == ["LO", "NLO", "N2LO", "N3LO"] and "own-450-srg0.08" in axes.get_title()
+    last = round(axes.get_xticks()[-1])
+    assert {y for x, y in levels_in(axes) if x == last} == {0, 0.477612, 4.63}
+    (threshold,) = [x.get_ydata()[0] for x in axes.lines if x.get_linestyle() == "--"]
+    assert threshold == pytest.approx(39.245 - 28.296 - 8.482, abs=0.002)
+    assert "$^{4}$He+$^{3}$H" in [text.get_text() for text in axes.texts]
+    assert nj.plot(lithium(4), ax=Figure().subplots(4)).axes[1].get_title().count("own-nlo")
+
+
+def test_the_orders_stand_in_a_row_with_their_total_intervals():
+    lower, _ = nj.plot(lithium(4), "orders").axes
+    assert [x.get_text() for x in lower.get_xticklabels()] == ["LO", "NLO", "N$^2$LO", "N$^3$LO"]
+    np.testing.assert_allclose(lower.collections[0].get_segments()[3], [(3, -0.3), (3, 1.7)])
+    with pytest.raises(nj.InputError, match="Extrapolate with truncation"):
+        nj.plot(result_of(series(-32.0)), "orders")
+
+
+def test_bars_that_would_vanish_are_shown_again_as_residuals():
+    result = with_experiment(result_of(series(-32.0), series(-28.3, "4He"), series(-92.2, "12C")))
+    _, below = nj.plot(result, "nuclei").axes
+    assert below.get_ylabel() == "minus measured"
+    np.testing.assert_allclose(below.lines[1].get_ydata(), [-0.004, -0.006, -0.038], atol=1e-3)
+
+
+def test_a_frequency_has_one_colour_in_all_panels():
+    rows, data = series(2.3, observable="rp")
+    figure = nj.plot(result_of(series(-32.0), (rows, data.query("hw >= 20"))), "nmax")
+    first, second = (
+        {x.get_label(): tuple(x.get_color()) for x in axes.lines if "MeV" in x.get_label()}
+        for axes in figure.axes
+    )
+    assert len(second) == 3 and second.items() <= first.items() and len(set(first.values())) == 5
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("kind", "count"),
+    [*((x, 1) for x in KINDS), *((x, 12) for x in ("levels", "nuclei", "orders"))],
+)
+def test_legends_are_whole_and_clear_of_the_data(kind, count):
+    figure = nj.plot(lithium(count), kind)
+    figure.draw_without_rendering()
+    (legend,) = figure.findobj(Legend)
+    box = legend.get_window_extent()
+    assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
+    assert not any(box.overlaps(axes.bbox) for axes in figure.axes)

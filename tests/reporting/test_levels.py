@@ -84,7 +84,7 @@ def test_chiral_orders_sort_in_order(form, case, shuffled):
 
 
 @pytest.mark.parametrize(
-    ("nucleus", "labels", "is_measured"),
+    ("nucleus", "labels", "is_ground"),
     [
         ("6Li", {"level": "1+1"}, True),
         ("6Li", {"level": "3+1"}, False),
@@ -101,9 +101,10 @@ def test_chiral_orders_sort_in_order(form, case, shuffled):
         ("7Li", {"reference": "4He+3H", "reference_level": "0+1, 1/2+1"}, True),
     ],
 )
-def test_a_measured_value_stands_only_beside_its_own_level(nucleus, labels, is_measured):
+def test_a_measured_mass_stands_only_beside_its_own_level(nucleus, labels, is_ground):
     result = nj.with_experiment(result_of(series(-30.0, nucleus, **labels)))
-    assert np.isfinite(result.table["measured"]).all() == is_measured != bool(result.warnings)
+    assert (result.table["measured_source"] == "AME2020").all() == is_ground
+    assert np.isfinite(result.table["measured"]).all() or result.warnings
 
 
 def test_an_unnamed_gs_yields_to_the_measured_level():

@@ -67,7 +67,9 @@ class DefaultModel(Network):
 
     def uncertainty(self, labels: dict[str, str], is_bound: bool) -> str:
         text = self.forecast_uncertainty(labels)
-        if not is_bound or "reference" in labels or labels["observable"] == "skin":
+        if labels["observable"] in ("bm1", "bgt"):
+            text += ". No known limit has tested it"
+        elif not is_bound or "reference" in labels or labels["observable"] == "skin":
             text += ". No real table with a known limit has tested it for this quantity"
             if labels["state"] != "gs":
                 text += f", and {NO_SHARP_LIMIT}"
@@ -83,6 +85,8 @@ class DefaultModel(Network):
 
     def forecast_uncertainty(self, labels: dict[str, str]) -> str:
         nuclei = "few-body and p-shell" if self.design.knows_p_shell else "few-body"
+        if labels["observable"] in ("bm1", "bgt"):
+            return f"a 68% interval, twice as wide as calibrated for the moments of {nuclei} nuclei"
         return f"a 68% interval, calibrated on {nuclei} nuclei"
 
     def outlook(self, series: Series, of_later: bool = False) -> Outlook:

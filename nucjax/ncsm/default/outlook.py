@@ -21,6 +21,8 @@ _MEDIAN_AND_95 = np.array([0.5, 0.025, 0.975])
 _MOST_WIDENING = 3
 # Of a forecast that leans on Nmax 0 or 1. Fitted forces differ more there than our p-shell ones do.
 _WIDENING_FROM_LOWEST = 2
+# Of the strengths that no training has seen. Without it, M1 forecasts erred by 1.5 of their bars.
+_WIDENING_OF_UNSEEN = {"bm1": 2, "bgt": 2}
 # Beyond the networks' last step, what is left of the way shrinks by such a factor in each.
 _SHRINKAGE = (0.3, 0.9)
 # Noisy copies show what a table's own errors do, unless those are below this share of its steps.
@@ -34,6 +36,7 @@ class Outlook:
         self.series, self.kind = series, kind_of(series.labels["observable"])
         self._windows = _usable_windows(series, name)
         self.sizes, self.view = self._windows.nmax.tolist(), _view(self.kind, self._windows)
+        self._unseen = _WIDENING_OF_UNSEEN.get(series.labels["observable"], 1)
         self._design, self._params = design, params[self.kind.name]
         self._limits, self._later = design.predict(self.kind, self._params["network"], self.view)
         self._settled = self.kind.looks_settled(self.view, self._limits.centre)
@@ -105,7 +108,8 @@ class Outlook:
         copies = self._windows.take(np.full(_COPIES, row))
         noise = np.random.default_rng(0).normal(size=copies.values.shape)
         values = copies.values + errors[None, :, None] * noise
-        values = abs(values) if self.kind is RADII else values
+        is_positive = self.kind is RADII or self.series.labels["observable"] in STRENGTHS
+        values = abs(values) if is_positive else values
         anchor = np.full(_COPIES, one.hw[0, ANCHOR])
         view = _view(self.kind, copies._replace(values=values, anchor=anchor))
         limits, later = self._design.predict(self.kind, self._params["network"], view)
@@ -135,11 +139,12 @@ class Outlook:
         # A false plateau can hide here even where the values do not look settled.
         if self._design.knows_p_shell and one.realm[0] != P_SHELL and diagnosis.stops_low(one):
             quantiles = calibration.with_tails_of([strata[-1]], quantiles)
-        residuals = _residuals(levels, quantiles, self.widening(row))
+        residuals = _residuals(levels, quantiles, self._unseen * self.widening(row))
         limits = self.kind.limit(one, self._limits.take(row).target(residuals))
         return self._with_noise(row, limits, levels)
 
     def _later_at(self, row: int, ahead: int, levels: np.ndarray, widening: float) -> np.ndarray:
+        widening *= self._unseen
         if self.sizes[row] < 2 * windows.SHORTEST and self.view.realm[row] != FEW_BODY:
             widening *= _WIDENING_FROM_LOWEST
         residuals = _residuals(levels, self._of_realm("later_quantiles")[ahead - 1], widening)

@@ -27,7 +27,14 @@ from nucjax.radii.own.headings import (
 )
 from nucjax.radii.selection import LOWEST_Z, check_range
 from nucjax.readers.cells.files import as_sheets, load
-from nucjax.readers.cells.rows import Row, as_number, is_placeholder, read_number
+from nucjax.readers.cells.rows import (
+    Row,
+    as_number,
+    is_placeholder,
+    read_number,
+    read_with_errors,
+    rows_of_frame,
+)
 
 RadiusFile: TypeAlias = str | os.PathLike | pd.DataFrame
 # The filled cells of a row, by the name of a known column or else by the text of their heading.
@@ -38,8 +45,6 @@ MOST_MEASUREMENTS = 3000
 _SMALLEST_ERROR = 1e-5
 _LARGEST_ERROR = {"fm": 1, "fm^2": 5}
 _ACTIONS = ("add", "replace", "exclude")
-_BRACKETS = re.compile(r"(\S+?) ?\(([\d.,]+)\)(?: ?[(\[{]([\d.,]+)[)\]}])?")
-_PLUS_MINUS = re.compile(r"\s*(?:±|\+/?-)\s*")
 _ISOMER = re.compile(r"\d+m\d?-?[a-z]{1,2}|([a-z]{1,2}-?\d+|\d+-?[a-z]{1,2})[ -]?(\(?m\d?\)?|\*)")
 _GROUND = re.compile(r"(?<=\d)g(?=[A-Z]|$)")
 _GROUND_WORDS = ("", "0", "0.0", "no", "n", "false", "g", "gs", "g.s.", "ground")
@@ -71,7 +76,7 @@ def read_own(files: RadiusFile | Iterable[RadiusFile] | None) -> OwnRows | None:
 
 def _read(source: RadiusFile) -> tuple[pd.DataFrame, list[str]]:
     file = "the DataFrame" if isinstance(source, pd.DataFrame) else os.fspath(source)
-    lines = _frame_lines(source) if isinstance(source, pd.DataFrame) else _file_lines(file)
+    lines = rows_of_frame(source) if isinstance(source, pd.DataFrame) else _file_lines(file)
     columns, records = _records(lines, file)
     entries: dict[tuple[int, int, int], dict[str, Any]] = {}
     aside = []
@@ -91,15 +96,6 @@ def _read(source: RadiusFile) -> tuple[pd.DataFrame, list[str]]:
     if columns.unused:
         notes.append(f"{file}: unused columns: {', '.join(repr(x.text) for x in columns.unused)}.")
     return _with_common_systematic(rows).query("N != reference"), notes
-
-
-def _frame_lines(table: pd.DataFrame) -> list[Row]:
-    labels, table = table.index, table.reset_index(drop=not any(table.index.names))
-    headings = [" ".join(map(str, x)) if isinstance(x, tuple) else str(x) for x in table.columns]
-    text = table.astype(object).where(table.notna(), "").astype(str).to_numpy().tolist()
-    places = labels if labels.is_unique and not any(labels.names) else table.index
-    rows = [Row(f"row {place}", cells) for place, cells in zip(places, text, strict=True)]
-    return [Row("its header", headings), *(row for row in rows if any(row.cells))]
 
 
 def _file_lines(file: str) -> list[Row]:
@@ -277,7 +273,7 @@ def _is_excited(cells: Cells) -> bool:
 def _numbers(cells: Cells, column: str, columns: Columns, where: str) -> tuple[float, float, float]:
     """The value, its standard error and its systematic error. A missing error is NaN."""
     heading = columns.known[column]
-    value, *written = (x * heading.scale for x in _with_errors(cells[column], column, where))
+    value, *written = (x * heading.scale for x in read_with_errors(cells[column], column, where))
     others = set(IAEA.values()) - {IAEA.get(column, "radius_unc")}
     errors, systematics = (
         [_error(cells, x, heading, where) for x in kind if x.text in cells and x.name not in others]
@@ -301,15 +297,3 @@ def _error(cells: Cells, heading: HeadingParts, of_value: HeadingParts, where: s
             f"Give both in {unit}, and say so in their headings."
         )
     return number * heading.scale
-
-
-def _with_errors(cell: str, column: str, where: str) -> list[float]:
-    """Read 0.531, 0.531 ± 0.005, 0.531(5), or 0.531(5)[15] with a systematic error."""
-    if not (match := _BRACKETS.fullmatch(cell)) or "e" in match[1].lower():
-        return [read_number(part, column, where) for part in _PLUS_MINUS.split(cell)]
-    last_digit = 10.0 ** -len(match[1].replace(",", ".").partition(".")[2])
-    brackets = filter(None, match.groups()[1:])
-    errors = [
-        int(x) * last_digit if x.isdigit() else read_number(x, column, where) for x in brackets
-    ]
-    return [read_number(match[1], column, where), *errors]

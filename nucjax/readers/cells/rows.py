@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+import pandas as pd
+
 from nucjax.errors import InputError, UnknownFormat
 from nucjax.readers.spelling import OF_MOMENTS
 
@@ -21,6 +23,8 @@ _NUMBER = re.compile(r"([-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?)( ?(MeV|fm))?", 
 _PLACEHOLDER = re.compile(
     r"[*?\N{EN DASH}\N{EM DASH}-]*|[-+]?(nan|inf|infinity)|n/?a|n\.a\.|null|none|#[\w/]+[!?]?", re.I
 )
+_BRACKETS = re.compile(r"(\S+?) ?\(([\d.,]+)\)(?: ?[(\[{]([\d.,]+)[)\]}])?")
+_PLUS_MINUS = re.compile(r"\s*(?:±|\+/?-)\s*")
 
 _SPACE = " "
 _DELIMITERS, _SAMPLE_LINES, _LONGEST_LINE = ("\t", ";", ",", "|", _SPACE), 300, 100_000
@@ -90,6 +94,27 @@ def read_number(cell: str, name: str, where: str) -> float:
         found = f"{cell[:40]!r}, not a number" if cell else "empty"
         raise InputError(f"{where}: {name} is {found}. Correct it, or delete the row.")
     return number
+
+
+def read_with_errors(cell: str, column: str, where: str) -> list[float]:
+    """Read 0.531, 0.531 ± 0.005, 0.531(5), or 0.531(5)[15] with a systematic error."""
+    if not (match := _BRACKETS.fullmatch(cell)) or "e" in match[1].lower():
+        return [read_number(part, column, where) for part in _PLUS_MINUS.split(cell)]
+    last_digit = 10.0 ** -len(match[1].replace(",", ".").partition(".")[2])
+    brackets = filter(None, match.groups()[1:])
+    errors = [
+        int(x) * last_digit if x.isdigit() else read_number(x, column, where) for x in brackets
+    ]
+    return [read_number(match[1], column, where), *errors]
+
+
+def rows_of_frame(table: pd.DataFrame) -> list[Row]:
+    labels, table = table.index, table.reset_index(drop=not any(table.index.names))
+    headings = [" ".join(map(str, x)) if isinstance(x, tuple) else str(x) for x in table.columns]
+    text = table.astype(object).where(table.notna(), "").astype(str).to_numpy().tolist()
+    places = labels if labels.is_unique and not any(labels.names) else table.index
+    rows = [Row(f"row {place}", cells) for place, cells in zip(places, text, strict=True)]
+    return [Row("its header", headings), *(row for row in rows if any(row.cells))]
 
 
 def under(header: Row, row: Row) -> list[str] | None:

@@ -149,9 +149,8 @@ def _state_and_level(state: str, level: str, nucleus: str) -> tuple[str, str, st
         return state_label(level if ends == states else title([state, level])), "", None
     nuclide, fault = parse_nuclide(nucleus) if nucleus else None, None
     # A beta decay ends in another nucleus, whose isospin can be lower.
-    if nuclide and not all(
-        each.fits(nuclide) for each in numbers[:1] + [x._replace(T=None) for x in numbers[1:]]
-    ):
+    own = [numbers[0], *(each._replace(T=None) for each in numbers[1:])]
+    if nuclide and not all(each.fits(nuclide) for each in own):
         example = "3/2-1 or 1/2-1 T=3/2" if nuclide.A % 2 else "2+1 or 0+1 T=2"
         fault = f"{nucleus} has no level {level}. Give J and T undoubled, as in {example}."
     if state and len(states) > len(ends):  # of one end of a transition, and it is unknown which

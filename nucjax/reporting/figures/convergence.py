@@ -30,56 +30,104 @@ _NEAR = 1.5
 _MOST_STRETCH = 3
 
 
+class Palette:
+    """One colour for each frequency, or for each Nmax, in all panels of a figure."""
+
+    def __init__(self, parts: Sequence[Part], column: str) -> None:
+        self._column = column
+        targets = [known(x.rows, "target_nmax") for x in parts if column == "nmax"]
+        self._drawn: dict[float, Line2D] = {}
+        values = np.concatenate([*(x.data[column] for x in parts), *targets]).astype(float)
+        low, high = (values.min(), values.max()) if len(values) else (1, 1)
+        self._scale = (
+            ScalarMappable(LogNorm(low, high), _CURVE_COLOURS)
+            if column == "hw"
+            else ScalarMappable(Normalize(low, high), _CURVE_COLOURS.reversed())
+        )
+        has_curves = column == "nmax" or all(_shares_frequencies(x.data) for x in parts)
+        computed = {value for x in parts for value in x.data[column]}
+        self.is_named = has_curves and len(computed) <= _MOST_NAMED_CURVES
+
+    def __call__(self, values: Any) -> np.ndarray:
+        return self._scale.to_rgba(np.array(values, float, ndmin=1)).squeeze()
+
+    def draw(self, axes: Axes, value: float, x: pd.Series, y: pd.Series) -> None:
+        label = rf"$\hbar\Omega = {value:g}$ MeV" if self._column == "hw" else f"{NMAX} = {value:g}"
+        (self._drawn[value],) = axes.plot(x, y, "o-", ms=3, lw=1, color=self(value), label=label)
+
+    def key(self, values: pd.Series | None = None) -> list[Line2D]:
+        """The curves for a legend to name, of all that were drawn or of these."""
+        named = sorted(self._drawn if values is None else self._drawn.keys() & set(values))
+        return [self._drawn[value] for value in named] if self.is_named else []
+
+    def add_colour_bar(self, axes: Axes) -> None:
+        """Where the curves are too many for a legend."""
+        if self.is_named:
+            return
+        is_hw = self._column == "hw"
+        ticks = LogLocator(subs=(1, 1.5, 2, 3, 4, 6)) if is_hw else MaxNLocator(integer=True)
+        bar = axes.figure.colorbar(self._scale, ax=axes, ticks=ticks, format="%g", pad=0.02)
+        bar.ax.set_xlabel(FREQUENCY.replace(" ", "\n") if is_hw else NMAX, fontsize=8)
+        bar.ax.yaxis.set_minor_formatter(NullFormatter())
+
+
 def nmax_figure(result: Estimates, ax: Target = None) -> Figure:
     """A panel for each state and observable, with a curve for each frequency."""
-    return _figure(result, ax, draw_sequences)
+    return _figure(result, ax, "hw", draw_sequences)
 
 
 def hw_figure(result: Estimates, ax: Target = None) -> Figure:
     """A panel for each state and observable, with a curve for each Nmax."""
-    return _figure(result, ax, _draw_curves)
+    return _figure(result, ax, "nmax", _draw_curves)
 
 
-def _figure(result: Estimates, ax: Target, draw: Callable[[Axes, Part], list[Line2D]]) -> Figure:
-    parts = panels.parts_of(result)
-    every = panels.axes_for(len(parts), ax, "state and observable", (4.6, 3.8))
+def _figure(
+    result: Estimates, ax: Target, curves: str, draw: Callable[[Axes, Part, Palette], None]
+) -> Figure:
+    parts, methods = panels.parts_of(result), list(result.table["method"].unique())
+    is_forecast = "target_nmax" in result.table
+    has_residuals = (
+        is_forecast
+        and ax is None
+        and not all(
+            panels.are_visible(at_largest_nmax(part.rows), frame(part))
+            for part in parts[: panels.MOST_PANELS]
+        )
+    )
+    every = panels.axes_for(
+        len(parts), ax, "state and observable", (4.6, 4.8 if has_residuals else 3.5)
+    )
+    palette, keys = Palette(parts[: len(every)], curves), []
     for axes, part in zip(every, parts, strict=False):
-        low, high = frame(part)
-        key = [x for x in draw(axes, part) if np.min(x.get_ydata()) < high]
-        if "target_nmax" in part.rows:
-            key += _draw_forecasts(axes, part)
+        draw(axes, part, palette)
+        if is_forecast:
+            key = _draw_forecasts(axes, part.rows, palette, methods)
         else:
-            key += draw_bands(axes, at_largest_nmax(part.rows))
+            key = draw_bands(axes, at_largest_nmax(part.rows), methods)
+        if has_residuals:
+            _draw_residuals(panels.add_residual_axes(axes), part, palette, methods)
+        palette.add_colour_bar(axes)
         key += panels.draw_known_values(axes, part)
-        axes.set_ylim(low, high)
+        axes.set_ylim(frame(part))
         axes.set_title(panels.title_of(part.rows))
-        panels.add_legend(axes, key, is_below=ax is None)
+        in_frame = part.data[curves][part.data["value"] < axes.get_ylim()[1]]
+        keys.append((in_frame, key))
+    if ax is None:  # one legend serves all panels
+        keys = [(pd.concat(x for x, _ in keys), key) for _, key in keys]
+    panels.add_legends(every, [palette.key(x) + key for x, key in keys], is_below=ax is None)
     return panels.figure_of(every[0])
 
 
-def draw_sequences(axes: Axes, part: Part) -> list[Line2D]:
-    """One series against Nmax, coloured by frequency. Returns the curves for a legend to name."""
-    data, curves = part.data, []
+def draw_sequences(axes: Axes, part: Part, palette: Palette) -> None:
+    """One series against Nmax, coloured by frequency."""
+    data = part.data
     _label(axes, part, NMAX)
-    if data.empty:
-        return []
-    scale = ScalarMappable(LogNorm(data["hw"].min(), data["hw"].max()), _CURVE_COLOURS)
     if _shares_frequencies(data):
         for hw, rows in data.sort_values("nmax").groupby("hw"):
-            style: dict[str, Any] = {
-                "color": _colour(scale, hw),
-                "label": rf"$\hbar\Omega = {hw:g}$ MeV",
-            }
-            curves += axes.plot(rows["nmax"], rows["value"], "o-", ms=3.5, lw=1, **style)
+            palette.draw(axes, hw, rows["nmax"], rows["value"])
     else:
-        axes.scatter(data["nmax"], data["value"], 12, scale.to_rgba(data["hw"].to_numpy()))
+        axes.scatter(data["nmax"], data["value"], 12, palette(data["hw"]))
     tick_nmax(axes, data["nmax"])
-    if 0 < len(curves) <= _MOST_NAMED_CURVES:
-        return curves
-    _add_colour_bar(
-        axes, scale, FREQUENCY.replace(" ", "\n"), LogLocator(subs=(1, 1.5, 2, 3, 4, 6))
-    )
-    return []
 
 
 def _shares_frequencies(data: pd.DataFrame) -> bool:
@@ -88,28 +136,13 @@ def _shares_frequencies(data: pd.DataFrame) -> bool:
     return (steps == 2).sum() >= (data["nmax"] > data["nmax"].min()).sum() / 2
 
 
-def _draw_curves(axes: Axes, part: Part) -> list[Line2D]:
-    scale, curves = _nmax_scale(part), []
+def _draw_curves(axes: Axes, part: Part, palette: Palette) -> None:
     _label(axes, part, FREQUENCY)
     for nmax, rows in part.data.sort_values("hw").groupby("nmax"):
-        style: dict[str, Any] = {"color": _colour(scale, nmax), "label": f"{NMAX} = {nmax}"}
-        curves += axes.plot(rows["hw"], rows["value"], "o-", ms=2.5, lw=1, **style)
+        palette.draw(axes, nmax, rows["hw"], rows["value"])
     framed = part.data["hw"][part.data["value"].between(*frame(part))]
     if len(np.unique(shown := np.r_[framed, known(part.rows, "hw")])) > 1:
         axes.set_xlim(panels.padded(shown))
-    if len(curves) <= _MOST_NAMED_CURVES:
-        return curves
-    _add_colour_bar(axes, scale, NMAX, MaxNLocator(integer=True))
-    return []
-
-
-def _nmax_scale(part: Part) -> ScalarMappable:
-    sizes = np.r_[part.data["nmax"], part.rows["nmax"], known(part.rows, "target_nmax")]
-    return ScalarMappable(Normalize(sizes.min(), sizes.max()), _CURVE_COLOURS.reversed())
-
-
-def _colour(scale: ScalarMappable, value: float) -> np.ndarray:
-    return scale.to_rgba(np.array([value]))[0]
 
 
 def _label(axes: Axes, part: Part, along: str) -> None:
@@ -117,42 +150,47 @@ def _label(axes: Axes, part: Part, along: str) -> None:
     axes.ticklabel_format(axis="y", useOffset=False)
 
 
-def _add_colour_bar(axes: Axes, scale: ScalarMappable, label: str, ticks: Any) -> None:
-    bar = axes.figure.colorbar(scale, ax=axes, ticks=ticks, format="%g", pad=0.02)
-    bar.ax.set_xlabel(label, fontsize=8)
-    bar.ax.yaxis.set_minor_formatter(NullFormatter())
-
-
-def draw_bands(axes: Axes, rows: pd.DataFrame, colours: Sequence[str] = _BAND_COLOURS) -> list[Any]:
+def draw_bands(
+    axes: Axes, rows: pd.DataFrame, methods: list[str], colours: Sequence[str] = _BAND_COLOURS
+) -> list[Any]:
     """Each method's estimate across the frame. Returns what a legend should name."""
     key: list[Any] = []
-    for place, (_, row) in enumerate(rows.iterrows()):
+    for _, row in rows.iterrows():
         if pd.isna(row["value"]):
             continue
-        colour = colours[place % len(colours)]
-        label = "extrapolated" if len(rows) == 1 else f" {method_name(row['method'])}"
+        colour = colours[methods.index(row["method"]) % len(colours)]
+        label = "extrapolated" if len(methods) == 1 else f" {method_name(row['method'])}"
         key.append(axes.axhline(row["value"], color=colour, lw=1, label=label))
         for level, alpha in reversed(SHADES.items()):
             ends = row[f"low{level}"], row[f"high{level}"]
             band = axes.axhspan(*ends, color=colour, alpha=alpha, lw=0, label=plain(f"{level}%"))
-            key += [band] * (len(rows) == 1)
+            key += [band] * (len(methods) == 1)
     return key
 
 
-def _draw_forecasts(axes: Axes, part: Part) -> list[Line2D]:
+def _draw_forecasts(
+    axes: Axes, rows: pd.DataFrame, palette: Palette, methods: list[str]
+) -> list[Line2D]:
     """Each target is forecast from the largest Nmax that has a forecast of it."""
-    rows = at_largest_nmax(part.rows).dropna(subset="value")
-    methods, scale, key = list(part.rows["method"].unique()), _nmax_scale(part), []
+    rows = at_largest_nmax(rows).dropna(subset="value")
+    key = []
     step = 0.015 * np.ptp(axes.get_xlim())
     for (method, target, nmax), own in rows.groupby(["method", "target_nmax", "nmax"]):
         place = methods.index(method)
         label = f"{target:g} from {nmax:g}" + f", {method_name(method)}" * (len(methods) > 1)
         places = own["hw"] + step * (place - (len(methods) - 1) / 2)
         marker = MARKERS[place % len(MARKERS)]
-        key += panels.draw_bars(
-            axes, places, own, _colour(scale, target), marker=marker, label=label
-        )
+        key += panels.draw_bars(axes, places, own, palette(target), marker=marker, label=label)
     return key
+
+
+def _draw_residuals(axes: Axes, part: Part, palette: Palette, methods: list[str]) -> None:
+    """A backtest's are from the values that it hid, so a bar that holds crosses zero."""
+    is_backtest = "computed" in part.rows
+    _draw_forecasts(
+        axes, panels.less(part.rows, "computed" if is_backtest else "value"), palette, methods
+    )
+    axes.set_ylabel("minus computed" if is_backtest else "minus forecast")
 
 
 def frame(part: Part) -> tuple[float, float]:

@@ -12,19 +12,24 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from nucjax.reporting.estimates import Estimates
-from nucjax.reporting.figures.convergence import draw_bands, draw_sequences, frame, tick_nmax
+from nucjax.reporting.figures.convergence import (
+    Palette,
+    draw_bands,
+    draw_sequences,
+    frame,
+    tick_nmax,
+)
 from nucjax.reporting.figures.panels import (
-    LEGEND,
     LIMIT,
     MEASURED,
     MOST_PANELS,
     Part,
+    add_legend_below,
     draw_known_values,
     known,
     parts_of,
     title_of,
 )
-from nucjax.reporting.latex import FREQUENCY
 from nucjax.reporting.notation import at_largest_nmax
 
 _GROUP_COLOURS, _BAND_COLOURS = ("C0", "C1", "C4"), ("C3", "C7")
@@ -47,17 +52,16 @@ def overview_figure(
     every_state = parts_of(result)
     states = every_state[:MOST_PANELS]
     panels = panels or {method: [method] for method in result.table["method"].unique()}
-    size = (4.2 + (2.2 + 0.4 * len(groups)) * len(panels), 0.5 + 3.3 * len(states))
+    size = (4.2 + (2.2 + 0.4 * len(groups)) * len(panels), 0.2 + 3.3 * len(states))
     figure = Figure(figsize=size, layout="constrained")
     if len(every_state) > MOST_PANELS:
         figure.suptitle(f"The first {MOST_PANELS} of {len(every_state)} states")
+    palette = Palette(states, "hw")
     grid = figure.subplots(len(states), 1 + len(panels), squeeze=False)
     for (first, *others), part in zip(grid, states, strict=True):
         rows, is_bounded = part.rows, part.rows["bound"].notna().any()
-        if curves := draw_sequences(first, part):
-            names = [f"{hw:g}" for hw in np.unique(part.data["hw"])]
-            place = "lower left" if is_bounded else "best"
-            first.legend(curves, names, title=FREQUENCY, loc=place, framealpha=1, **LEGEND)
+        draw_sequences(first, part, palette)
+        palette.add_colour_bar(first)
         first.set_title(title_of(rows))
         for axes, (name, methods) in zip(others, panels.items(), strict=True):
             _draw_panel(axes, rows, result.draws, methods, bands)
@@ -73,10 +77,10 @@ def overview_figure(
         zoomed.ticklabel_format(axis="y", useOffset=False)
         if not is_bounded:
             first.set_ylim(frame(part))
-            draw_bands(first, at_largest_nmax(rows)[:1], _GROUP_COLOURS)
-    handles = _legend(groups, bands, states)
-    columns = min(len(handles), int(size[0] / 1.7))
-    figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False)
+            last = at_largest_nmax(rows)[:1]
+            draw_bands(first, last, list(last["method"]), _GROUP_COLOURS)
+    handles = palette.key() + _legend(groups, bands, states)
+    add_legend_below(figure, handles, loc="outside lower center")
     return figure
 
 

@@ -1,6 +1,7 @@
 """What the kinds of figure share: their axes, their labels, and the parts of a result."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -10,19 +11,25 @@ import pandas as pd
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
 from nucjax.errors import InputError
 from nucjax.reporting import latex
-from nucjax.reporting.estimates import Estimates
-from nucjax.table import COLUMNS, SERIES, title
+from nucjax.reporting.estimates import STATISTICS, Estimates
+from nucjax.table import COLUMNS, SERIES, by_chiral_order, order_name, title
 
 MOST_PANELS = 12
 SHADES = {95: 0.15, 68: 0.3}
+BARS = {95: 0.8, 68: 2.5}
 MEASURED: dict[str, Any] = {"color": "black", "ls": "-.", "lw": 1.2}
 LIMIT: dict[str, Any] = {"color": "C2", "lw": 1.2}
 LEGEND: dict[str, Any] = {"edgecolor": "white", "fontsize": 8, "title_fontsize": 8}
 MARKERS = "osD^v<"
+HEIGHTS = ["value", *STATISTICS[2:], "measured", "computed"]
+_LONGEST_TITLE = 34
+# The share of a frame's height that a marker covers.
+_VISIBLE = 0.05
 
 Target = Axes | Sequence[Axes] | np.ndarray | None
 
@@ -86,7 +93,33 @@ def plain(text: str) -> str:
 def name_of(nucleus: str = "", interaction: str = "", state: str = "gs") -> str:
     """A typeset title. The ground state goes unsaid."""
     state = "" if state == "gs" else latex.state(state, plain)
-    return title([latex.nuclei(nucleus, plain), plain(interaction), state])
+    name, force = latex.nuclei(nucleus, plain), plain(wrapped(interaction, _LONGEST_TITLE))
+    if len(interaction) + len(state) / 2 > _LONGEST_TITLE - 8:
+        return f"{title([name, state])}\n{force}".strip()
+    return title([name, force, state])
+
+
+def wrapped(name: str, width: int) -> str:
+    """In lines that end after a hyphen or a space, where there is one."""
+    return "\n".join(
+        line.strip() for line in re.findall(rf".{{1,{width}}}(?:$|(?<=[-_ ]))|.{{{width}}}", name)
+    )
+
+
+def without_order(interaction: str) -> str:
+    """``emn-500`` for ``emn-n2lo-500``."""
+    order = by_chiral_order(interaction)[2]
+    before, _, after = interaction.partition(order) if order else (interaction, "", "")
+    return (before.rstrip("-_ ") + after).strip("-_ ")
+
+
+def force_names(interactions: list[str]) -> tuple[str, list[str]]:
+    """What all of these share for a title, and what tells them apart."""
+    orders = [order for name in interactions if (order := order_name(name))]
+    shared = set(map(without_order, interactions))
+    if len(interactions) > 1 and len(orders) == len(interactions) and len(shared) == 1:
+        return shared.pop(), orders
+    return interactions[0] * (len(interactions) == 1), interactions
 
 
 def level_of(row: Any) -> str:
@@ -139,7 +172,7 @@ def draw_bars(
     axes: Axes, places: Any, rows: pd.DataFrame, colour: Any, **marker: Any
 ) -> list[Line2D]:
     """Points with a thick bar for the 68% interval, and a thin one for the 95% interval."""
-    for level, width in ((95, 0.8), (68, 2.5)):
+    for level, width in BARS.items():
         axes.vlines(places, rows[f"low{level}"], rows[f"high{level}"], color=colour, lw=width)
     style: dict[str, Any] = {
         "marker": "o",
@@ -151,17 +184,74 @@ def draw_bars(
     return axes.plot(places, rows["value"], color=colour, **style)
 
 
-def add_legend(axes: Axes, handles: list[Any], is_below: bool) -> None:
-    """Below the frame it hides nothing, but a user's figure may have no room there."""
-    below: dict[str, Any] = {
-        "loc": "upper center",
-        "bbox_to_anchor": (0.5, 0),
-        "borderaxespad": 4.5,
-        "ncols": 3,
-    }
-    inside: dict[str, Any] = {"loc": "best", "ncols": 1 + (len(handles) > 10), "labelspacing": 0.2}
+def are_visible(rows: pd.DataFrame, frame: tuple[float, float]) -> bool:
+    """Whether most 68% bars of each method reach out from behind their markers."""
+    widths = (rows["high68"] - rows["low68"]).groupby(rows["method"]).median()
+    return not widths.min() < _VISIBLE * np.ptp(frame)
+
+
+def less(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    """The residuals from that column."""
+    return rows.assign(**rows.filter(HEIGHTS).sub(rows[column], axis=0))
+
+
+def add_residual_axes(axes: Axes) -> Axes:
+    """They take the lower part of a panel of a new figure, and its label."""
+    cell = axes.get_subplotspec()
+    assert cell
+    grid = cell.subgridspec(2, 1, height_ratios=(3, 2), hspace=0)
+    axes.set_subplotspec(grid[0])
+    below = axes.figure.add_subplot(grid[1], sharex=axes, xlabel=axes.get_xlabel())
+    axes.set_xlabel("")
+    axes.tick_params(labelbottom=False)
+    below.axhline(0, color="0.7", lw=0.6, zorder=0)
+    return below
+
+
+def add_legends(every: Sequence[Axes], keys: Sequence[list[Any]], is_below: bool) -> None:
+    """A new figure grows by one legend below its panels. A user's figure may have no room there."""
+    if not is_below:
+        for axes, handles in zip(every, keys, strict=True):
+            _add_legend_inside(axes, handles)
+        return
+    handles = list({handle.get_label(): handle for key in keys for handle in key}.values())
+    if handles and len(every) == 1 == len(figure_of(every[0]).axes):
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
+        # It clears the ticks and their label, whose height is in units of its font's.
+        bottom = every[0].xaxis.get_tightbbox()
+        depth = (every[0].bbox.y0 - bottom.y0) * 72 / every[0].figure.dpi if bottom else 0
+        add_legend_below(every[0], handles, borderaxespad=depth / LEGEND["fontsize"] + 0.5, **place)
+    elif handles:
+        add_legend_below(figure_of(every[0]), handles, loc="outside lower center")
+
+
+def add_legend_below(owner: Axes | Figure, handles: list[Any], **place: Any) -> None:
+    figure = owner if isinstance(owner, Figure) else figure_of(owner)
+    box = _fitted_legend(owner, handles, owner.bbox.width, **place).get_window_extent()
+    width, height = figure.get_size_inches()
+    least = box.width / figure.dpi + (0.2 if owner is figure else 1.4)
+    figure.set_size_inches(max(width, least), height + box.height / figure.dpi)
+
+
+def _add_legend_inside(axes: Axes, handles: list[Any]) -> None:
+    """The frame grows downwards, where no energy lies, to make room for it."""
     if handles:
-        axes.legend(handles=handles, **LEGEND | (below if is_below else inside))
+        tight = {"labelspacing": 0.2, "columnspacing": 1, "handlelength": 1.4, "framealpha": 1}
+        legend = _fitted_legend(axes, handles, axes.bbox.width, loc="lower center", **tight)
+        share = min(legend.get_window_extent().height / axes.bbox.height + 0.03, 0.6)
+        low, high = axes.get_ylim()
+        axes.set_ylim(high - (high - low) / (1 - share), high)
+
+
+def _fitted_legend(owner: Axes | Figure, handles: list[Any], width: float, **style: Any) -> Legend:
+    """In as few rows as fit that `width`, in pixels."""
+    columns = len(handles)
+    while True:
+        legend = owner.legend(handles=handles, ncols=columns, **LEGEND | style)
+        if (excess := legend.get_window_extent().width / (0.96 * width)) <= 1 or columns == 1:
+            return legend
+        legend.remove()
+        columns = max(int(columns / excess), 1)
 
 
 def padded(values: Any) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from nucjax.files import written_whole
 from nucjax.reporting.estimates import Estimates
 from nucjax.reporting.figures.convergence import hw_figure, nmax_figure
 from nucjax.reporting.figures.levels import levels_figure
-from nucjax.reporting.figures.nuclei import nuclei_figure
+from nucjax.reporting.figures.nuclei import nuclei_figure, orders_figure
 from nucjax.reporting.figures.overview import overview_figure
 from nucjax.reporting.figures.panels import Target
 from nucjax.reporting.figures.radii import chain_figure, chart_figure, radii_figure
@@ -31,6 +31,7 @@ KINDS: Kinds = {
     "hw": hw_figure,
     "levels": levels_figure,
     "nuclei": nuclei_figure,
+    "orders": orders_figure,
 }
 _FORECAST_KINDS: Kinds = {"hw": hw_figure}
 _RADIUS_KINDS: Kinds = {"chain": chain_figure, "chart": chart_figure}
@@ -40,10 +41,10 @@ def plot(result: Estimates, kind: str | None = None, *, ax: Target = None) -> Fi
     """Draw an extrapolation, a forecast or charge radii. Measured values show where it has them.
 
     Args:
-        kind: For an extrapolation, ``overview``, ``nmax``, ``hw``, ``levels`` or ``nuclei``. The
-            default is ``levels`` for excitation energies, and otherwise ``overview``, or ``nmax``
-            with `ax`. A forecast has ``hw``. Charge radii have ``chain``, and ``chart``, the
-            default for more than six chains.
+        kind: For an extrapolation, ``overview``, ``nmax``, ``hw``, ``levels``, ``nuclei`` or
+            ``orders``. The default is ``levels`` for excitation energies, ``orders`` with
+            truncation errors, and otherwise ``overview``, or ``nmax`` with `ax`. A forecast has
+            ``hw``. Charge radii have ``chain``, and ``chart``, the default for more than six.
         ax: Your own axes to draw into, one for each panel.
 
     Returns:
@@ -57,6 +58,8 @@ def plot(result: Estimates, kind: str | None = None, *, ax: Target = None) -> Fi
         kinds, default = _FORECAST_KINDS, hw_figure
     elif (table["observable"] == "excitation").all():
         kinds, default = KINDS, levels_figure
+    elif "order" in table:
+        kinds, default = KINDS, orders_figure
     else:
         kinds, default = KINDS, nmax_figure if ax is not None else _overview
     return (default if kind is None else kinds[checked_kind(kind, kinds)])(result, ax)

@@ -18,7 +18,7 @@ from nucjax.reporting.estimates import Estimates
 from nucjax.reporting.figures.panels import (
     SHADES,
     Target,
-    add_legend,
+    add_legends,
     axes_for,
     figure_of,
     method_name,
@@ -45,7 +45,8 @@ def chain_figure(result: Estimates, ax: Target = None) -> Figure:
         raise InputError(
             f"These nuclei need more than {_MOST_PANELS} chains. Name fewer, or draw the chart."
         )
-    every = axes_for(len(lines), ax, "chain", (6.4, 4.8 + 0.06 * len(methods)), columns=2)
+    every = axes_for(len(lines), ax, "chain", (6.4, 4.4), columns=2)
+    keys = []
     for axes, (fixed, number) in zip(every, lines, strict=True):
         along = "N" if fixed == "Z" else "Z"
         line = table[table[fixed] == number].set_index(along).sort_index(kind="stable")
@@ -59,7 +60,9 @@ def chain_figure(result: Estimates, ax: Target = None) -> Figure:
             axes.plot(older["value"], "ko", mfc="white", ms=4, label="older deformation model")
         draw_measurements(axes, line[["measured", "measured_error", "pull"]].groupby(along).first())
         draw_magic_numbers(axes, along)
-        add_legend(axes, axes.get_legend_handles_labels()[0], is_below=ax is None)
+        keys.append(axes.get_legend_handles_labels()[0])
+        if ax is not None:  # before the pulls take the bottom of the frame
+            add_legends([axes], keys[-1:], is_below=False)
         if line["pull"].notna().any():
             _draw_pulls(axes, line.dropna(subset="pull"), methods)
         title = SYMBOLS[number - 1] if fixed == "Z" else f"$N = {number}$"
@@ -68,6 +71,8 @@ def chain_figure(result: Estimates, ax: Target = None) -> Figure:
         elif predicted["sigma"].notna().any():
             title += plain(", with 68% and 95% intervals")
         axes.set(title=title, ylabel=label)
+    if ax is None:
+        add_legends(every, keys, is_below=True)
     return figure_of(every[0])
 
 
@@ -124,8 +129,8 @@ def _draw_pulls(axes: Axes, rows: pd.DataFrame, methods: list[str]) -> None:
     strip.yaxis.set(ticks_position="right", label_position="right")
     strip.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     strip.tick_params(bottom=False, labelbottom=False)
-    # A legend inside the frame seeks its place above the strip.
-    if (legend := axes.get_legend()) and legend.get_bbox_to_anchor().height > 0:
+    # A legend inside the frame stands above the strip.
+    if legend := axes.get_legend():
         legend.set_bbox_to_anchor((0, _STRIP, 1, 1 - _STRIP))
 
 
