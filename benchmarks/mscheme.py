@@ -1,17 +1,21 @@
 """Time the M-scheme solver against BIGSTICK, in units of the machine's float32 GEMM rate.
 
-python benchmarks/mscheme.py solves    one frequency on one thread, in CPU time
-python benchmarks/mscheme.py cores     a whole command on one core and on two, in wall time
+python benchmarks/mscheme.py solves        one frequency on one thread, in CPU time
+python benchmarks/mscheme.py three-body    the same with a three-body force, and its memory
+python benchmarks/mscheme.py cores         a whole command on one core and on two, in wall time
 """
 
 import multiprocessing
 import os
+import resource
 import subprocess
 import sys
 import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -31,6 +35,9 @@ FORCE, ALPHA, HW = "emn-n3lo-500", 0.04, 20.0
 BIGSTICK = {("6Li", 8): (770, 31_000), ("12C", 4): (190, 5100), ("16O", 4): (52, 810)}
 BIGSTICK |= {("6Li", 6): (52, 1900)}
 OTHERS = [("7Li", 6), ("8He", 6), ("10B", 4), ("11B", 4), ("14N", 4), ("15O", 4)]
+TWO_BODY = {"interaction": FORCE, "srg": ALPHA}
+THREE_BODY = {"interaction": "sms-n2lo-450", "srg": 0.08, "three_body": "full"}
+THREE_BODY_CASES = ["7Li:6", "9Be:4", "14N:4", "12C:6", "6Li:12", "16O:6"]
 TO_ONE_KEV, DEFAULT, REFERENCE = 2e-4, 1e-6, 1e-7
 
 app = typer.Typer()
@@ -54,13 +61,26 @@ def one_product(nucleus, nmax):
     return best_seconds(lambda: problem.apply(vector, out, 0))
 
 
-def one_solve(nucleus, nmax, tolerance):
-    """Seconds and energy of `nj.solve`, after a tiny nucleus has loaded the compiled code."""
-    nj.solve("5He", "minnesota", hw=HW + os.getpid() / 1e9, nmax=2)  # never a stored result
+def one_solve(nucleus, nmax, tolerance, force=TWO_BODY):
+    """Seconds and energy of `nj.solve`, after a tiny nucleus has loaded the force and the code."""
+    nj.solve("5He", **force, hw=HW + os.getpid() / 1e7, nmax=4)  # never a stored result
     started = time.process_time()
-    table = nj.solve(nucleus, FORCE, srg=ALPHA, hw=HW, nmax=nmax, tolerance=tolerance)
+    table = nj.solve(nucleus, **force, hw=HW, nmax=nmax, tolerance=tolerance)
     seconds = time.process_time() - started
     return seconds, table.query("observable == 'energy'")["value"].min()
+
+
+def with_three_body_force(nucleus, nmax):
+    seconds, energy = one_solve(nucleus, nmax, TO_ONE_KEV, THREE_BODY)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"{nucleus}, Nmax {nmax}: {seconds:.1f} s, {peak:.1f} GB, {energy:.4f} MeV", flush=True)
+
+
+def all_flows():
+    nj.solve("6Li", "minnesota", hw=HW, nmax=2)  # compiles
+    started = time.process_time()
+    nj.solve("16O", **THREE_BODY, hw=HW, nmax=2)
+    print(f"The force and all its flows: {time.process_time() - started:.0f} s", flush=True)
 
 
 def on_one_thread(work, *arguments):
@@ -68,19 +88,33 @@ def on_one_thread(work, *arguments):
         return work(*arguments)
 
 
-@app.command()
-def solves():
-    """Each solve has a fresh process. The reference run has left the evolved force on disk."""
-    rows, context = [], multiprocessing.get_context("spawn")
+@contextmanager
+def fresh_processes():
+    """Yields a function that runs a job in a process of its own. They share an empty cache."""
+    context = multiprocessing.get_context("spawn")
     with (
         TemporaryDirectory() as cache,
         ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool,
     ):
         os.environ.update(NUCJAX_CACHE=cache, NUMBA_NUM_THREADS="1")
+        yield lambda *job: pool.submit(on_one_thread, *job).result()
 
-        def fresh(*job):
-            return pool.submit(on_one_thread, *job).result()
 
+@app.command()
+def three_body(cases: Annotated[list[str] | None, typer.Argument()] = None):
+    """Each of the CASES is a nucleus and its Nmax, such as 12C:8."""
+    print(f"GEMM: {on_one_thread(gemm_rate):.0f} GFLOP/s", flush=True)
+    with fresh_processes() as fresh:
+        fresh(all_flows)
+        for nucleus, nmax in (case.split(":") for case in cases or THREE_BODY_CASES):
+            fresh(with_three_body_force, nucleus, int(nmax))
+
+
+@app.command()
+def solves():
+    """Each solve has a fresh process. The reference run has left the evolved force on disk."""
+    rows = []
+    with fresh_processes() as fresh:
         for case in [*BIGSTICK, *OTHERS]:
             _, exact = fresh(one_solve, *case, REFERENCE)
             (quick, energy), (full, _) = (fresh(one_solve, *case, x) for x in (TO_ONE_KEV, DEFAULT))

@@ -11,7 +11,7 @@ from nucjax.fewbody.bound_states import Plan, find_limits, goal_from
 from nucjax.fewbody.tails import complete
 from nucjax.fewbody.wide_set import SYSTEM, interaction_of
 from nucjax.nuclide import parse_nuclide
-from nucjax.solver.forces import find_force
+from nucjax.solver.forces import find_force, named_forces
 from nucjax.solver.forces.interaction import Interaction, ParentSpace
 from nucjax.solver.jacobi.nuclei import GroundState, find_ground_state
 from nucjax.solver.jacobi.sequences import JacobiLadder
@@ -45,6 +45,13 @@ def triton_against_alpha(name: str, alphas: list[float]) -> pd.DataFrame:
         },
         index=pd.Index(alphas, name=name),
     )
+
+
+def fitted_tritons() -> pd.Series:
+    """The converged energy in MeV with each three-nucleon force, without a flow."""
+    triton, forces = find_ground_state("3H"), named_forces().values()
+    fitted = [Interaction(force, 0.0, True, "full") for force in forces if force.three_nucleon]
+    return pd.Series({each.force.name: _converged(triton, each) for each in fitted})
 
 
 def parent_space_effects(name: str, alpha: float) -> pd.DataFrame:
@@ -101,7 +108,7 @@ def against_longer_runs(table: pd.DataFrame, nucleus: str, count: int) -> pd.Dat
 
 def _converged(nucleus: GroundState, interaction: Interaction) -> float:
     sizes = _SIZES[nucleus.nuclide.A]
-    ladder = JacobiLadder(nucleus, [(interaction, 32.0)], sizes[-1])
+    ladder = JacobiLadder(nucleus, [(interaction, 32.0 if interaction.alpha else 40.0)], sizes[-1])
     energies = [ladder.step(nmax)["energy"][0] for nmax in sizes]
     return complete(np.array(sizes), np.array(energies), 1e-5).value
 

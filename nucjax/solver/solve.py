@@ -29,8 +29,6 @@ FEW_BODY = (Nuclide(1, 1), Nuclide(1, 2), Nuclide(2, 1), Nuclide(2, 2))
 # The limits of the M-scheme solver. For all but the lightest nuclei, memory ends at a lower Nmax.
 LARGEST_A, LARGEST_NMAX, MOST_STATES = 16, 24, 20
 TOLERANCE_MEV, TOLERANCES_MEV = 1e-6, (1e-8, 1e-3)
-# Beyond A = 4, with a three-body force.
-THREE_BODY_HW = (5, 40)
 
 ForceName = str | PathLike | Force
 
@@ -100,8 +98,10 @@ def solve(
         return table.assign(level=f"{Fraction(state.J)}+1")
 
     _check_mscheme(nuclide, nmax, len(levels) or states, tolerance)
-    if nuclide.A > 4 and any(map(ThreeBodyForce, interactions)):
-        _check_frequencies(frequencies, *THREE_BODY_HW, " for the basis of the three-body force")
+    for force in filter(None, map(ThreeBodyForce, interactions)) if nuclide.A > 4 else ():
+        _check_frequencies(
+            frequencies, *force.frequencies, " for the basis of the three-body force"
+        )
     J = None if spin is None else _read_spin(spin, nuclide)
     if not find_spec("numba"):
         raise InputError(

@@ -34,6 +34,8 @@ _LARGEST_ALPHA = 0.16
 # Both flows take the same steps, so that most of their error cancels.
 _STEPS = 8
 _LARGEST_TRUNCATION_MEV = 0.25
+# Against that truncation: up to these hw, a larger parent moves 16O at Nmax 2 by about 0.4 MeV.
+_TRUNCATIONS_MEV, _HIGHEST_HW, _LOWEST_HW = (0.01, 0.04), (40, 32, 28), 5
 _CHARGES = {0: {"np": 1.0}, 1: dict.fromkeys(("pp", "np", "nn"), 1 / 3)}
 _LARGEST_J_OF_REPULSION = 2.5
 
@@ -56,7 +58,7 @@ def check_three_body(interaction: Interaction) -> None:
             f"srg={alpha:g} induces a three-body force too wide for the basis of its flow. "
             f"Give at most {_LARGEST_ALPHA} fm^4, or choose three-body=none."
         )
-    if alpha and ThreeBodyForce(interaction).is_too_hard():
+    if not ThreeBodyForce(interaction).truncation < _LARGEST_TRUNCATION_MEV:
         raise InputError(
             f"The core of {force.name} is too hard for the basis of the three-body flow. "
             "Choose three-body=none, or a softer interaction."
@@ -102,10 +104,16 @@ class ThreeBodyForce:
             terms.append((changes.repulsion * hyperradial.gaussian(sector, quanta, width)).dot)
         return terms
 
-    def is_too_hard(self) -> bool:
-        """Whether the pair force outweighs the parent's kinetic energy, or reaches past its states.
+    @property
+    def frequencies(self) -> tuple[int, int]:
+        """The range of hw in MeV that the parent space serves beyond A = 4."""
+        return _LOWEST_HW, _HIGHEST_HW[np.searchsorted(_TRUNCATIONS_MEV, self.truncation)]
 
-        The second shows in the lowest elements of the evolved force, as the space grows.
+    @property
+    def truncation(self) -> float:
+        """How far the lowest elements of the evolved pair force move in a larger space, in MeV.
+
+        It is infinite for a force that outweighs the kinetic energy, whose flow runs away.
         """
         hw, most = self._parent.hw, max(self._parent.quanta)
 
@@ -119,11 +127,12 @@ class ThreeBodyForce:
             evolved = self._evolve(kinetic, basis.T @ bare(channel, quanta) @ basis, quanta, float)
             return basis[0] @ evolved @ basis[0]
 
-        return any(
-            np.linalg.norm(bare(channel, most), 2) > most * hw
-            or not abs(lowest(channel, most) - lowest(channel, most + 12)) < _LARGEST_TRUNCATION_MEV
-            for channel in channels_up_to(1)
-        )
+        if not self._alpha:
+            return 0.0
+        channels = channels_up_to(1)
+        if any(np.linalg.norm(bare(each, most), 2) > most * hw for each in channels):
+            return np.inf
+        return np.max([abs(lowest(each, most) - lowest(each, most + 12)) for each in channels])
 
     def _from_parent(self, sector: Sector, hw: float, quanta: int) -> TripleTerm:
         """Carry vectors to the parent basis and back."""

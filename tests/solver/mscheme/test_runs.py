@@ -150,6 +150,7 @@ def test_without_numba_only_the_jacobi_solver_works(monkeypatch):
         ({"nucleus": "16O", "nmax": 20}, "GB of memory.*Choose nmax="),
         ({"nucleus": "2He"}, "protons and neutrons"),
         ({"three_body": "induced", "srg": 0.04, "hw": 60}, "basis of the three-body force"),
+        ({"interaction": "sms-n2lo-550", "three_body": "full", "srg": 0.08, "hw": 32}, "5 to 28"),
         ({"nmax": -2}, "0 to 24"),
         ({"nmax": 2.5}, "whole number"),
         ({"states": 0}, "1 to 20"),
