@@ -13,7 +13,7 @@ from nucjax.fewbody.wide_set import SYSTEM, interaction_of
 from nucjax.nuclide import parse_nuclide
 from nucjax.solver.forces import find_force, named_forces
 from nucjax.solver.forces.interaction import Interaction, ParentSpace
-from nucjax.solver.jacobi.nuclei import GroundState, find_ground_state
+from nucjax.solver.jacobi.nuclei import FewBodyState, find_ground_state
 from nucjax.solver.jacobi.sequences import JacobiLadder
 from nucjax.solver.mscheme.basis.space import dimension
 from nucjax.solver.mscheme.sequences import compute_sequences
@@ -106,7 +106,7 @@ def against_longer_runs(table: pd.DataFrame, nucleus: str, count: int) -> pd.Dat
     return both.assign(miss_in_errors=abs(both["limit"] - both["longer"]) / both["limit_error"])
 
 
-def _converged(nucleus: GroundState, interaction: Interaction) -> float:
+def _converged(nucleus: FewBodyState, interaction: Interaction) -> float:
     sizes = _SIZES[nucleus.nuclide.A]
     ladder = JacobiLadder(nucleus, [(interaction, 32.0 if interaction.alpha else 40.0)], sizes[-1])
     energies = [ladder.step(nmax)["energy"][0] for nmax in sizes]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from nucjax.fewbody.tails import Limit, limit_of
-from nucjax.fewbody.tuning import Threshold, lowest_thresholds, rough_energies
+from nucjax.fewbody.tuning import Breakup, lowest_thresholds, rough_energies
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.jacobi.nuclei import GroundState
+from nucjax.solver.jacobi.nuclei import FewBodyState
 from nucjax.solver.jacobi.sequences import JacobiLadder
 
 _LONG_RUN_RESIDUAL_MEV = 5e-4
@@ -67,7 +67,7 @@ def tolerance(limit: float, reference: float) -> float:
 
 
 def find_limits(
-    nucleus: GroundState, goals: Sequence[Goal], level: int, plan: Plan, *, stop_early: bool = True
+    nucleus: FewBodyState, goals: Sequence[Goal], level: int, plan: Plan, *, stop_early: bool = True
 ) -> list[dict[str, Limit]]:
     """Each goal's limits. A goal ends early once they are known, or once it proves unbound."""
     runs = [
@@ -115,7 +115,7 @@ def _worth_more(goal: Goal, limits: dict[str, Limit], steps_left: int) -> bool:
     return excess["energy"] <= reach and any(0.25 < each <= reach for each in excess.values())
 
 
-def bound_states(nucleus: GroundState, systems: Mapping[str, Interaction]) -> pd.DataFrame:
+def bound_states(nucleus: FewBodyState, systems: Mapping[str, Interaction]) -> pd.DataFrame:
     """The tidy table of each labelled system's ground state, and its next level of equal spin.
 
     It leaves out a state that is not bound, and an observable whose limit is not known well.
@@ -143,9 +143,9 @@ def goal_from(interaction: Interaction, table: pd.DataFrame, ceiling: float) -> 
 
 
 def _level(
-    nucleus: GroundState,
+    nucleus: FewBodyState,
     systems: Mapping[str, Interaction],
-    thresholds: Mapping[str, Threshold],
+    thresholds: Mapping[str, Breakup],
     level: int,
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     A = nucleus.nuclide.A
@@ -176,7 +176,7 @@ def _level(
             yield label, table
 
 
-def _on_grid(nucleus: GroundState, interaction: Interaction, level: int) -> pd.DataFrame:
+def _on_grid(nucleus: FewBodyState, interaction: Interaction, level: int) -> pd.DataFrame:
     largest, runs = LARGEST_NMAX[nucleus.nuclide.A], [(interaction, hw) for hw in FREQUENCIES]
     ladder = JacobiLadder(nucleus, runs, largest, level=level, residual=_RESIDUAL_MEV)
     # With isospin 0 the three radii are equal.

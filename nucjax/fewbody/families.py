@@ -9,7 +9,7 @@ from nucjax.solver.forces import find_force, local
 from nucjax.solver.forces.chiral.leading_order import ContactForce
 from nucjax.solver.forces.finite_matrix import ProjectedForce
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.forces.local import LocalForce, Term
+from nucjax.solver.forces.local import LocalForce, RadialTerm
 from nucjax.solver.forces.momentum import MomentumForce
 
 # Some members take a computation to define, so each is a function.
@@ -40,8 +40,8 @@ def _well(shape: str, core: float, core_range: float, reach: float, alpha: float
     name = f"{shape}-{core:g}-{core_range:g}-{reach:g}"
 
     def with_depth(depth: float) -> Interaction:
-        well = Term(shape, reach, -0.85 * depth, -depth, "even")
-        terms = Term("gaussian", core_range, core, core), well
+        well = RadialTerm(shape, reach, -0.85 * depth, -depth, "even")
+        terms = RadialTerm("gaussian", core_range, core, core), well
         return Interaction(LocalForce(name, terms, coulomb=True), 0.0, True)
 
     return replace(with_depth(deuteron_strength(with_depth, -2.2, 1000)), alpha=alpha)

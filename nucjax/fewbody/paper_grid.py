@@ -10,7 +10,7 @@ from nucjax.fewbody.parts import Parts
 from nucjax.fewbody.tails import Limit
 from nucjax.solver.forces import find_force
 from nucjax.solver.forces.interaction import Interaction
-from nucjax.solver.jacobi.nuclei import GroundState, find_ground_state
+from nucjax.solver.jacobi.nuclei import FewBodyState, find_ground_state
 from nucjax.solver.jacobi.sequences import compute_sequences
 
 FORCES = tuple(
@@ -44,7 +44,7 @@ def example() -> pd.DataFrame:
 
 
 def with_limits(
-    nucleus: GroundState, interactions: Sequence[Interaction], hw: Sequence[float], nmax: int
+    nucleus: FewBodyState, interactions: Sequence[Interaction], hw: Sequence[float], nmax: int
 ) -> pd.DataFrame:
     """The tidy table of energies, with the columns `limit` and `limit_error` in MeV.
 

@@ -13,7 +13,7 @@ from nucjax.nuclide import Nuclide
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.forces.interaction import Interaction, averaged_potential
-from nucjax.solver.jacobi.nuclei import GroundState, find_ground_state
+from nucjax.solver.jacobi.nuclei import FewBodyState, find_ground_state
 from nucjax.solver.jacobi.sequences import JacobiLadder
 
 _PAIR_CHANNELS = [
@@ -30,14 +30,14 @@ _ROUGH_NMAX = {2: (40, 60, 80, 100), 3: (8, 16, 24, 32), 4: (4, 8, 12, 16)}
 _POINTS_IN_SCAN, _SCANS = 5, 3
 
 
-class Threshold(NamedTuple):
+class Breakup(NamedTuple):
     """Its energy in MeV, and the sizes of the fragments, such as ``3+1``."""
 
     energy: float
     fragments: str
 
 
-def lowest_thresholds(nucleus: GroundState, interactions: Sequence[Interaction]) -> list[Threshold]:
+def lowest_thresholds(nucleus: FewBodyState, interactions: Sequence[Interaction]) -> list[Breakup]:
     """Each interaction's lowest threshold, with fragments that feel the nucleus's own forces."""
     A = nucleus.nuclide.A
     candidates = {"+".join("1" * A): np.zeros(len(interactions))}
@@ -47,12 +47,12 @@ def lowest_thresholds(nucleus: GroundState, interactions: Sequence[Interaction])
     if A == 4:
         candidates["3+1"] = _lowest_cores(nucleus, interactions)
     return [
-        min(Threshold(float(energies[i]), name) for name, energies in candidates.items())
+        min(Breakup(float(energies[i]), name) for name, energies in candidates.items())
         for i in range(len(interactions))
     ]
 
 
-def _lowest_pair(nucleus: GroundState, interaction: Interaction) -> float:
+def _lowest_pair(nucleus: FewBodyState, interaction: Interaction) -> float:
     def lowest(channel: Channel, hw: float) -> float:
         charges = nucleus.charges_at(channel.t)
         kinetic = hw / 2 * oscillator.momentum_squared(*channel.states(_PAIR_QUANTA))
@@ -62,7 +62,7 @@ def _lowest_pair(nucleus: GroundState, interaction: Interaction) -> float:
     return min(lowest(channel, hw) for channel in _PAIR_CHANNELS for hw in _PAIR_FREQUENCIES)
 
 
-def _lowest_cores(nucleus: GroundState, interactions: Sequence[Interaction]) -> np.ndarray:
+def _lowest_cores(nucleus: FewBodyState, interactions: Sequence[Interaction]) -> np.ndarray:
     core = replace(nucleus, nuclide=Nuclide(1, 2), J=0.5, T=0.5)
     runs = [(interaction, hw) for interaction in interactions for hw in _CORE_FREQUENCIES]
     ladder = JacobiLadder(core, runs, _CORE_NMAX[-1])
@@ -101,7 +101,7 @@ def fit_triton(interaction: Interaction) -> Interaction:
 
 
 def near_threshold(
-    nucleus: GroundState,
+    nucleus: FewBodyState,
     interaction: Interaction,
     parameter: str,
     span: tuple[float, float],
@@ -129,7 +129,7 @@ def near_threshold(
 
 
 def rough_energies(
-    nucleus: GroundState, interactions: Sequence[Interaction], hw: float = 18.0, level: int = 0
+    nucleus: FewBodyState, interactions: Sequence[Interaction], hw: float = 18.0, level: int = 0
 ) -> np.ndarray:
     """Estimates of the converged energies from short sequences at one frequency."""
     sizes = _ROUGH_NMAX[nucleus.nuclide.A]

@@ -13,7 +13,7 @@ from nucjax.fewbody.families import RESERVED_FAMILIES, TRAINING_FAMILIES
 from nucjax.fewbody.parts import Parts
 from nucjax.fewbody.tuning import modified, near_threshold
 from nucjax.solver.forces.interaction import Interaction, Modification
-from nucjax.solver.jacobi.nuclei import GroundState, find_ground_state
+from nucjax.solver.jacobi.nuclei import FewBodyState, find_ground_state
 
 # The ranges in MeV of a weak and a moderate separation. Four nucleons reach the smallest Nmax.
 _SEPARATIONS = {2: [(0.2, 1.5)], 3: [(0.25, 1.0), (1.0, 3.5)], 4: [(0.6, 2.0), (2.0, 6.0)]}
@@ -26,7 +26,7 @@ _COLUMNS = [
 
 
 def draw_systems(
-    nucleus: GroundState, base: Interaction, rng: np.random.Generator
+    nucleus: FewBodyState, base: Interaction, rng: np.random.Generator
 ) -> dict[str, Interaction]:
     """The force itself and its variants, by the name of their design."""
     systems = {
@@ -53,7 +53,7 @@ def _scaled(base: Interaction, rng: np.random.Generator, least: float, most: flo
 
 
 def _near_threshold(
-    nucleus: GroundState, base: Interaction, rng: np.random.Generator
+    nucleus: FewBodyState, base: Interaction, rng: np.random.Generator
 ) -> list[Interaction]:
     """Bind the fragments deeply, then weaken only what holds them together."""
     A = nucleus.nuclide.A

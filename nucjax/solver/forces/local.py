@@ -29,7 +29,7 @@ _SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-class Term(NamedTuple):
+class RadialTerm(NamedTuple):
     """A strength times shape(r / `reach`).
 
     Attributes:
@@ -58,7 +58,7 @@ class LocalForce(Force):
     """
 
     name: str
-    terms: tuple[Term, ...]
+    terms: tuple[RadialTerm, ...]
     coulomb: bool = False
     s_wave_momentum: float = _LARGEST_MOMENTUM
     hbar2_over_m = 41.47
@@ -102,22 +102,23 @@ def wave_on_mesh(
     return srg.evolve_on_mesh(in_momentum, mesh, force.hbar2_over_m, alpha)
 
 
-def _yukawa(mass: float, singlet: float, triplet: float, waves: str = "all") -> Term:
+def _yukawa(mass: float, singlet: float, triplet: float, waves: str = "all") -> RadialTerm:
     """A strength in MeV fm times exp(-`mass` r) / r."""
-    return Term("yukawa", 1 / mass, singlet * mass, triplet * mass, waves)
+    return RadialTerm("yukawa", 1 / mass, singlet * mass, triplet * mass, waves)
 
 
 MINNESOTA = LocalForce(
     "minnesota",
     (
-        Term("gaussian", 1.487**-0.5, 200, 200, "even"),
-        Term("gaussian", 0.639**-0.5, 0, -178, "even"),
-        Term("gaussian", 0.465**-0.5, -91.85, 0, "even"),
+        RadialTerm("gaussian", 1.487**-0.5, 200, 200, "even"),
+        RadialTerm("gaussian", 0.639**-0.5, 0, -178, "even"),
+        RadialTerm("gaussian", 0.465**-0.5, -91.85, 0, "even"),
     ),
     coulomb=True,
 )
 VOLKOV = LocalForce(
-    "volkov", (Term("gaussian", 0.82, 144.86, 144.86), Term("gaussian", 1.6, -83.34, -83.34))
+    "volkov",
+    (RadialTerm("gaussian", 0.82, 144.86, 144.86), RadialTerm("gaussian", 1.6, -83.34, -83.34)),
 )
 MALFLIET_TJON_V = LocalForce(
     "malfliet-tjon-v",

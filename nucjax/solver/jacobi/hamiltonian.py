@@ -9,7 +9,7 @@ import numpy as np
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.forces.interaction import AtFrequency, averaged_potential
-from nucjax.solver.jacobi.nuclei import GroundState
+from nucjax.solver.jacobi.nuclei import FewBodyState
 from nucjax.solver.jacobi.space import JacobiSpace, PairOperator
 from nucjax.solver.three_body.basis import Sector
 from nucjax.solver.three_body.flow import ThreeBodyForce, TripleTerm
@@ -57,7 +57,7 @@ class Hamiltonians(NamedTuple):
 
 
 def pair_part(
-    nucleus: GroundState, runs: Sequence[AtFrequency], channel: Channel, nmax: int
+    nucleus: FewBodyState, runs: Sequence[AtFrequency], channel: Channel, nmax: int
 ) -> np.ndarray:
     """(A-1) T12 + A(A-1)/2 V12. It serves every lower Nmax too."""
     A, charges = nucleus.nuclide.A, nucleus.charges_at(channel.t)

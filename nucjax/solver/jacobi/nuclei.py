@@ -7,7 +7,7 @@ from nucjax.nuclide import Nuclide, parse_nuclide
 
 
 @dataclass(frozen=True)
-class GroundState:
+class FewBodyState:
     """A ground state of good isospin.
 
     Attributes:
@@ -26,14 +26,14 @@ class GroundState:
 
 
 _GROUND_STATES = (
-    GroundState(Nuclide(1, 1), 1, 0, {}, 200),
-    GroundState(Nuclide(1, 2), 0.5, 0.5, {"np": 1 / 3, "nn": 2 / 3}, 80),
-    GroundState(Nuclide(2, 1), 0.5, 0.5, {"pp": 2 / 3, "np": 1 / 3}, 80),
-    GroundState(Nuclide(2, 2), 0, 0, {"pp": 1 / 3, "np": 1 / 3, "nn": 1 / 3}, 32),
+    FewBodyState(Nuclide(1, 1), 1, 0, {}, 200),
+    FewBodyState(Nuclide(1, 2), 0.5, 0.5, {"np": 1 / 3, "nn": 2 / 3}, 80),
+    FewBodyState(Nuclide(2, 1), 0.5, 0.5, {"pp": 2 / 3, "np": 1 / 3}, 80),
+    FewBodyState(Nuclide(2, 2), 0, 0, {"pp": 1 / 3, "np": 1 / 3, "nn": 1 / 3}, 32),
 )
 
 
-def find_ground_state(nucleus: str | tuple[int, int]) -> GroundState:
+def find_ground_state(nucleus: str | tuple[int, int]) -> FewBodyState:
     nuclide = parse_nuclide(nucleus)
     for state in _GROUND_STATES:
         if state.nuclide == nuclide:

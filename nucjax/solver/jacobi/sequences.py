@@ -11,7 +11,7 @@ from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.forces.interaction import AtFrequency
 from nucjax.solver.jacobi.hamiltonian import Hamiltonians, lowest_states, pair_part, triple_part
-from nucjax.solver.jacobi.nuclei import GroundState
+from nucjax.solver.jacobi.nuclei import FewBodyState
 from nucjax.solver.jacobi.space import JacobiSpace, PairOperator
 from nucjax.solver.three_body.flow import ThreeBodyForce
 
@@ -35,7 +35,7 @@ class JacobiLadder:
 
     def __init__(
         self,
-        nucleus: GroundState,
+        nucleus: FewBodyState,
         runs: Sequence[AtFrequency],
         largest_nmax: int,
         *,
@@ -87,7 +87,7 @@ def matter_radius_squared(space: JacobiSpace, nmax: int) -> PairOperator:
 
 
 def _radii(
-    nucleus: GroundState,
+    nucleus: FewBodyState,
     runs: Sequence[AtFrequency],
     space: JacobiSpace,
     states: np.ndarray,
@@ -112,7 +112,7 @@ def _radii(
 
 
 def compute_sequences(
-    nucleus: GroundState,
+    nucleus: FewBodyState,
     runs: Sequence[AtFrequency],
     nmax: int,
     *,

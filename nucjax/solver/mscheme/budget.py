@@ -16,7 +16,7 @@ from nucjax.solver.mscheme.product.product import most_quanta
 _COMPILER_BYTES, _FLOW_BYTES = 3e8, 7e8
 
 
-class Plan(NamedTuple):
+class MemoryPlan(NamedTuple):
     threads: int
     gigabytes: float
 
@@ -27,7 +27,7 @@ class Plan(NamedTuple):
 
 def plan_memory(
     nuclide: Nuclide, nmax: int, three_body: bool, usable: float, levels: int, depth: int
-) -> Plan:
+) -> MemoryPlan:
     """Use as many cores as the memory allows, and refuse a run that does not fit on one.
 
     The run reports on so many `levels`, and solves for at most `depth` states at once. So many
@@ -41,7 +41,7 @@ def plan_memory(
     # Further threads leave a tenth of the memory to others.
     most = min(cores(), int((0.9 * usable - shared) // each))
     threads = threads_for(dimension(nuclide, nmax), most)
-    return Plan(threads, round((shared + threads * each) / 1e9, 1))
+    return MemoryPlan(threads, round((shared + threads * each) / 1e9, 1))
 
 
 def _bytes(

@@ -23,7 +23,7 @@ _N3LO_SCALE = m**4 / (8 * pi * f**2) ** 3
 _N4LO_SCALE = m**5 / (pi**2 * (4 * f) ** 6)
 _PI_F_SQUARED = (pi * f) ** 2
 
-# Term, power of g, constant, then two polynomials with their factors: in u, and in u^2.
+# RadialTerm, power of g, constant, then two polynomials with their factors: in u, and in u^2.
 _THREE_PION = (
     ("WC", 4, "c4", 8 / 3, (0, 0, 0, -4, 1, -2, -1), 32, (0, 1, -4, 1)),
     ("VS", 2, "c4", 1 / 12, (27, 50, 151, -100, -185, 14, 7), 4, (-2, -10, 9, 0)),
