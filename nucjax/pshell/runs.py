@@ -182,7 +182,10 @@ def _six_nucleons(forces: list[ForceKey]) -> Iterator[Job]:
         deepest = ("6Li", "1") if turn % 2 else ("6He", "0")
         runs = [Run("6Li", "1", 10), Run("6He", "0", 10), Run(*deepest, 12, 1, _FOUR)]
         runs += [Run(*deepest, 14, 1, (-1, 0))] * (force[0] != "soft")
-        runs += [Run("6Li", "1", 8, 3), Run("6He", "0", 8, 2)] * (turn % 3 == 0)
+        runs += [Run("6He", "0", 8, 2)] * (turn % 3 == 0)
+        # These have the strong M1 transitions.
+        runs += [Run("6Li", "1", 8, 3)] * (turn % 3 != 2)
+        runs += [Run("7Li", "3/2", 8, 2, _THREE)] * (turn % 3 == 2)
         yield from (Job(*force, run._replace(tolerance=_LOOSE)) for run in runs)
 
 
