@@ -3,13 +3,18 @@ BIN = .venv/bin
 # Any table can stand in for the shipped one: make demo TABLE=my_results.csv
 TABLE ?= examples/6Li.csv
 
-.PHONY: demo test lint docs check-install benchmark rehearse-benchmark
+.PHONY: demo test test-all lint docs check-install benchmark rehearse-benchmark
 
 demo: .venv/installed
 	$(BIN)/nucjax extrapolate $(TABLE)
 
+MARKS = not slow
 test: .venv/installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "$(MARKS)"
+
+# With the slow tests, of long trainings and of the drivers that rerun the papers.
+test-all: MARKS =
+test-all: test
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -39,10 +44,10 @@ rehearse-benchmark: .venv/torch
 	$(BIN)/python benchmarks/compare.py build/rehearsal protocols abs sample scaling --rehearse
 
 .venv/torch: .venv/installed
-	$(BIN)/python -m pip install --quiet torch==2.13.0
+	$(BIN)/python -m pip install --quiet --no-compile torch==2.13.0
 	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@

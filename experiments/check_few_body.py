@@ -1,6 +1,6 @@
 """The solver's measured accuracy, as the manual quotes it.
 
-Usage: python experiments/check_few_body.py flow | tritons | truncation | limits NUCLEUS COUNT
+Usage: python experiments/check_few_body.py flow | tritons sms|emn | truncation | limits NUCLEUS COUNT
 """
 
 import sys
@@ -15,8 +15,8 @@ match sys.argv[1:]:
         names = "emn-n3lo-500 emn-n4lo-550 sms-n2lo-450 sms-n4lo+-550 daejeon16"
         for name in names.split():
             print(checks.triton_against_alpha(name, [0.0, 0.04, 0.16]).round(4))
-    case ["tritons"]:
-        print(checks.fitted_tritons().round(4).to_string())
+    case ["tritons", family]:
+        print(checks.fitted_tritons(family).round(4).to_string())
     case ["truncation"]:
         for name, alpha in (
             ("sms-n2lo-450", 0.08),

@@ -4,7 +4,8 @@ import pandas as pd
 import typer
 
 import nucjax as nj
-from nucjax.table import STATE
+from nucjax.pshell import dataset
+from nucjax.table import COLUMNS, STATE
 
 # The nucleus, the force, its SRG flow parameter, the frequencies and the levels.
 RUNS = [
@@ -12,18 +13,32 @@ RUNS = [
     ("6Li", "emn-n3lo-500", 0.04, [16, 20, 24, 28], ["1+1", "0+1 T=1"]),
     ("7Li", "daejeon16", 0, [12.5, 15, 20], ["3/2-1", "1/2-1"]),
     ("7Be", "jisp16", 0, [17.5, 20, 25], ["3/2-1", "1/2-1"]),
-    # The widening of the intervals was chosen before these were run.
     ("6Li", "jisp16", 0, [15, 17.5, 20, 25], ["1+1", "0+1 T=1"]),
     ("6Li", "sms-n2lo-450", 0.08, [14, 17, 20, 24], ["1+1", "0+1 T=1"]),
     ("7Li", "emn-n2lo-500", 0.08, [17, 20, 24], ["3/2-1", "1/2-1"]),
 ]
 
 
-def main(nmax: int = 8, run: list[int] | None = None):
+def widening_needed() -> pd.DataFrame:
+    """The factor by which each interval must grow to hold its share of the training set's cases."""
+    table = dataset.read_training().query("observable == 'bm1'")[COLUMNS]
+    cases = nj.backtest(table).table.dropna(subset="value")
+    cases = pd.concat([cases, cases.assign(nmax="all")], ignore_index=True).astype({"nmax": str})
+    miss, needed = cases["computed"] - cases["value"], {}
+    for level in (68, 95):
+        reach = cases[f"high{level}"].where(miss > 0, cases[f"low{level}"]) - cases["value"]
+        needed[level] = (miss / reach).groupby(cases["nmax"]).quantile(level / 100)
+    counts = cases.groupby("nmax").agg(cases=("hw", "size"), forces=("interaction", "nunique"))
+    return counts.join(pd.DataFrame(needed))
+
+
+def main(nmax: int = 8, run: list[int] | None = None, calibrate: bool = False):
     """Print the forecasts of the largest Nmax, and the limits. Strengths are in mu_N^2.
 
-    --run 0 takes only the first run.
+    --run 0 takes only the first run. --calibrate scores the training forces instead.
     """
+    if calibrate:
+        return print(widening_needed().round(2).to_string())
     table = pd.concat(
         nj.solve(nucleus, force, srg=srg, hw=hw, nmax=nmax, level=levels).round({"value": 6})
         for nucleus, force, srg, hw, levels in (RUNS[i] for i in run or range(len(RUNS)))

@@ -74,6 +74,7 @@ def test_every_driver_is_run_here():
     assert named == {path.name for path in FOLDER.glob("*.py")}
 
 
+@pytest.mark.slow
 def test_the_coverage_study(run):
     run("coverage_study.py", "coverage.csv", "--every", 500)
     table = pd.read_csv("coverage.csv")
@@ -81,11 +82,13 @@ def test_the_coverage_study(run):
     assert table["answered"].between(0, table["cases"]).all() and table["answered"].sum() > 100
 
 
+@pytest.mark.slow
 def test_the_default_accuracy(run, tables):
     printed = run("default_accuracy.py", tables, "--every", 150)
     assert len(re.findall("^default +[1-9]", printed, re.MULTILINE)) >= 7
 
 
+@pytest.mark.slow
 def test_the_filter_survey(run, models):
     printed = run("filter_survey.py", pretrained.EXAMPLE, "--figure", "survey.png", *models)
     assert "diff (c)" in printed and is_figure("survey.png")
@@ -97,6 +100,7 @@ def test_the_claims(run, tables, models, monkeypatch):
     assert run("ncsm_claims.py", tables, *models).count("abs (b)") == 6
 
 
+@pytest.mark.slow
 def test_the_extrapolation_paper(run, models):
     run("ncsm_paper.py", ".", *models)
     assert pd.read_csv("ncsm-table1.csv")["nucleus"].nunique() == 6
@@ -109,6 +113,7 @@ def test_the_papers_tables(run):
     pd.testing.assert_frame_equal(pd.read_csv("ncsm-2H.csv"), shipped, atol=2e-4)
 
 
+@pytest.mark.slow
 def test_held_out_interactions(run):
     printed = run("held_out_interactions.py", "diff", "--members", 1)
     assert 0 < float(re.search(r"median_absolute_error_kev +([\d.]+)", printed)[1]) < 2000
@@ -161,6 +166,7 @@ def test_the_radius_accuracy(run):
     assert "forward" in run("radii_accuracy.py", "default", "--toy")
 
 
+@pytest.mark.slow
 def test_the_radius_paper(run):
     run("radii_paper.py", ".", "--toy")
     assert len(pd.read_csv("radii-table2.csv")) > 20

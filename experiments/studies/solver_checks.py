@@ -47,9 +47,10 @@ def triton_against_alpha(name: str, alphas: list[float]) -> pd.DataFrame:
     )
 
 
-def fitted_tritons() -> pd.Series:
+def fitted_tritons(family: str) -> pd.Series:
     """The converged energy in MeV with each three-nucleon force, without a flow."""
-    triton, forces = find_ground_state("3H"), named_forces().values()
+    triton = find_ground_state("3H")
+    forces = [force for name, force in named_forces().items() if name.startswith(family)]
     fitted = [Interaction(force, 0.0, True, "full") for force in forces if force.three_nucleon]
     return pd.Series({each.force.name: _converged(triton, each) for each in fitted})
 

@@ -30,6 +30,7 @@ def test_the_whole_chart_with_its_figure(nucjax, tmp_path):
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_trained_radius_models_are_usable(nucjax, tmp_path):
     (tmp_path / "new.csv").write_text("nucleus,radius,error\n54Ca,3.6,0.001\n")
     nucjax("train", "radii-default", "--data", tmp_path / "new.csv", "--out", tmp_path / "a.npz")

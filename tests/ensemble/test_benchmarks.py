@@ -34,22 +34,26 @@ def toy_jobs(form, *names):
     return [(workloads.WORKLOADS[name].as_toy(), workloads.Setting(form)) for name in names]
 
 
+@pytest.mark.slow
 def test_the_first_and_second_call_are_timed(capsys):
     import_module("second_call").main(members=1, epochs=1, rows=8, later_calls=1)
     assert len(re.findall(r"^\w+(?: +[\d.]+){4}$", capsys.readouterr().out, re.MULTILINE)) == 3
 
 
+@pytest.mark.slow
 def test_the_full_protocol_is_timed(capsys):
     import_module("full_protocol").main(["diff"], members=1, share=0.001)
     table = pd.read_csv(io.StringIO(capsys.readouterr().out))
     assert table["protocol"].tolist() == ["paper", "fast"] and (table["whole_s"] > 0).all()
 
 
+@pytest.mark.slow
 def test_start_up_is_timed(capsys):
     import_module("start_up").main(runs=1, first=1)
     assert "x nucjax extrapolate --example" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_nucjax_is_timed_in_a_process_of_its_own():
     jobs = toy_jobs("nucjax", "dropout", "evaluate", "sample")
     timings = import_module("processes").run("with_nucjax", jobs)

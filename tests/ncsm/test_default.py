@@ -199,6 +199,7 @@ def test_the_printed_count_is_that_of_the_shipped_model(real_tables):
     assert len(scored.groupby(["nucleus", "interaction"])) == len(limits)
 
 
+@pytest.mark.slow
 def test_training_adds_a_users_table_and_gives_a_usable_model(wide, monkeypatch, tmp_path):
     few = wide[wide["family"].eq(wide["family"].iloc[0]) & wide["member"].eq(0)]
     few.to_csv(tmp_path / "wide.csv", index=False)

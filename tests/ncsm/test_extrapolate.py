@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import nucjax as nj
@@ -55,6 +55,7 @@ def test_diff_nears_the_limit_of_a_hamiltonian_that_it_never_saw():
 
 @given(st.floats(-150, -1), st.floats(0.1, 50), st.floats(0.05, 0.8))
 def test_exponential_is_exact_on_an_exponential(limit, amplitude, rate):
+    assume(limit + amplitude * np.exp(-10 * rate) < 0)  # a table without a bound state is refused
     nmax = np.arange(2, 11, 2)
     table = pd.DataFrame(
         {"nmax": nmax, "hw": 20, "value": limit + amplitude * np.exp(-rate * nmax)}

@@ -111,6 +111,7 @@ def test_unusable_training_data_is_refused(exponential_table):
             sample_pool(with_limit, **options)
 
 
+@pytest.mark.slow
 def test_the_fast_protocol_reaches_the_error_of_the_papers(tmp_path):
     fast = train_extrapolator("diff", FAST._replace(members=2), checkpoint=tmp_path).record
     paper = train_extrapolator("diff", PAPER._replace(members=2)).record

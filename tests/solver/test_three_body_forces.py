@@ -65,6 +65,7 @@ def test_semilocal_matrix_elements(sector, quanta, traces):
     np.testing.assert_allclose([*map(np.trace, terms)], traces, rtol=0, atol=3e-4)
 
 
+@pytest.mark.slow
 def test_the_shipped_tritons_are_the_solvers(paper_grid):
     """At the parent's frequency, a small Nmax never sees the rest of the parent space."""
     forces = [interaction(name, three_body="full") for name in THREE_NUCLEON_FORCES]

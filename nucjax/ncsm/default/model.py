@@ -86,7 +86,7 @@ class DefaultModel(Network):
     def forecast_uncertainty(self, labels: dict[str, str]) -> str:
         nuclei = "few-body and p-shell" if self.design.knows_p_shell else "few-body"
         if labels["observable"] in ("bm1", "bgt"):
-            return f"a 68% interval, twice as wide as calibrated for the moments of {nuclei} nuclei"
+            return "a 68% interval, calibrated on the M1 forecasts of A = 6 and 7"
         return f"a 68% interval, calibrated on {nuclei} nuclei"
 
     def outlook(self, series: Series, of_later: bool = False) -> Outlook:

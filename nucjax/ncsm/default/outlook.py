@@ -21,8 +21,9 @@ _MEDIAN_AND_95 = np.array([0.5, 0.025, 0.975])
 _MOST_WIDENING = 3
 # Of a forecast that leans on Nmax 0 or 1. Fitted forces differ more there than our p-shell ones do.
 _WIDENING_FROM_LOWEST = 2
-# Of the strengths that no training has seen. Without it, M1 forecasts erred by 1.5 of their bars.
-_WIDENING_OF_UNSEEN = {"bm1": 2, "bgt": 2}
+# Of the strengths that the networks never saw: the least at which both intervals hold on the
+# training forces' M1 forecasts, as `experiments/m1_strengths.py --calibrate` shows.
+_WIDENING_OF_UNSEEN = dict.fromkeys(("bm1", "bgt"), 2.7)
 # Beyond the networks' last step, what is left of the way shrinks by such a factor in each.
 _SHRINKAGE = (0.3, 0.9)
 # Noisy copies show what a table's own errors do, unless those are below this share of its steps.

@@ -67,7 +67,7 @@ def test_the_jacobi_solver_agrees(nucleus, name):
     np.testing.assert_allclose(both["value_y"], both["value_x"], rtol=0, atol=5e-5)
 
 
-@pytest.mark.parametrize("bytes_in_memory", [0, 1e9])
+@pytest.mark.parametrize("bytes_in_memory", [0, pytest.param(1e9, marks=pytest.mark.slow)])
 def test_few_three_body_products_give_the_states_of_many(bytes_in_memory, monkeypatch, tmp_path):
     def solved(shortest):
         monkeypatch.setenv("NUCJAX_CACHE", str(tmp_path / str(shortest)))
