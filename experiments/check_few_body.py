@@ -1,6 +1,6 @@
 """The solver's measured accuracy, as the manual quotes it.
 
-Usage: python experiments/check_few_body.py flow | tritons sms|emn | truncation | limits NUCLEUS COUNT
+Usage: python experiments/check_few_body.py flow | tritons FAMILY | truncation | limits NUCLEUS N
 """
 
 import sys

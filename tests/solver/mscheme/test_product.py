@@ -161,3 +161,9 @@ def test_a_central_force_hides_no_level(nucleus, force, hw, nmax, states):
     expected = whole_spectrum(parse_nuclide(nucleus), find_force(force), hw, nmax)
     assert len(found) == states
     assert found.to_dict() == pytest.approx({x: expected[x] for x in found.index}, abs=1e-3)
+
+
+def test_all_operators_share_one_copy_of_the_brackets():
+    spaces = Spaces(parse_nuclide("4He"), 4, 1)
+    operators = [spaces.isospin, *Hamiltonian(spaces, DAEJEON, 20.0).terms]
+    assert all(x.values is spaces.pairs.values for each in operators for x in each.matrices)

@@ -41,12 +41,15 @@ class Cluster:
         group: For each sector, the group that it belongs to.
         size: For each sector, the number of states in its group with no more quanta.
         factors: The blocks of each factor. The last is that of the operator itself.
-        values: Those of each factor but the last.
+        values: Those of all but the last, and of their transposes. Every operator shares them.
+        steps: For the factors, the operator and the transposes in turn, the number among
+            `factors`, and where the values begin.
     """
 
     offset: np.ndarray
     factors: Factors
-    values: list[list[np.ndarray]]
+    values: np.ndarray
+    steps: np.ndarray
 
     def __init__(self, nucleons: int, quanta: int, sectors: np.ndarray) -> None:
         """The states have these `sectors`, in the order of `position`."""
@@ -83,8 +86,18 @@ class Cluster:
             stride=strides[kinds],
         )
 
+    def set_factors(
+        self, blocks: Sequence[Factors], values: list[list[np.ndarray]], are_symmetric: bool
+    ) -> None:
+        parts = values + [[x.T for x in each] for each in values if not are_symmetric]
+        starts = np.cumsum([0, *(sum(x.size for x in each) for each in parts)])
+        self.factors = _chained(blocks)
+        self.values = np.concatenate([x.ravel() for each in parts for x in each], dtype=np.float32)
+        forth, back = [*enumerate(starts[: len(values)])], starts[-1 - len(values) : -1]
+        self.steps = np.array([*forth, (len(values), 0), *[*enumerate(back)][::-1]])
 
-def chained(factors: Sequence[Factors]) -> Factors:
+
+def _chained(factors: Sequence[Factors]) -> Factors:
     """Several factors in one set of arrays. Each one's offsets still count from its own values."""
     first, start, members, offset, stride = zip(*factors, strict=True)
     blocks, states = np.cumsum([0, *map(len, offset)]), len(members[0])
@@ -114,7 +127,7 @@ def bracket(totals: np.ndarray, share: float) -> np.ndarray:
     centre, and columns in those of the first oscillator.
     """
     plus, zero, minus = (_in_one_dimension(int(total), share) for total in totals)
-    whole = np.einsum("ad,be,cf->abcdef", plus, zero, minus)
+    whole = np.einsum("ad,be,cf->abcdef", plus, zero, minus).astype(np.float32, "C")
     return whole.reshape(len(plus) * len(zero) * len(minus), -1)
 
 

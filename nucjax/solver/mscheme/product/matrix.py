@@ -18,7 +18,7 @@ class Matrix(NamedTuple):
     """The factors, the operator and their transposes, and all multiplied out for the lowest states.
 
     Attributes:
-        steps: For each in turn, its number among the `factors` and where its `values` begin.
+        own_values: The operator's. `factors`, `steps` and `values` are the cluster's.
         dense_size: For each group, how many leading states its matrix in `dense` holds.
         counting: 0, 1, 2 and so on.
     """
@@ -26,6 +26,7 @@ class Matrix(NamedTuple):
     factors: Factors
     steps: np.ndarray
     values: np.ndarray
+    own_values: np.ndarray
     dense: np.ndarray
     dense_offset: np.ndarray
     dense_size: np.ndarray
@@ -46,13 +47,11 @@ def multiplied_out(cluster: Cluster, own_values: np.ndarray) -> Matrix:
     dense_size = np.zeros(cluster.group.max() + 1, np.int64)
     np.maximum.at(dense_size, cluster.group, cluster.size * (cluster.size <= largest))
     offsets = np.r_[0, np.cumsum(dense_size**2)]
-    forth = [np.concatenate([x.ravel() for x in each]) for each in cluster.values]
-    back = [np.concatenate([x.T.ravel() for x in each]) for each in cluster.values[::-1]]
-    parts, last = [*forth, own_values, *back], len(forth)
     matrix = Matrix(
         cluster.factors,
-        np.c_[last - abs(np.arange(-last, last + 1)), np.cumsum([0, *map(len, parts[:-1])])],
-        np.concatenate(parts, dtype=np.float32),
+        cluster.steps,
+        cluster.values,
+        own_values.astype(np.float32),
         np.empty(offsets[-1], np.float32),
         offsets,
         dense_size,
@@ -85,6 +84,7 @@ def apply_factored(matrix: Matrix, group: int, size: int, x: np.ndarray, y: np.n
     # The number of steps is odd.
     for step in range(len(matrix.steps)):
         factor, base = matrix.steps[step, 0], matrix.steps[step, 1]
+        values = matrix.own_values if factor == len(first) - 1 else matrix.values
         for block in range(first[factor, group], first[factor, group + 1]):
             start, stop = np.int64(starts[block]), np.int64(starts[block + 1])
             if members[start] >= size:
@@ -92,9 +92,7 @@ def apply_factored(matrix: Matrix, group: int, size: int, x: np.ndarray, y: np.n
             while members[stop - 1] >= size:
                 stop -= 1
             offset, stride = base + offsets[block], np.int64(strides[block])
-            _multiply(
-                matrix.values, offset, stride, matrix.counting, members, start, stop - start, x, y
-            )
+            _multiply(values, offset, stride, matrix.counting, members, start, stop - start, x, y)
         x, y = y, x
 
 

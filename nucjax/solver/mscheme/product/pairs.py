@@ -16,7 +16,7 @@ from nucjax.solver.mscheme.basis.orbitals import (
     Orbitals,
     orbitals_up_to,
 )
-from nucjax.solver.mscheme.product.clusters import Cluster, bracket, chained, packed, unpacked
+from nucjax.solver.mscheme.product.clusters import Cluster, bracket, packed, unpacked
 
 
 class RelativeStates:
@@ -116,12 +116,12 @@ class Pairs(Cluster):
 
         first, second = orbitals.labels[a], orbitals.labels[b]
         totals, kind = np.unique(packed(first + second, quanta), return_inverse=True)
-        self.values = [[bracket(total, 1 / 2) for total in unpacked(totals, quanta)]]
+        values = [bracket(total, 1 / 2) for total in unpacked(totals, quanta)]
         spins, centre = 2 * first[:, UP] + second[:, UP], packed(first, quanta)
-        brackets = self.blocks(spins, kind, [*map(len, self.values[0])], centre)
+        brackets = self.blocks(spins, kind, [*map(len, values)], centre)
         state = 2 * b + first[:, UP]
         relative = self.blocks(centre, self._states.block[state], self._states.sizes, state)
-        self.factors = chained([brackets, relative])
+        self.set_factors([brackets, relative], [values], are_symmetric=True)
 
     def matrices(self, in_channel: Callable[[Channel, str], np.ndarray]) -> list[np.ndarray]:
         """The values of an operator's own factor, for pairs of no, one and two protons.

@@ -12,7 +12,6 @@ from nucjax.solver.mscheme.product.clusters import (
     Cluster,
     Factors,
     bracket,
-    chained,
     packed,
     unpacked,
 )
@@ -50,7 +49,7 @@ class Triples(Cluster):
         )
 
         self._blocks: list[Factors] = []
-        self.values = []
+        self._values: list[list[np.ndarray]] = []
         self._spins = np.arange(0.5, min(largest_j, quanta + 1.5) + 1)
         self._sectors = [(J, parity) for J in self._spins.tolist() for parity in (0, 1)]
         centre, relative = self._to_pair_centre(a, b, pair, c)
@@ -58,8 +57,8 @@ class Triples(Cluster):
         pair_waves = self._to_pair_waves(relative, centre * len(orbitals) + second)
         third_waves = self._to_third_waves(second, centre * 2 * len(orbitals) + relative)
         self._to_total_spin(pair_waves, third_waves, centre)
-        self.factors = chained(self._blocks)
-        del self._blocks
+        self.set_factors(self._blocks, self._values, are_symmetric=False)
+        del self._blocks, self._values
 
     def matrices(self, in_sector: Callable[[Sector, np.ndarray], np.ndarray]) -> list[np.ndarray]:
         """The values of an operator's own factor, for triples of both species and of one.
@@ -86,7 +85,7 @@ class Triples(Cluster):
         self, conserved: np.ndarray, kind: np.ndarray, matrices: list[np.ndarray], row: np.ndarray
     ) -> None:
         self._blocks.append(self.blocks(conserved, kind, [*map(len, matrices)], row))
-        self.values.append(matrices)
+        self._values.append(matrices)
 
     def _to_pair_centre(
         self, a: np.ndarray, b: np.ndarray, pair: np.ndarray, c: np.ndarray
