@@ -71,13 +71,13 @@ def test_shift_and_scale_carry_over_to_a_forecast(exponential_table, shift, scal
 
 def test_forecasts_halve_their_rivals_errors_on_an_unseen_force(unseen):
     table = unseen.query("nucleus in ('6He', '6Li', '7Be') and state == 'gs'").drop(columns="limit")
-    for cases in [
-        forecasts.energy_forecasts(table),
-        forecasts.radius_forecasts(table),
-        forecasts.moment_forecasts(table, "q"),
+    for cases, most in [
+        (forecasts.energy_forecasts(table), 0.5),
+        (forecasts.radius_forecasts(table), 0.25),
+        (forecasts.moment_forecasts(table, "q"), 0.5),
     ]:
         scores = forecasts.forecast_scores(cases).loc["all frequencies"]
-        assert scores["cases"] > 10 and scores["ratio"] < 0.5 and scores["within_95"] >= 0.85
+        assert scores["cases"] > 10 and scores["ratio"] < most and scores["within_95"] >= 0.85
 
 
 def test_a_surprise_widens_the_interval(lithium, monkeypatch):

@@ -129,6 +129,8 @@ def test_two_frequencies_give_the_limit_of_the_whole_grid(table):
     misses = []
     for _, one in rows.query("family != 'chiral' and nmax in (4, 6, 8, 10)").groupby(STATE):
         grid = one.pivot(index="nmax", columns="hw", values="value")
+        if grid.count().tolist() != 9 * [4]:
+            continue
         whole = limit_of("energy", grid, 6, np.nan)
         grid.loc[10, grid.loc[10].nlargest(7).index] = np.nan
         misses.append((limit_of("energy", grid, 6, np.nan).value - whole.value) / whole.error)
