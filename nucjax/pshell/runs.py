@@ -180,8 +180,11 @@ def _six_nucleons(forces: list[ForceKey]) -> Iterator[Job]:
     for turn, force in enumerate(forces):
         yield Job(*force)
         deepest = ("6Li", "1") if turn % 2 else ("6He", "0")
-        runs = [Run("6Li", "1", 10), Run("6He", "0", 10), Run(*deepest, 12, 1, _FOUR)]
-        runs += [Run(*deepest, 14, 1, (-1, 0))] * (force[0] != "soft")
+        runs = [Run("6Li", "1", 10), Run("6He", "0", 10)]
+        if force[0] == "soft":  # a few frequencies would misplace its small tail
+            runs += [Run(*deepest, 12)]
+        else:
+            runs += [Run(*deepest, 12, 1, _FOUR), Run(*deepest, 14, 1, (-1, 0))]
         runs += [Run("6He", "0", 8, 2)] * (turn % 3 == 0)
         # These have the strong M1 transitions.
         runs += [Run("6Li", "1", 8, 3)] * (turn % 3 != 2)

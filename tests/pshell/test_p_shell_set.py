@@ -126,7 +126,10 @@ def test_limits_do_not_drift_with_the_depth_that_they_come_from(table):
 
 def test_two_frequencies_give_the_limit_of_the_whole_grid(table):
     rows = table.query("nucleus == '6Li' and state == 'gs' and observable == 'energy'")
-    misses = []
+    # It fails for the very soft forces, whose A = 6 runs therefore have every frequency.
+    soft = [job.run for job in runs.jobs() if job.family == "soft" and job.run]
+    assert not any(run.steps for run in soft if run.nucleus in ("6He", "6Li"))
+    rows, misses = rows.query("family != 'soft'"), []
     for _, one in rows.query("family != 'chiral' and nmax in (4, 6, 8, 10)").groupby(STATE):
         grid = one.pivot(index="nmax", columns="hw", values="value")
         if grid.count().tolist() != 9 * [4]:
