@@ -60,7 +60,8 @@ def points(table):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").encode("utf-16"),
         ("Größen für 6Li\n" + CLEAN).encode("cp1252"),
-        *(pack(CLEAN.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress)),
+        # gzip writes the time, so its bytes would give each worker another name for the test.
+        *(pytest.param(x.compress(CLEAN.encode()), id=x.__name__) for x in (gzip, bz2, lzma)),
         long("Table 1 of 2\n\n N_max , HW,E [MeV],note\n# first", "{n}.0, {w},{e},ok\n,,,"),
         long("Nmax;ħΩ (MeV);Egs", "{n};{w};{e}").replace(".", ","),
         long("E\thbarOmega\tNMAX", "{e}D+00\t{w}\t{n}").replace("-", "\N{MINUS SIGN}"),
