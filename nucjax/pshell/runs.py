@@ -196,7 +196,10 @@ def _heavy(forces: list[ForceKey]) -> Iterator[Job]:
     nuclei, reserved = cycle(_HEAVY), cycle(_RESERVED_NUCLEI)
     # The second round gives most forces a second nucleus.
     for turn, force in enumerate(forces + forces[: len(forces) * 2 // 3]):
-        yield from _coarse(force, *next(nuclei), _SURVEY_NMAX, states=1 + (turn % 3 == 0))
+        nucleus, spin = next(nuclei)
+        # Beyond A = 10 a second level can cost ten times the first, so only a few runs have it.
+        is_cheap = parse_nuclide(nucleus).A <= 10 or turn < 10
+        yield from _coarse(force, nucleus, spin, _SURVEY_NMAX, 1 + (is_cheap and turn % 3 == 0))
         if turn % 10 == 4:
             yield from _coarse(force, *next(reserved), _SURVEY_NMAX)
 
