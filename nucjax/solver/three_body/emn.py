@@ -4,7 +4,8 @@ Each term is (pair operator) P23 (pair operator), which leaves an integral over 
 momenta u and v before and after the exchange, and the cosine x between them. Momenta are in fm^-1.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -30,6 +31,8 @@ _COSINES, _PION_COSINES = gauss_legendre(12, -1, 1), gauss_legendre(96, -1, 1)
 
 # From j, p' and p to an array (p', p, 4, 4) between the states that `_pair_states` lists.
 _Kernel = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
+# From l and m to the spherical harmonic of one direction at each mesh point.
+_Harmonic = Callable[[int, int], np.ndarray]
 
 
 def emn_force(
@@ -76,7 +79,7 @@ class _Integrals:
         self._states = states = states[kept]
         # The spectator's radial function is attached last, so a row stands for every nu.
         self._rows, self._row_of = np.unique(
-            states[["j", "l", "s", "t", "lam", "iota", "n"]], return_inverse=True
+            states[["j", "lam", "iota", "l", "s", "t", "n"]], return_inverse=True
         )
 
         self._mesh = mesh = gauss_legendre(24, 0, 1.55 * cutoff)
@@ -86,8 +89,14 @@ class _Integrals:
         u, v, x = np.meshgrid(mesh.points, mesh.points, _COSINES.points, indexing="ij")
         self._pair_momentum = np.sqrt((4 * v**2 + u**2 + 4 * u * v * x) / 3)
         before = self._pair_momentum.swapaxes(0, 1)
-        self._bra_cosines = (2 * v * x + u) / (np.sqrt(3) * self._pair_momentum), np.ones(1)
-        self._ket_cosines = (2 * u + v * x) / (np.sqrt(3) * before), _COSINES.points
+        cosines = {
+            False: ((2 * v * x + u) / (np.sqrt(3) * self._pair_momentum), np.ones(1)),
+            True: ((2 * u + v * x) / (np.sqrt(3) * before), _COSINES.points),
+        }
+        self._harmonics = {
+            is_ket: [cache(partial(harmonic_in_plane, cosine=each)) for each in both]
+            for is_ket, both in cosines.items()
+        }
         waves, self._wave_of = np.unique(self._rows[["j", "lam", "iota"]], return_inverse=True)
         self._angular_parts = {
             is_ket: np.array(
@@ -97,40 +106,65 @@ class _Integrals:
         }
 
     def between(self, bra: _Kernel, ket: _Kernel, isospin: np.ndarray) -> np.ndarray:
-        left, right = self._factor(bra, is_ket=False), self._factor(ket, is_ket=True)
-        size = len(self._states)
-        total = np.zeros((size, size), np.float32)
-        spectator = self._spectator.astype(np.float32)
+        left, right = self._radial(bra), self._radial(ket).swapaxes(2, 3)
+        size, spectator = len(self._states), self._spectator.astype(np.float32)
         members = [np.flatnonzero(self._row_of == row) for row in range(len(self._rows))]
-        half = np.empty((len(self._mesh.points), size, len(self._rows)), np.float32)
-        for u in range(len(half)):
-            over_angles = right(u) @ left(u).mT
-            for row, states in enumerate(members):
-                half[u, states] = spectator[states] @ over_angles[:, row]
-        for row, states in enumerate(members):
-            total[states] = spectator[states] @ half[:, :, row]
+        # A contact acts on few rows.
+        bras, kets = (np.flatnonzero(x.any(axis=(1, 2, 3, 4))) for x in (left, right))
+        total = np.zeros((size, size), np.float32)
+        half = np.zeros((len(self._mesh.points), len(bras), size), np.float32)
+        for u in range(len(half) if len(bras) else 0):
+            over_angles = self._over_angles(u, left[bras, :, u], right[:, :, u], bras)
+            of_states = np.zeros((size, len(bras)), np.float32)
+            for row in kets:
+                of_states[members[row]] = spectator[members[row]] @ over_angles[row]
+            half[u] = of_states.T
+        for place, row in enumerate(bras):
+            total[members[row]] = spectator[members[row]] @ half[:, place]
 
         t, parentage = self._states["t"], self._parentage
         factor = ((2 / np.sqrt(3)) ** 3 * isospin @ spin_exchange(self._T)).astype(np.float32)
         return parentage.T @ (total * factor[np.ix_(t, t)]) @ parentage
 
-    def _factor(self, kernel: _Kernel, is_ket: bool) -> Callable[[int], np.ndarray]:
-        """One side of the integrand at the mesh point u: an array (v, row, x and spin-orbit)."""
-        radial = self._radial(kernel)
-        if is_ket:
-            radial = radial.swapaxes(2, 3)
-        angular, wave_of = self._angular_parts[is_ket], self._wave_of
+    def _over_angles(
+        self, u: int, left: np.ndarray, right: np.ndarray, bras: np.ndarray
+    ) -> np.ndarray:
+        """(row, v, bra) at the mesh point u, from radial parts (bra or row, output, v, x).
 
-        def at(u: int) -> np.ndarray:
-            result = np.zeros((len(radial), *angular.shape[3:]), np.float32)
-            for output in range(4):
-                rows = np.flatnonzero(radial[:, output, u].any(axis=(1, 2)))
-                result[rows] += (
-                    radial[rows, output, u, ..., None] * angular[wave_of[rows], output, u]
-                )
-            return result.reshape(*result.shape[:2], -1).swapaxes(0, 1)
+        The rows of a wave share their angular part, so the sum over spins is done once for all.
+        """
+        of_bra, of_ket = (self._angular_parts[is_ket][:, :, u] for is_ket in (False, True))
+        whole = np.zeros((len(bras), *of_bra.shape[2:]), np.float32)
+        for wave, place, outputs in self._waves(left, bras):
+            for output in outputs:
+                whole[place] += left[place, output, ..., None] * of_bra[wave, output]
 
-        return at
+        waves = [*self._waves(right, np.arange(len(right)))]
+        result = np.zeros((len(right), whole.shape[1], len(bras)), np.float32)
+        if not waves:
+            return result
+        angular = np.concatenate([of_ket[wave, outputs] for wave, _, outputs in waves])
+        over_spins = np.empty((result.shape[1], *angular.shape[::2], len(bras)), np.float32)
+        np.matmul(
+            angular.transpose(1, 2, 0, 3), whole.transpose(1, 2, 3, 0), over_spins.swapaxes(1, 2)
+        )
+        ends = np.cumsum([len(outputs) for *_, outputs in waves])
+        for (_, place, outputs), part in zip(
+            waves, np.split(over_spins, ends[:-1], 1), strict=True
+        ):
+            radial = right[place, outputs].transpose(2, 0, 1, 3)
+            radial = radial.reshape(*radial.shape[:2], -1)
+            np.matmul(radial, part.reshape(len(part), -1, len(bras)), result[place].swapaxes(0, 1))
+        return result
+
+    def _waves(
+        self, radial: np.ndarray, rows: np.ndarray
+    ) -> Iterator[tuple[int, slice, np.ndarray]]:
+        """Each wave that does not vanish, with its place among the `rows` and its outputs."""
+        waves, starts = np.unique(self._wave_of[rows], return_index=True)
+        for wave, place in zip(waves, map(slice, starts, [*starts[1:], None]), strict=True):
+            if len(outputs := np.flatnonzero(radial[place].any(axis=(0, 2, 3)))):
+                yield wave, place, outputs
 
     def _radial(self, kernel: _Kernel) -> np.ndarray:
         """The pair operator applied to each row's regulated state: (row, output, u, v, x)."""
@@ -155,7 +189,6 @@ class _Integrals:
 
     def _angular(self, j: int, lam: int, iota: float, is_ket: bool) -> np.ndarray:
         """The LS components of each output state's angular part: (output, u, v, x, component)."""
-        pair_cosine, spectator_cosine = self._ket_cosines if is_ket else self._bra_cosines
         components = []
         for S in (0.5, 1.5):
             for L in map(round, couplings(self._J, S)):
@@ -163,11 +196,9 @@ class _Integrals:
                 recoupling = ls_to_jj(abs(l), s, j, lam, 0.5, iota, L, S, self._J) * (l >= 0)
                 spins = (spin_exchange(S) if is_ket else np.eye(2))[:, s] * recoupling
                 for M in range(L + 1):
-                    orbital = np.zeros((4, *pair_cosine.shape))
+                    orbital = np.zeros((4, *self._pair_momentum.shape))
                     for output in np.flatnonzero(recoupling):
-                        orbital[output] = _coupled(
-                            l[output], lam, L, M, pair_cosine, spectator_cosine
-                        )
+                        orbital[output] = _coupled(l[output], lam, L, M, *self._harmonics[is_ket])
                     if is_ket:  # -M gives as much as M
                         orbital *= (2 if M else 1) * 8 * np.pi**2 / (2 * L + 1) * _COSINES.weights
                     components += [
@@ -176,13 +207,13 @@ class _Integrals:
         return _without_underflow(np.stack(components, axis=-1))
 
 
-def _coupled(l1: int, l2: int, L: int, M: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """[Y_l1 Y_l2]_LM for two directions in the xz plane, given by their cosines."""
-    result = np.zeros_like(first)
+def _coupled(l1: int, l2: int, L: int, M: int, first: _Harmonic, second: _Harmonic) -> np.ndarray:
+    """[Y_l1 Y_l2]_LM for two directions in the xz plane."""
+    result = np.zeros_like(first(0, 0))
     for m in range(max(-l1, M - l2), min(l1, M + l2) + 1):
-        other = clebsch_gordan(l1, m, l2, M - m, L) * harmonic_in_plane(l2, M - m, second)
+        other = clebsch_gordan(l1, m, l2, M - m, L) * second(l2, M - m)
         if other.any():
-            result += other * harmonic_in_plane(l1, m, first)
+            result += other * first(l1, m)
     return result
 
 
