@@ -41,7 +41,7 @@ benchmark: .venv/torch
 
 # What a GPU would run, at toy size.
 rehearse-benchmark: .venv/torch
-	$(BIN)/python benchmarks/compare.py build/rehearsal protocols abs sample scaling --rehearse
+	$(BIN)/python benchmarks/compare.py build/rehearsal abs protocols sample scaling --rehearse
 
 .venv/torch: .venv/installed
 	$(BIN)/python -m pip install --quiet --no-compile torch==2.13.0
@@ -49,5 +49,5 @@ rehearse-benchmark: .venv/torch
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@

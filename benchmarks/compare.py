@@ -21,7 +21,7 @@ from processes import CORES
 from workloads import WORKLOADS, Setting
 
 ON_GPU = Path("/dev/nvidiactl").exists()
-PEERS = {"loop": ["loop"], "func": ["func"], "bmm": ["bmm", "bmm, rows last"]}
+PEERS = {"loop": ["loop"], "func": ["func"], "by hand": ["bmm", "bmm, rows last"]}
 SIZES = (1, 10, 100, 1000, 10_000)
 # The figure takes a few seconds after the deadline.
 _GPU_SECONDS = 8 * 60 - 15
@@ -65,12 +65,13 @@ class Comparison:
             job = (workload, Setting(form, 0, threads=len(cores)))
             yield workload, "nucjax", job[1], *self.run("with_nucjax", [job], cores=cores)
         peers = PEERS | ({"halved": ["halved"]} if workload.task == "sample" else {})
+        peers |= {"by hand": ["grouped", "unfolded"]} if workload.positions > 1 else {}
         tried = self._try(workload, [s for x in peers.values() for s in self._grid(workload, x)])
 
         def fastest(forms):
             return min((s for s in tried if s.form in forms), key=lambda s: tried[s].seconds)
 
-        self._best[name] = fastest({"halved", *PEERS["bmm"]})
+        self._best[name] = fastest({"halved", *peers["by hand"]})
         if not self.as_gpu:
             tried |= self._try(workload, [self._best[name]._replace(threads=len(CORES))])
         for setting in map(fastest, peers.values()):
@@ -166,18 +167,20 @@ def main(
     rehearse: Annotated[bool, typer.Option(help="Follow the GPU's plan, at toy size.")] = False,
 ):
     comparison, records, faults = Comparison(ON_GPU or rehearse, toy=rehearse), [], 0
-    names, device = names or ["protocols", *WORKLOADS, "scaling"], "gpu" if ON_GPU else "cpu"
+    # In the order of their importance, so that a deadline cuts the least.
+    names = names or [*dict.fromkeys(["abs", "protocols", *WORKLOADS, "scaling"])]
+    device = "gpu" if ON_GPU else "cpu"
     folder.mkdir(parents=True, exist_ok=True)
     comparison.script("parity.py")
     shares = 1 if comparison.as_gpu else len(CORES)
     peak = 1 / comparison.run("matmul_peak", [(WORKLOADS["abs"], None)], shares)[0].seconds
 
-    # In the order of their importance, so that a deadline cuts the least.
-    parts = [partial(comparison.protocols, folder / f"protocols-{device}.csv")] * (
-        "protocols" in names
-    )
-    for name in (name for name in names if name in WORKLOADS):
-        parts += [partial(comparison.uncompiled, name), partial(comparison.compiled, name)]
+    parts = []
+    for name in names:
+        if name in WORKLOADS:
+            parts += [partial(comparison.uncompiled, name), partial(comparison.compiled, name)]
+        elif name == "protocols":
+            parts += [partial(comparison.protocols, folder / f"protocols-{device}.csv")]
     parts += [partial(comparison.scaling, records)] * ("scaling" in names)
     for part in parts:
         try:

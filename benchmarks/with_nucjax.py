@@ -1,12 +1,13 @@
 """The workloads through nucjax's public functions, as `nucjax train` calls them."""
 
 import time
+from itertools import pairwise
 
 import flax.linen as nn
 import jax
 import numpy as np
 import optax
-from workloads import ADAM, ADAMW, JOB_EPOCHS, Setting, Timing
+from workloads import ADAM, ADAMW, JOB_EPOCHS, WINDOW, Setting, Timing
 
 from nucjax import ensemble
 from nucjax.radii.network.model import DropoutNetwork
@@ -27,12 +28,38 @@ class Plain(nn.Module):
         return nn.Dense(self.widths[-1])(x)
 
 
-def measure(workload, setting: Setting, together=lambda: None):
-    module = DropoutNetwork() if workload.dropout else ensemble.MLP(workload.layers[1:])
+class Convolutions(nn.Module):
+    layers: tuple[int, ...]
+
+    @nn.compact
+    def __call__(self, x):
+        x = x.reshape(len(x), -1, self.layers[0])
+        for width in self.layers[1:-1]:
+            x = nn.relu(nn.Conv(width, (WINDOW,))(x))
+        return nn.Dense(self.layers[-1])(x.mean(axis=1))
+
+
+def module_of(workload):
+    if workload.nnx:
+        from flax import nnx
+
+        def make(rngs):
+            layers = (nnx.Linear(*sizes, rngs=rngs) for sizes in pairwise(workload.layers))
+            activation = getattr(nnx, workload.activation)
+            return nnx.Sequential(*[x for layer in layers for x in (layer, activation)][:-1])
+
+        return ensemble.from_nnx(make)
+    if workload.positions > 1:
+        return Convolutions(workload.layers)
     if workload.activation != "relu":
-        module = Plain(workload.layers[1:], workload.activation)
+        return Plain(workload.layers[1:], workload.activation)
+    return DropoutNetwork() if workload.dropout else ensemble.MLP(workload.layers[1:])
+
+
+def measure(workload, setting: Setting, together=lambda: None):
+    jax.config.update("jax_default_matmul_precision", "highest")  # no TF32
     task = {"train": _train, "job": _job}.get(workload.task, _predict)
-    (first, *seconds), units = task(workload, module, setting)
+    (first, *seconds), units = task(workload, module_of(workload), setting)
     memory = jax.local_devices()[0].memory_stats() or {}
     return Timing(min(seconds) / units, first - min(seconds), memory.get("peak_bytes_in_use"))
 

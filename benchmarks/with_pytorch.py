@@ -5,7 +5,7 @@ import math
 import time
 
 import torch
-from pytorch_forms import FORMS, TorchNetwork
+from pytorch_forms import CONVOLVED_FORMS, FORMS, TorchConvolutions, TorchNetwork
 from workloads import ADAM, ADAMW, JOB_EPOCHS, MASKED_LAYER, Setting, Timing
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -15,6 +15,7 @@ _TIMED_STEPS = 200
 def measure(workload, setting: Setting, together=lambda: None):
     """Time the workload. `together` waits for the other processes."""
     torch.set_num_threads(setting.threads)
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.compiler.reset()
     gc.collect()
     if DEVICE == "cuda":
@@ -66,34 +67,39 @@ def training_step(form, workload, x, y, compiled):
         optimizer.step()
         return each.detach()
 
+    @torch.no_grad
+    def start_afresh():
+        """In place, so that a recorded graph or a compiled step serves the next job too."""
+        for weights in form.parameters:
+            weights.uniform_(-0.2, 0.2)
+        if state := [x for each in optimizer.state.values() for x in each.values()]:
+            torch._foreach_zero_(state)
+
+    step.start_afresh = start_afresh
     return step
 
 
-def _train(workload, setting, x, y, timed=None):
+def _train(workload, setting, x, y):
     # PyTorch may always read its batches in runs, and shuffling is left out of its time.
     run = 1 if workload.dropout else math.gcd(workload.batch_size, 64)
-    timed = timed or (_TIMED_STEPS if workload.dropout else min(_TIMED_STEPS, workload.steps))
+    timed = _TIMED_STEPS if workload.dropout else min(_TIMED_STEPS, workload.steps)
+    if is_job := workload.task == "job":
+        timed = JOB_EPOCHS * workload.steps
     x, y = (array.view(-1, run, array.shape[1]) for array in (x, y))
     shape = (timed, setting.chunk, workload.batch_size // run)
     order = torch.randint(len(x), shape, device=DEVICE)
-    steps = [
-        _graphed(training_step(form, workload, x, y, setting.compiled), order[0].clone())
-        for form in _forms(workload, setting)
-    ]
+    forms = _forms(workload, setting)
+    steps = [training_step(form, workload, x, y, setting.compiled) for form in forms]
+    replays = [_graphed(step, order[0].clone()) for step in steps]
 
     def work(warm_up):
-        for step in steps:
+        for step, replay in zip(steps, replays, strict=True):
+            if is_job:
+                step.start_afresh()
             for runs in order[: 2 if warm_up else timed]:
-                step(runs)
+                replay(runs)
 
-    return work, timed * len(steps) * setting.chunk
-
-
-def _job(workload, setting, x, y):
-    def work(warm_up):
-        _train(workload, setting, x, y, JOB_EPOCHS * workload.steps)[0](warm_up)
-
-    return work, math.ceil(workload.members / setting.chunk) * setting.chunk
+    return work, (1 if is_job else timed) * len(steps) * setting.chunk
 
 
 def _evaluate(workload, setting, x, y):
@@ -164,14 +170,16 @@ def _sample_halved(workload, setting, network, x):
     return work, chunks * setting.chunk
 
 
-_TASKS = {"train": _train, "job": _job, "evaluate": _evaluate, "sample": _sample}
+_TASKS = {"train": _train, "job": _train, "evaluate": _evaluate, "sample": _sample}
 
 
 def _forms(workload, setting):
     for _ in range(math.ceil(workload.members / setting.chunk)):
         # Stacking copies the weights, and their values do not affect the speed.
-        network = TorchNetwork(workload.layers, workload.activation).to(DEVICE)
-        yield FORMS[setting.form]([network] * setting.chunk)
+        network = TorchNetwork(workload.layers, workload.activation)
+        if workload.positions > 1:
+            network = TorchConvolutions(workload.layers)
+        yield (FORMS | CONVOLVED_FORMS)[setting.form]([network.to(DEVICE)] * setting.chunk)
 
 
 def _mask(shape):

@@ -16,6 +16,9 @@ class Workload(NamedTuple):
         draws: The dropout masks that each member is sampled with.
         rounds: How often it is timed, after a warm-up. The fastest round counts.
         activation: With any but relu, nucjax trains a plain module of `nn.Dense` layers.
+        nnx: Whether nucjax gets that module as one of Flax NNX.
+        positions: With more than one, the hidden layers are convolutions along them, and the last
+            layer reads their mean. A row then holds the inputs of each position in turn.
     """
 
     title: str
@@ -28,9 +31,12 @@ class Workload(NamedTuple):
     draws: int = 1
     rounds: int = 3
     activation: str = "relu"
+    nnx: bool = False
+    positions: int = 1
 
     def data(self) -> tuple[np.ndarray, np.ndarray]:
-        x = np.random.default_rng(0).standard_normal((self.rows, self.layers[0]), np.float32)
+        shape = self.rows, self.positions * self.layers[0]
+        x = np.random.default_rng(0).standard_normal(shape, np.float32)
         return x, np.sin(x).sum(axis=1, keepdims=True)
 
     def as_toy(self) -> "Workload":
@@ -49,14 +55,14 @@ class Workload(NamedTuple):
     def flop(self) -> int:
         """The arithmetic that one `unit` cannot do without."""
         products = [2 * inputs * outputs for inputs, outputs in pairwise(self.layers)]
+        if self.positions > 1:
+            products[:-1] = [self.positions * WINDOW * each for each in products[:-1]]
         step = self.batch_size * (3 * sum(products) - products[0])  # the inputs need no gradient
         return {
             "train": step,
             "job": step * self.steps * JOB_EPOCHS,
             "evaluate": self.rows * sum(products),
-            "sample": self.rows
-            * sum(products[MASKED_LAYER:])
-            // 2,  # half of the units are dropped
+            "sample": self.rows * sum(products[MASKED_LAYER:]) // 2,  # half are dropped
         }[self.task]
 
 
@@ -84,7 +90,7 @@ class Timing(NamedTuple):
     memory: int | None
 
 
-MASKED_LAYER, JOB_EPOCHS = 2, 10
+MASKED_LAYER, JOB_EPOCHS, WINDOW = 2, 10, 5
 ADAMW = {"rate": 1e-2, "decay": 1e-4}
 ADAM = {"rate": 3e-3, "decay": 6e-9}
 
@@ -98,6 +104,8 @@ WORKLOADS = {
     "tanh": Workload("Dense, tanh", "train", (20, 64, 64, 1), 2**17, 64, 128, activation="tanh"),
     "gelu": Workload("Dense, GELU", "train", (8, 128, 128, 1), 2**17, 32, 256, activation="gelu"),
     "silu": Workload("Dense, SiLU", "train", (5, 32, 32, 32, 1), 2**15, 256, 32, activation="silu"),
+    "nnx": Workload("NNX", "train", (16, 96, 48, 1), 2**17, 32, 256, nnx=True),
+    "conv": Workload("Convolutions", "train", (3, 16, 32, 1), 2**14, 32, 64, positions=24),
     "job512": Workload("Small job, batch 512", "job", _ABS, 4096, 16),
     "job64": Workload("Small job, batch 64", "job", _ABS, 4096, 16, 64),
 }

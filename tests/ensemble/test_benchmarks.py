@@ -93,7 +93,8 @@ def made_up(monkeypatch):
 def test_the_comparison_reports_the_fastest_settings(tmp_path, made_up):
     import_module("compare").main(tmp_path)
     table = pd.read_csv(tmp_path / "speed-cpu.csv")
-    assert table["workload"].nunique() == 11
+    assert table["workload"].nunique() == 13
+    assert table["workload"][0] == "ABS training"
     peers = table.query("workload == 'ABS training' and library == 'PyTorch'")
     assert peers["chunk"].tolist() == [1, 16, 16, 32]
 
@@ -113,3 +114,13 @@ def test_pytorch_is_timed_on_each_task():
         "halved", "sample"
     ):
         assert import_module("with_pytorch").measure(*job).seconds > 0
+
+
+@needs_torch
+@pytest.mark.parametrize("name", ["func", "grouped", "unfolded"])
+def test_each_form_of_a_convolution_gives_what_its_modules_give(name):
+    torch, forms = import_module("torch"), import_module("pytorch_forms")
+    networks = [forms.TorchConvolutions((3, 4, 6, 1)) for _ in range(2)]
+    x = torch.randn(2, 5, 21)
+    expected = torch.stack([network(rows) for network, rows in zip(networks, x, strict=True)])
+    torch.testing.assert_close((forms.FORMS | forms.CONVOLVED_FORMS)[name](networks)(x), expected)
