@@ -1,5 +1,6 @@
-"""Refuse a job that cannot fit, before it starts."""
+"""The memory and the cores that a job may use. One that cannot fit is refused at its start."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -14,6 +15,11 @@ _CGROUP_FILES = {
     "": ("memory.max", "memory.current", ""),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
 }
+
+
+def usable_cores() -> int:
+    # On a cluster, a job's affinity is smaller than the node.
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def usable_bytes() -> int:

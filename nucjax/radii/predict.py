@@ -25,7 +25,7 @@ from nucjax.radii.selection import (
     select,
     some_names,
 )
-from nucjax.reporting.estimates import STATISTICS, Basis, Estimates, summarise
+from nucjax.reporting.estimates import Basis, Collector, Estimates
 
 ModelNames = ModelName | Iterable[ModelName]
 RadiusFiles = RadiusFile | Iterable[RadiusFile] | None
@@ -87,38 +87,36 @@ def predict(
     nuclides = _answerable(selections, quantity, models)
     reached = [{x for x in nuclides if not _lacking(quantity, x, each.model)} for each in models]
     only_measured = set(nuclides).difference(*reached)
-    rows: list[dict[str, Any]] = []
-    draws, basis, warnings = [], [], [note for each in models for note in each.notes]
-    exact: dict[int, Any] = {}
+    entries: list[tuple] = []
+    warnings = [note for each in models for note in each.notes]
     for (model, measured, _), own in zip(models, reached, strict=True):
         if left_out := sorted(set(nuclides) - own):
             warnings.append(f"{model.name} does not reach {some_names(np.array(left_out))}.")
         shown = [
             x for x in nuclides if x in own or (x in only_measured and model is models[0].model)
         ]
-        served, values = [x for x in shown if x in own], {}
+        served, draws, exact = [x for x in shown if x in own], {}, {}
         if served:
             drawn, _, statistics = draw_quantity(quantity, model.draw, served)
             if isinstance(model, TheoryTable):
                 statistics = np.column_stack([drawn, np.full((len(drawn), 5), np.nan)])
-            values = dict(zip(served, drawn, strict=True))
-            places = [len(rows) + place for place, x in enumerate(shown) if x in own]
-            exact |= {} if statistics is None else dict(zip(places, statistics, strict=True))
+            draws = dict(zip(served, drawn, strict=True))
+            exact = {} if statistics is None else dict(zip(served, statistics, strict=True))
             terms = [term for nuclide in served for term in quantity.terms(nuclide)]
             warnings += _warnings(model, np.unique(terms, axis=0))
-        rows += _describe(model, measured, quantity, shown) if shown else []
-        draws += [values.get(nuclide) for nuclide in shown]
-        basis += [Basis(model.uncertainty)] * len(shown)
-    result = summarise(rows, draws, basis, warnings)
-    if exact:
-        result.table.loc[list(exact), STATISTICS] = list(exact.values())
-    return result
+        rows = _describe(model, measured, quantity, shown) if shown else []
+        for x, row in zip(shown, rows, strict=True):
+            entries.append((row, draws.get(x), Basis(model.uncertainty), exact.get(x)))
+    collector = Collector(len(entries))
+    for entry in entries:
+        collector.add(*entry)
+    return collector.estimates(warnings)
 
 
 def draw_quantity(
     quantity: Quantity, draw_radii: Callable[[np.ndarray], RadiusDraws], nuclides: list[Nuclide]
 ) -> RadiusDraws:
-    """Joint draws of the quantity itquantity: Quantity, with a row for each of `nuclides`."""
+    """Joint draws of the quantity, with a row for each of `nuclides`."""
     terms = np.array([quantity.terms(nuclide) for nuclide in nuclides])
     distinct, rows = np.unique(terms.reshape(-1, 2), axis=0, return_inverse=True)
     rows = rows.reshape(terms.shape[:2])
@@ -190,7 +188,7 @@ def _warnings(model: RadiusModel, nuclei: np.ndarray) -> list[str]:
     if len(model.fitted) == 0:
         return []
     older = tables.rows_at(tables.deformations(), nuclei)["model"].to_numpy() == "FRDM1995"
-    distance = abs(nuclei[:, None] - model.fitted).sum(axis=2).min(axis=1)
+    distance = np.add(*(abs(nuclei[:, [n]] - model.fitted[:, n]) for n in range(2))).min(axis=1)
     texts = {
         "The deformation is from the older FRDM1995, where a step can look like a kink": older,
         f"The error bar is hardly tested more than {_TESTED_DISTANCE} nucleons from a "

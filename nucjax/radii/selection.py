@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -126,7 +127,12 @@ def _protons(word: str) -> int:
 
 
 def in_range(nucleus: tuple[int, int], lowest_z: int) -> bool:
-    return nucleus[0] >= lowest_z and tuple(nucleus) in data.deformations().index
+    return nucleus[0] >= lowest_z and tuple(nucleus) in _with_deformation()
+
+
+@cache
+def _with_deformation() -> frozenset[tuple[int, int]]:
+    return frozenset(data.deformations().index)
 
 
 def check_range(nuclide: Nuclide, lowest_z: int, where: str = "") -> None:

@@ -6,11 +6,14 @@ compilation, and JAX differentiates it for the fit.
 
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from nucjax.memory import usable_cores
 from nucjax.models.modelfile import StoredModel
 from nucjax.radii.features import process_feature_names, process_features
 
@@ -18,7 +21,7 @@ from nucjax.radii.features import process_feature_names, process_features
 _LARGEST_GAIN = 2.5
 # A squared distance below this is rounding.
 _NO_DISTANCE = 1e-10
-_ROWS_AT_ONCE = 24
+_ROWS_AT_ONCE, _MOST_THREADS = 24, 4
 
 
 class Term(NamedTuple):
@@ -87,10 +90,11 @@ def term_covariance(
     if len(values.length) == 0:
         return sizes
     weights = 2 * smoothness * xp.exp(-2 * values.length)
-    # As matrix products, the distances and their derivatives need no array (a, b, lengths).
-    squares = (-2 * weights[None] * a.axes) @ b.axes.T
-    squares = squares + (a.axes**2 @ weights)[:, None] + (b.axes**2 @ weights)[None]
-    r = xp.sqrt(xp.maximum(squares, _NO_DISTANCE)) * (squares > _NO_DISTANCE)
+    # As one matrix product, the distances and their derivatives need no array (a, b, lengths).
+    of_a, of_b = a.axes**2 @ weights - _NO_DISTANCE, b.axes**2 @ weights
+    left = xp.column_stack([-2 * weights[None] * a.axes, of_a, xp.ones_like(of_a)])
+    right = xp.column_stack([b.axes, xp.ones_like(of_b), of_b])
+    r = xp.sqrt(xp.maximum(left @ right.T, _NO_DISTANCE**3))
     return sizes * xp.exp(-r) * (1 + r * ((smoothness > 1) + r * ((smoothness > 2) / 3)))
 
 
@@ -113,15 +117,19 @@ def covariance(kernel: Kernel, nuclei: np.ndarray) -> np.ndarray:
     features, Z = process_features(distinct), distinct[:, 0]
     terms = [(term, *as_arrays(term, features)) for term in kernel.values()]
     total = np.zeros((len(Z), len(Z)))
+
     # A few rows at a time fit in the processor's cache, and spare the upper triangle.
-    for start in range(0, len(Z), _ROWS_AT_ONCE):
+    def fill(start: int) -> None:
         rows = slice(start, start + _ROWS_AT_ONCE)
+        block = np.zeros(total[rows, : rows.stop].shape)
         for term, values, inputs in terms:
             first = np.searchsorted(Z, Z[start]) if "Z" in term.apart else 0
-            columns = slice(first, rows.stop)
-            pair = inputs.take(rows), inputs.take(columns)
-            total[rows, columns] += term_covariance(np, values, term.smoothness, *pair)
-        total[:start, rows] = total[rows, :start].T
+            pair = inputs.take(rows), inputs.take(slice(first, rows.stop))
+            block[:, first:] += term_covariance(np, values, term.smoothness, *pair)
+        total[: rows.stop, rows], total[rows, : rows.stop] = block.T, block
+
+    with threadpool_limits(1), ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
+        list(pool.map(fill, range(0, len(Z), _ROWS_AT_ONCE)))
     return total[np.ix_(places.ravel(), places.ravel())]
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg.blas import dtrmm
 from scipy.special import chdtri, stdtrit
 
 from nucjax.models.catalogue import unusable
@@ -99,9 +100,12 @@ class ProcessModel(RadiusModel):
         kept = self._chains.effects(nuclei) * ~known.settles(self._chains.elements)
         on_errors = whiten @ of_rows
         on_radii = whiten @ known.observe(prior[:count, count:]) + on_errors @ kept.T
-        covariance = prior[count:, count:] + kept @ kept.T - on_radii.T @ on_radii
+        covariance = kept @ kept.T
+        covariance += prior[count:, count:]
+        covariance -= on_radii.T @ on_radii
         widening = np.where(self._is_beyond_chain(nuclei), self._tails.beyond_chain, 1)
-        covariance *= np.outer(widening, widening)
+        covariance *= widening
+        covariance *= widening[:, None]
         mean_square_error = (residuals @ on_errors) ** 2 + 1 - np.sum(on_errors**2, axis=0)
         mean = formula_radius(nuclei) + residuals @ on_radii
 
@@ -150,12 +154,17 @@ class ProcessModel(RadiusModel):
         # One random width for all nuclei of a draw gives every difference the same heavy tails.
         width = scale * np.sqrt(freedom / chdtri(freedom, (rng.permutation(half) + 0.5) / half))
 
-        def spread(factor: np.ndarray) -> np.ndarray:
-            deviations = factor @ rng.normal(size=(factor.shape[1], half)) * width
+        def normal(factor: np.ndarray) -> np.ndarray:
+            return rng.normal(size=(factor.shape[1], half)) * width
+
+        def mirrored(deviations: np.ndarray) -> np.ndarray:
             return np.hstack([deviations, -deviations])
 
-        offsets, tilts = map(spread, np.hsplit(chain_errors, 2))
-        radii = mean[:, None] + spread(cholesky(covariance, lower=True)) + offsets + tilts
+        offsets, tilts = (part @ normal(part) for part in np.hsplit(chain_errors, 2))
+        # The transposes are in LAPACK's own layout, and the product skips the factor's zeros.
+        upper = cholesky(covariance.T, check_finite=False)
+        own = dtrmm(1.0, upper, normal(upper).T, side=1).T
+        radii = mean[:, None] + mirrored(own + offsets + tilts)
         size = np.sqrt(covariance.diagonal() + np.sum(chain_errors**2, axis=1))
         statistics = location_scale_statistics(mean, size, self._tails.sigma, self._tails.quantiles)
-        return RadiusDraws(radii, offsets, statistics)
+        return RadiusDraws(radii, mirrored(offsets), statistics)
