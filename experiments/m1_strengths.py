@@ -1,11 +1,10 @@
-"""Score the default on M1 strengths of our own solver, of which it saw none in training."""
+"""Score the default on M1 strengths of our own solver, with forces that it never saw."""
 
 import pandas as pd
 import typer
 
 import nucjax as nj
-from nucjax.pshell import dataset
-from nucjax.table import COLUMNS, STATE
+from nucjax.table import STATE
 
 # The nucleus, the force, its SRG flow parameter, the frequencies and the levels.
 RUNS = [
@@ -19,26 +18,11 @@ RUNS = [
 ]
 
 
-def widening_needed() -> pd.DataFrame:
-    """The factor by which each interval must grow to hold its share of the training set's cases."""
-    table = dataset.read_training().query("observable == 'bm1'")[COLUMNS]
-    cases = nj.backtest(table).table.dropna(subset="value")
-    cases = pd.concat([cases, cases.assign(nmax="all")], ignore_index=True).astype({"nmax": str})
-    miss, needed = cases["computed"] - cases["value"], {}
-    for level in (68, 95):
-        reach = cases[f"high{level}"].where(miss > 0, cases[f"low{level}"]) - cases["value"]
-        needed[level] = (miss / reach).groupby(cases["nmax"]).quantile(level / 100)
-    counts = cases.groupby("nmax").agg(cases=("hw", "size"), forces=("interaction", "nunique"))
-    return counts.join(pd.DataFrame(needed))
-
-
-def main(nmax: int = 8, run: list[int] | None = None, calibrate: bool = False):
+def main(nmax: int = 8, run: list[int] | None = None):
     """Print the forecasts of the largest Nmax, and the limits. Strengths are in mu_N^2.
 
-    --run 0 takes only the first run. --calibrate scores the training forces instead.
+    --run 0 takes only the first run.
     """
-    if calibrate:
-        return print(widening_needed().round(2).to_string())
     table = pd.concat(
         nj.solve(nucleus, force, srg=srg, hw=hw, nmax=nmax, level=levels).round({"value": 6})
         for nucleus, force, srg, hw, levels in (RUNS[i] for i in run or range(len(RUNS)))

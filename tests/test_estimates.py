@@ -2,8 +2,15 @@ import numpy as np
 import pytest
 
 from nucjax.ncsm.paper.model import count_peaks
-from nucjax.reporting.estimates import Basis, Collector, normal_draws, summarise
+from nucjax.reporting.estimates import Basis, Collector, normal_draws
 from nucjax.reporting.notation import with_uncertainty
+
+
+def summarise(rows, draws, basis, warnings):
+    collector = Collector(len(rows))
+    for entry in zip(rows, draws, basis, strict=True):
+        collector.add(*entry)
+    return collector.estimates(warnings)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import pytest
 import nucjax as nj
 from nucjax import pretrained
 from nucjax.fewbody import paper_grid
+from nucjax.ncsm.default.fitting import training
 from nucjax.ncsm.paper.training import PAPER, PROTOCOLS
 from nucjax.pshell import dataset, runs
 from nucjax.solver.forces import find_force
@@ -86,6 +87,12 @@ def test_the_coverage_study(run):
 def test_the_default_accuracy(run, tables):
     printed = run("default_accuracy.py", tables, "--every", 150)
     assert len(re.findall("^default +[1-9]", printed, re.MULTILINE)) >= 7
+
+
+@pytest.mark.slow
+def test_held_out_nuclei(run, monkeypatch):
+    monkeypatch.setattr(training, "DEFAULT", training.DEFAULT._replace(samples=12_800))
+    assert "A = 9 to 16" in run("held_out_nuclei.py", "--epochs", 1)
 
 
 @pytest.mark.slow

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
 from nucjax import pretrained
+from nucjax.models.catalogue import ModelName
 from nucjax.models.modelfile import read_model, save_model
-from nucjax.ncsm.default.windows import is_p_shell
+from nucjax.ncsm.default.windows import is_p_shell, masses_of
 from nucjax.table import COLUMNS, HAMILTONIAN, MOMENTS
-from studies import differences, forecasts, known
+from studies import differences, forecasts, known, sharpness
 
 _METHODS = ["default", "diff", "abs", "exponential", "infrared"]
 
@@ -30,33 +33,40 @@ def reserved_scores(every: int = 1) -> Iterator[tuple[str, pd.DataFrame]]:
     table = pd.concat([related[[*COLUMNS, "limit"]], spectra])
     yield "Reserved few-body differences", differences.scores(table, known.SIZES, p_shell=False)
 
+
+def held_out_scores(every: int = 1) -> Iterator[tuple[str, pd.DataFrame]]:
+    """On the family `rotated`, by the members that never saw it."""
     table = _some_forces(known.rotated_tables(), every)
-    cases = known.gap_cases(table, ["default", "exponential"])
-    yield "Rotated p-shell energies, in gaps", known.gap_scores(cases)
-    radii = table[is_p_shell(table) & table["observable"].isin(["rp", "rn"])]
-    cases = known.extrapolated_cases(radii.dropna(subset="limit"), sizes=known.P_SHELL_SIZES)
-    yield "Rotated p-shell radii", known.interval_scores(cases)
-    yield from _forecasts("Rotated p-shell", table[is_p_shell(table)])
-    yield (
-        "Rotated p-shell differences",
-        differences.scores(table, known.P_SHELL_SIZES, p_shell=True),
-    )
+    with TemporaryDirectory() as folder:
+        model = known.members_without("rotated", Path(folder))
+        cases = known.gap_cases(table, [model, "exponential"]).replace({str(model): "default"})
+        yield "Rotated p-shell energies, in gaps", known.gap_scores(cases)
+        radii = table[is_p_shell(table) & table["observable"].isin(["rp", "rn"])]
+        cases = known.extrapolated_cases(radii.dropna(subset="limit"), model, known.P_SHELL_SIZES)
+        yield "Rotated p-shell radii", known.interval_scores(cases.assign(method="default"))
+        yield from _forecasts("Rotated p-shell", table[is_p_shell(table)], model)
+        scores = differences.scores(table, known.P_SHELL_SIZES, True, model)
+        yield "Rotated p-shell differences", scores
 
 
 def _some_forces(table: pd.DataFrame, every: int) -> pd.DataFrame:
     return table[table.groupby("interaction").ngroup() % every == 0]
 
 
-def _forecasts(name: str, table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    table = table[COLUMNS]
-    found = {
-        "energies two steps ahead, beside the exponential": forecasts.energy_forecasts(table),
-        "radii two steps ahead, beside the last value": forecasts.radius_forecasts(table),
+def _forecasts(
+    name: str, table: pd.DataFrame, model: ModelName = "default"
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    for what, cases in _forecast_cases(table[COLUMNS], model).items():
+        yield f"{name} forecasts of {what}", forecasts.forecast_scores(cases)
+
+
+def _forecast_cases(table: pd.DataFrame, model: ModelName) -> dict[str, pd.DataFrame]:
+    moments = sorted(set(MOMENTS) & set(table["observable"]))
+    return {
+        "energies": forecasts.energy_forecasts(table, model),
+        "radii": forecasts.radius_forecasts(table, model),
+        **{name: forecasts.moment_forecasts(table, name, model) for name in moments},
     }
-    for moment in sorted(set(MOMENTS) & set(table["observable"])):
-        found[f"{moment}, beside the last value"] = forecasts.moment_forecasts(table, moment)
-    for what, cases in found.items():
-        yield f"{name} {what}", forecasts.forecast_scores(cases)
 
 
 def real_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -74,20 +84,43 @@ def real_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Each of those, by the default", each[["bias", "width95", "within_68", "within_95"]]
     yield from _forecasts("Real", known.real_p_shell_tables(folder))
 
+    table = known.real_p_shell_tables(folder)
+    yield "Real radii of A = 6 and 7", sharpness.radius_widths(table)
+    yield "Real energies beyond A = 8", sharpness.heavier(table)
+
     table = known.real_tables(folder, radii=True)
     radii = known.extrapolated_cases(table, ["default", "crossover"])
     yield "Real radii, A <= 4", known.interval_scores(radii)
 
 
-def real_counts(folder: Path, model: Path) -> dict[str, int]:
-    """How often a default model's intervals hold on real energies."""
-    cases = known.extrapolated_cases(known.real_tables(folder), model).assign(method="default")
-    counts = known.interval_scores(cases).iloc[0][["cases", "answered", "within_68", "within_95"]]
-    return {name: int(count) for name, count in counts.items()}
+def real_tests(folder: Path, model: Path) -> dict[str, dict[str, Any]]:
+    """How often a default model's intervals hold on real tables, as its record keeps it."""
+    energies = known.extrapolated_cases(known.real_tables(folder), model, range(6, 13, 2))
+    limits = {
+        "few-body energies": energies[~is_p_shell(energies)],
+        "p-shell energies": energies[is_p_shell(energies)],
+        "few-body radii": known.extrapolated_cases(known.real_tables(folder, radii=True), model),
+    }
+    later = _forecast_cases(known.real_p_shell_tables(folder)[COLUMNS], model)
+    return {
+        "limit": {name: _counts(cases, "limit") for name, cases in limits.items()},
+        "forecast": {name: _counts(cases, "computed") for name, cases in later.items()},
+    }
 
 
-def store_real_counts(folder: Path, model: Path) -> None:
+def store_real_tests(folder: Path, model: Path) -> None:
     """Add them to the model's record, from which the text output quotes them."""
-    stored = read_model(model)
-    counts = {"real_tables": real_counts(folder, model)}
-    save_model(model, stored._replace(record=stored.record | counts))
+    stored, tests = read_model(model), {"real_tests": real_tests(folder, model)}
+    save_model(model, stored._replace(record=stored.record | tests))
+
+
+def _counts(cases: pd.DataFrame, truth: str) -> dict[str, Any]:
+    cases = cases.dropna(subset="value")
+    spans = {"masses": masses_of(cases), "nmax": cases["nmax"]}
+    held = {n: cases[truth].between(cases[f"low{n}"], cases[f"high{n}"]) for n in (68, 95)}
+    return {
+        "observables": sorted(cases["observable"].unique()),
+        **{name: [int(min(x)), int(max(x))] for name, x in spans.items()},
+        "cases": len(cases),
+        **{f"within_{n}": int(x.sum()) for n, x in held.items()},
+    }

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 
 from nucjax import pretrained
-from nucjax.models.catalogue import ModelName
+from nucjax.models.catalogue import MODELS, ModelName
+from nucjax.models.modelfile import StoredModel, read_model, save_model
+from nucjax.ncsm.default.fitting.sets import FOLDS
 from nucjax.ncsm.default.windows import is_p_shell
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.pshell import dataset, runs
@@ -102,13 +105,25 @@ def interval_scores(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def rotated_tables() -> pd.DataFrame:
-    """The p-shell family `rotated`, which the shipped default never saw.
+    """The p-shell family `rotated`, to be scored by `members_without` it.
 
     Like real ones, a limit scores only spaces four below its source.
     """
     table = dataset.read_jobs(job for job in runs.light_jobs() if job.family == "rotated")
     depth = table.groupby(SERIES)["nmax"].transform("max")
     return table[[*COLUMNS, "limit"]].assign(scored_up_to=depth - 4)
+
+
+def members_without(family: str, folder: Path) -> Path:
+    """Write the shipped default with only the members that never saw this family."""
+    params, record = read_model(MODELS["ncsm-default"].path)
+    fold = next(index for index, names in enumerate(FOLDS) if family in names)
+    members = np.arange(fold, record["members"], len(FOLDS))
+    for arrays in params.values():
+        arrays["network"] = jax.tree.map(lambda leaf: leaf[members], arrays["network"])
+    path = folder / f"without-{family}.npz"
+    save_model(path, StoredModel(params, record | {"members": len(members)}))
+    return path
 
 
 def real_p_shell_tables(folder: Path) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from json import dumps
+from textwrap import shorten
 from typing import Annotated, Any
 
 from typer import Argument
@@ -10,6 +11,8 @@ from nucjax.cli.options import Json
 from nucjax.cli.output import emit, note
 from nucjax.models.catalogue import DEFAULTS, MODELS, TRAINABLE, Task, find_model
 
+# A longer entry, such as a list of runs, stands whole only in JSON.
+_LONGEST = 300
 _UNITS = {"kev": "(keV)", "mev": "(MeV)", "fm": "(fm)"}
 _COMMANDS: dict[Task, str] = {"extrapolation": "extrapolate", "radius": "radius"}
 
@@ -59,5 +62,6 @@ def describe(record: dict[str, Any], indent: str = "") -> str:
             lines += [f"{name}:", describe(value, indent + "  ")]
         else:
             text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
-            lines.append(f"{name}: {'none' if text is None else text}")
+            text = "none" if text is None else str(text)
+            lines.append(f"{name}: {text if len(text) < _LONGEST else shorten(text, 80)}")
     return "\n".join(lines)

@@ -116,6 +116,8 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
     last = answered.iloc[-1]
     answer = title([with_uncertainty(last.value, last.sigma), last.unit])
     source = f"({last.method}, Nmax {last.nmax}){_mark(result, last.name)}"
+    if result.basis[last.name].skewed:  # the manual says to quote this one
+        answer += f", 95% interval {written(last)[1]}"
     yield f"{title_of(last)}: {answer} {source}"
     if total := total_interval(last, 68):
         Q = result.basis[last.name].truncation
@@ -134,8 +136,10 @@ def _describe(result: Estimates, rows: pd.DataFrame) -> Iterator[str]:
         used = listed(result.basis[row.Index].frequencies) + _mark(result, row.Index)
         lines.append([f"{row.nmax:>4}", *written(row), *[f"{row.bound:.4f}"] * has_bound, used])
     yield from aligned(lines)
-    yield ""
-    yield f"  The error bar is {result.basis[rows.index[0]].uncertainty}."
+    meaning = result.basis[rows.index[0]].uncertainty
+    above = result.table["value"].iloc[: rows.index[0]].last_valid_index()
+    if above is None or result.basis[above].uncertainty != meaning:
+        yield f"\n  The error bar is {meaning}."
 
 
 def _subtracted(basis: Basis) -> Iterator[str]:

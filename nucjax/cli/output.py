@@ -55,7 +55,8 @@ def discard(stream: TextIO | None) -> None:
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a label from a file cannot steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    unprintable = (c for c in set(text) if not (c.isprintable() or c == "\n"))
+    return text.translate({ord(c): ascii(c)[1:-1] for c in unprintable})
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The members that one host trains in a call of `train`: their arrays, and their programs."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 
 from nucjax.ensemble import checkpoints, devices, mlp, tracing
 from nucjax.ensemble.adapters import Mode
+from nucjax.ensemble.fingerprints import recalled
 from nucjax.ensemble.fits import BareLeaves, Fit, fitting_leaves
 from nucjax.ensemble.losses import Batch, batch_loss, mean_squared_error, takes_row_weights
 from nucjax.ensemble.member import (
@@ -103,23 +104,15 @@ class Cohort:
         self._numbers = devices.own_members(inputs.members)
         self._shared = (inputs.key, devices.share(inputs.data))
         shapes = shapes_of((inputs.key, take(inputs.own, 0), inputs.data))
-        traced, outline = jax.make_jaxpr(partial(_outline, member), return_shape=True)(*shapes)
-        if inputs.own.hyperparams:
-            _check_sweep_acts(traced, shapes, outline)
-        self._like: MemberState = outline[0]
+        outlined = partial(_outlined, member, shapes)
+        self._like, self._digest, identity = recalled(outlined, outlined)
         self._data_shapes = _weighted(*shapes[1:])
-        # It stands for the module, the optimizer and the loss, with all that they close over.
-        settings = (member.batch_size, member.plateau, jax.tree.structure(self._like))
-        self._digest = tracing.digest(traced, settings)
         if gpu_kernel and member.loss is mean_squared_error and mlp.on_hopper():
             batch = jax.eval_shape(member.first_batch, self._data_shapes[TRAINING])
             if mlp.kernel_stands_in(getattr(member.adapter, "module", None), batch):
                 member = replace(member, loss_and_gradient=mlp.kernel_loss_and_gradient)
         self._member = member
-        self._identity = (
-            tracing.identity(traced, known_digest=self._digest),
-            member.loss_and_gradient,
-        )
+        self._identity = identity, member.loss_and_gradient
 
     def begin(self, epochs: int, params: PyTree, resume: Fit | None, copies: int) -> None:
         """`copies` is how often the ensemble stands in memory at the peak."""
@@ -346,6 +339,17 @@ class Cohort:
             is_brief=not rows,
             side_by_side=16 if weights * self._member.batch_size < _LIGHT_STEP else 2,
         )
+
+
+def _outlined(member: Member, shapes: tuple) -> tuple[MemberState, str, Hashable]:
+    """The shapes of a member's state, and the digest and the identity of its training."""
+    traced, outline = jax.make_jaxpr(partial(_outline, member), return_shape=True)(*shapes)
+    if shapes[1].hyperparams:
+        _check_sweep_acts(traced, shapes, outline)
+    # It stands for the module, the optimizer and the loss, with all that they close over.
+    settings = (member.batch_size, member.plateau, jax.tree.structure(outline[0]))
+    digest = tracing.digest(traced, settings)
+    return outline[0], digest, tracing.identity(traced, known_digest=digest)
 
 
 def _outline(member: Member, key: jax.Array, own: Own, data: dict[str, Batch]) -> tuple:

@@ -21,6 +21,7 @@ from nucjax.ensemble.tracing import bytes_bound
 from nucjax.ensemble.trees import PyTree, count, is_traced, put, take, take_padded
 from nucjax.errors import InputError
 from nucjax.files import claimed
+from nucjax.memory import usable_cores
 
 # A chunk of this many rows, summed over its members, outweighs the cost of dispatching it.
 _CPU_ROWS = 500_000
@@ -192,10 +193,7 @@ def _empty_for(members: int, leaf: np.ndarray) -> np.ndarray:
 
 
 def cpu_threads() -> int:
-    if not on_cpu() or jax.local_device_count() > 1:
-        return 1
-    # On a cluster, a job's affinity is smaller than the node.
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return usable_cores() if on_cpu() and jax.local_device_count() == 1 else 1
 
 
 def join_cluster() -> None:

@@ -10,8 +10,8 @@ import inspect
 import re
 import sys
 from collections import namedtuple
-from collections.abc import Hashable, Iterator
-from dataclasses import MISSING, fields, is_dataclass
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from functools import lru_cache, partial
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -51,15 +51,33 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
 }
 # Beyond these a trace is quicker.
 _MOST_VALUES, _LARGEST_ARRAY = 5000, 250_000
+_ANSWERS_KEPT = 64
 
 
 class _Unknown(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class _Question:
+    about: Hashable
+    answer: Callable[[], Any] = field(compare=False)
+
+
+@lru_cache(_ANSWERS_KEPT)
+def _answered(question: _Question) -> Any:
+    return question.answer()
+
+
+def recalled(answer: Callable[[], Any], *inputs: Any) -> Any:
+    """The `answer`, which is spared if nothing has changed that its `inputs` could read."""
+    readable = fingerprint(inputs)
+    return answer() if readable is None else _answered(_Question(readable, answer))
+
+
 def fingerprint(root: Any) -> Hashable | None:
     """None where the code might read something that this cannot see."""
-    found: list[Hashable] = [jax.enable_x64.value]
+    found: list[Hashable] = [repr(jax.config.values)]
     seen: dict[int, tuple[int, Any]] = {}
     names: set[str] = set()
     modules: list[ModuleType] = []

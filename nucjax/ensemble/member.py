@@ -229,7 +229,7 @@ class Member:
     def epoch(
         self, key: jax.Array, state: MemberState, epoch: jax.Array, data: Batch, dev: Batch | None
     ) -> tuple[MemberState, jax.Array]:
-        """Pass through `data` once. Return the loss on `dev`, or else the mean over the"""
+        """Pass through `data` once. Return the loss on `dev`, or else the batches' mean."""
         order_key, dropout_key = jax.random.split(jax.random.fold_in(key, epoch + 1))
         order, sizes = draw_order(order_key), self._sizes(data)
         prepared = self._preparation(state.now.params, key, data)

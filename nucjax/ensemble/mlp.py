@@ -13,6 +13,7 @@ from jax.flatten_util import ravel_pytree
 
 from nucjax.ensemble.adapters import full_precision
 from nucjax.ensemble.trees import PyTree
+from nucjax.perceptron import layer_shapes, perceptron
 
 # The kernel's tile of rows, and what fits in a multiprocessor's registers.
 _ROWS, _WIDEST, _MOST_LAYERS = 64, 63, 4
@@ -31,27 +32,19 @@ class MLP(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
-        # With the rows last, narrow layers fill a CPU's vector registers.
-        x = _Layer(self.widths[0], name="layer_0")(x.T)
-        for index, width in enumerate(self.widths[1:], start=1):
-            x = _Layer(width, name=f"layer_{index}")(nn.relu(x))
-        return x.T
+        shapes = layer_shapes(x.shape[-1], tuple(self.widths)).items()
+        layers = {name: _Layer(name=name)(*shape) for name, shape in shapes}
+        return perceptron(layers, jnp.asarray(x), nn.relu)
 
 
 class _Layer(nn.Module):
-    width: int
-
     @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
-        bound = len(x) ** -0.5
-
+    def __call__(self, inputs: int, width: int) -> dict[str, jax.Array]:
         def uniform(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-            return jax.random.uniform(key, shape, minval=-bound, maxval=bound)
+            return jax.random.uniform(key, shape, minval=-(inputs**-0.5), maxval=inputs**-0.5)
 
-        kernel = self.param("kernel", uniform, (len(x), self.width))
-        bias = self.param("bias", uniform, (self.width,))
-        # As one more row of the kernel, the bias gets its gradient from the same matrix product.
-        return jnp.vstack([kernel, bias]).T @ jnp.vstack([x, jnp.ones_like(x[0])])
+        kernel = self.param("kernel", uniform, (inputs, width))
+        return {"kernel": kernel, "bias": self.param("bias", uniform, (width,))}
 
 
 def on_hopper() -> bool:

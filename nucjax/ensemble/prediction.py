@@ -1,8 +1,7 @@
 """Evaluate a trained ensemble."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -22,7 +21,7 @@ from nucjax.ensemble.adapters import (
     rows_may_interact,
 )
 from nucjax.ensemble.devices import OverMembers, cpu_threads, on_cpu
-from nucjax.ensemble.fingerprints import fingerprint
+from nucjax.ensemble.fingerprints import recalled
 from nucjax.ensemble.fits import Fit, with_classes
 from nucjax.ensemble.training import check_sizes
 from nucjax.ensemble.trees import (
@@ -41,7 +40,6 @@ from nucjax.errors import InputError
 # What fits a core's cache, and what fills an accelerator.
 _CPU_DRAWS, _ACCELERATOR_DRAWS = 16, 256
 _ROWS_OF_A_PART = 20_000
-_ANSWERS_KEPT = 64
 
 
 def predict(module: ModuleLike, params: PyTree, x: PyTree) -> PyTree:
@@ -101,22 +99,11 @@ def _run(program: OverMembers, each: PyTree, shared: PyTree) -> PyTree:
     return (program.chunk if program.identity is None else program)(each, shared)
 
 
-@dataclass(frozen=True)
-class _Question:
-    about: Hashable
-    answer: Callable[[], Any] = field(compare=False)
-
-
-@lru_cache(_ANSWERS_KEPT)
-def _answered(question: _Question) -> Any:
-    return question.answer()
-
-
 def _recalled(trace: Callable, adapter: Adapter, arguments: tuple) -> Any:
-    """What `trace` finds. It is spared if nothing has changed that the module could read."""
     answer = partial(trace, adapter, *arguments)
-    readable = None if is_traced(arguments) else fingerprint((adapter, shapes_of(arguments)))
-    return answer() if readable is None else _answered(_Question((trace, readable), answer))
+    if is_traced(arguments):
+        return answer()
+    return recalled(answer, trace, adapter, shapes_of(arguments))
 
 
 def _identity(core: Callable, shapes: tuple, arguments: PyTree, trace: Any = None) -> Hashable:

@@ -15,9 +15,13 @@ from nucjax.errors import InputError, LibraryError
 if TYPE_CHECKING:
     import flax.linen as nn
 
-FORMAT_VERSION = 1
+# A record names the version that it needs. Only the default extrapolator has a second.
+_FORMAT_VERSIONS = (1, 2)
 LARGEST_MODEL_BYTES = 4 * 2**30
 _LARGEST_HEADER_BYTES = 1024  # of an array
+
+# The inputs and outputs of each dense layer, by its name.
+Shapes = dict[str, tuple[int, int]]
 
 
 class StoredModel(NamedTuple):
@@ -37,7 +41,8 @@ def provenance(model: str, data: Sequence[str] = (), **options: object) -> dict[
 
 def save_model(path: str | Path, model: StoredModel) -> None:
     """Write a file that `read_model` opens. A refusal or an interruption leaves the old file."""
-    this_format = {"format_version": FORMAT_VERSION}
+    named = model.record.get("format_version")
+    this_format = {"format_version": named if named in _FORMAT_VERSIONS else _FORMAT_VERSIONS[0]}
     record = this_format | model.record | this_format
     try:
         # As views, so that an array in two places gets two entries.
@@ -64,10 +69,10 @@ def read_record(path: str | Path) -> dict[str, Any]:
     with _opened(path) as file:
         record = file.record()
         format_version = record["format_version"]
-    if format_version != FORMAT_VERSION:
+    if format_version not in _FORMAT_VERSIONS:
         raise InputError(
-            f"{path} has format version {format_version}, and this nucjax reads version "
-            f"{FORMAT_VERSION}. Upgrade nucjax."
+            f"{path} has format version {format_version}, and this nucjax reads up to "
+            f"version {_FORMAT_VERSIONS[-1]}. Upgrade nucjax."
         )
     return record
 
@@ -78,6 +83,19 @@ def bytes_with_members(path: str | Path, members: int | None) -> int:
     arrays, own = [array for _, array in archive.flattened(params)], record["members"]
     each = sum(array[0].nbytes for array in arrays if array.shape[:1] == (own,))
     return _stored_bytes(params, record) + each * ((members or own) - own)
+
+
+def layers_fit(params: Any, shapes: Shapes, members: Any) -> bool:
+    """Whether `params` are the variables of so many members with these layers, and no more."""
+    expected = {
+        name: {"kernel": (members, *shape), "bias": (members, shape[1])}
+        for name, shape in shapes.items()
+    }
+
+    def outline(tree: Any) -> Any:
+        return {x: outline(tree[x]) for x in tree} if isinstance(tree, dict) else np.shape(tree)
+
+    return outline(params) == {"params": expected} and members > 0
 
 
 def weights_fit(module: "nn.Module", inputs: int, params: Any, members: Any) -> bool:

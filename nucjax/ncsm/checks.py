@@ -102,12 +102,12 @@ def missing_points(series: Series) -> list[str]:
     windows = (series.window(nmax, 3) for nmax in grid.index)
     if any(grid.reindex_like(window).isna().any(axis=None) for window in windows):
         return [
-            f"{series.name}: the frequencies differ between Nmax, so results are interpolated in "
-            "hw. Common frequencies would give a narrower interval."
+            "the frequencies differ between Nmax, so results are interpolated in hw. "
+            "Common frequencies would give a narrower interval."
         ]
     holes = grid.isna() & grid.ffill().notna() & grid.bfill().notna()
     return [
-        f"{series.name}: hw {hw:g} has a gap at Nmax {listed(holes.index[holes[hw]])}, so it is "
+        f"hw {hw:g} has a gap at Nmax {listed(holes.index[holes[hw]])}, so it is "
         "left out or interpolated. Supply the missing result."
         for hw in holes.columns[holes.any()]
     ]

@@ -13,6 +13,7 @@ from scipy import constants
 
 from nucjax.errors import InputError
 from nucjax.ncsm.quantity import Derived, Quantity
+from nucjax.ncsm.remarks import Remark
 from nucjax.ncsm.selection import Selection
 from nucjax.ncsm.series import Series, series_of, split_series
 from nucjax.nuclide import Nuclide, can_break_up, fragments, parse_nuclide
@@ -63,7 +64,7 @@ class Formulas:
         self, selection: Selection, whole: "Formulas | None" = None, across_orders: bool = False
     ) -> None:
         self._table, self._prepared = selection.table, selection.prepared
-        self._warnings, self._whole = selection.warnings, whole or self
+        self._remarks, self._whole = selection.remarks, whole or self
         self._across_orders = across_orders
         self._series, self._lowest_sum = cache(self._find), cache(self._lowest_of_fragments)
 
@@ -114,10 +115,10 @@ class Formulas:
             return state
         lowest = self._lowest.get((nucleus, interaction), "gs")
         if lowest != "gs":
-            self._warnings.append(
-                f"{title((nucleus, interaction, lowest))} is the lowest state, and none is "
-                "labelled gs, so it counts as the ground state."
+            text = (
+                "it is the lowest state, and none is labelled gs, so it counts as the ground state."
             )
+            self._remarks.append(Remark(title((nucleus, interaction, lowest)), text))
         return lowest
 
     def _as_in_highest_order(self, nucleus: str, interaction: str) -> str | None:
@@ -234,10 +235,11 @@ class Formulas:
             return self._through_radius(self._prepared(strength))
         reverse = self._unchecked(*labels)
         if not (factor := _spin_factor(strength, reverse)):
-            self._warnings.append(
-                f"{strength.name} and {state} are not in the ratio of their levels' 2J + 1 at the "
-                "same Nmax and hw, so each is extrapolated on its own. Check their labels."
+            text = (
+                "the two are not in the ratio of their levels' 2J + 1 at the same Nmax and hw, so "
+                "each is extrapolated on its own. Check their labels."
             )
+            self._remarks.append(Remark(f"{strength.name} and {state}", text))
             return self._through_radius(self._prepared(strength))
         if factor > 1 or (factor == 1 and strength.labels["state"] > state):
             return self._through_radius(self._prepared(_joined(strength, reverse, float(factor))))

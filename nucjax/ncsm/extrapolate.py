@@ -6,13 +6,16 @@ import numpy as np
 
 from nucjax.models.catalogue import ModelName
 from nucjax.ncsm.derived import Formulas
-from nucjax.ncsm.method import NO_SHARP_LIMIT, Answer, Method, is_classical
+from nucjax.ncsm.method import Answer, Method, is_classical
 from nucjax.ncsm.quantity import Answering, Quantity
 from nucjax.ncsm.request import Request, Table, named_methods
 from nucjax.ncsm.truncation import checked_parameter, with_truncation
 from nucjax.nuclide import can_break_up, fragments, parse_nuclide
 from nucjax.reporting.estimates import Estimates
 from nucjax.reporting.ground_states import is_natures_ground_state, measured_ground_state
+from nucjax.table import ARROW
+
+_NO_SHARP_LIMIT = "a resonance above a breakup threshold has no sharp limit"
 
 
 def extrapolate(
@@ -67,17 +70,24 @@ def extrapolate(
     request = Request(table, methods, observable, minus, nmax, hw, nucleus, state, columns, bool(Q))
 
     def uncertainty(method: Method, quantity: Quantity, answers: list[Answer]) -> str:
-        is_ground = quantity.labels["state"] == "gs"
-        sign = _sign_of_resonance(request.formulas, quantity, answers) if is_ground else None
-        text = method.uncertainty(quantity.labels, is_bound=is_ground and not sign)
-        return f"{text}. {sign}, and {NO_SHARP_LIMIT}" if sign else text
+        sign = _sign_of_resonance(request.formulas, quantity, answers)
+        is_bound = quantity.labels["state"] == "gs" and not sign
+        text = method.uncertainty(quantity.labels, is_bound)
+        if sign:
+            return f"{text}. {sign}, and {_NO_SHARP_LIMIT}"
+        is_excited = ARROW not in quantity.labels["state"] and not is_bound
+        return (
+            f"{text}. An excited state may be unbound, and {_NO_SHARP_LIMIT}"
+            if is_excited
+            else text
+        )
 
     result = request.estimates(lambda method: Answering(method, is_classical(method)), uncertainty)
     return with_truncation(result, Q, request.table) if Q else result
 
 
 def _sign_of_resonance(formulas: Formulas, quantity: Quantity, answers: list[Answer]) -> str | None:
-    """What suggests that a ground state, or one that is subtracted from it, is not bound."""
+    """What suggests that a state, or one that is subtracted from it, is not bound."""
     labels, last = quantity.labels, answers[-1]
     if not labels["nucleus"]:
         return None
@@ -88,14 +98,14 @@ def _sign_of_resonance(formulas: Formulas, quantity: Quantity, answers: list[Ans
             return f"{each} is unbound in nature"
     found = [x.draws for x in answers if x.draws is not None]
     if found and labels["observable"] == "energy":
+        above, energy = "The state is unbound: its estimate lies above the energy of", found[-1]
         if not reference:
             threshold, nuclei = formulas.threshold(labels["nucleus"], labels["interaction"])
-            if np.median(found[-1]) > threshold:
-                return (
-                    f"The estimate lies above the energy of {'+'.join(nuclei) or 'free nucleons'}"
-                )
-        elif can_break_up(nuclide, parts) and np.median(found[-1]) > 0:
-            return f"The estimate lies above the energy of {reference}"
-    if not is_natures_ground_state(nuclide, "gs", quantity.levels["level"], last.nmax):
+            if np.median(energy) > threshold:
+                return f"{above} {'+'.join(nuclei) or 'free nucleons'}"
+        elif can_break_up(nuclide, parts) and np.median(energy) > 0:
+            return f"{above} {reference}"
+    level = quantity.levels["level"]
+    if labels["state"] == "gs" and not is_natures_ground_state(nuclide, "gs", level, last.nmax):
         return "In nature this level is an excited one"
     return None

@@ -70,7 +70,7 @@ def on_common_frequencies(rows: pd.DataFrame, are_energies: bool) -> Window:
     if wanted.sum() < _FEWEST:
         wanted = covered & known.any(axis=0)
 
-    floor = _floor(values) if are_energies else 0
+    floor = floor_below(values) if are_energies else 0
     heights, errors = np.stack([_filled(np.log(hw), row - floor, wanted) for row in values], axis=1)
     filled = rows.loc[:, wanted].where(known[:, wanted], floor + heights)
     return Window(filled, errors.max(axis=0))
@@ -85,7 +85,7 @@ def moments_on_common_frequencies(rows: pd.DataFrame) -> Window:
 def at_frequency(grid: pd.DataFrame, hw: float, are_energies: bool) -> np.ndarray:
     """Each Nmax's value at `hw`, and the full width of its error. NaN beyond what a row covers."""
     values, x = grid.assign(wanted=np.nan).to_numpy(), np.log([*grid.columns, hw])
-    floor = _floor(values) if are_energies else -_lift(grid)
+    floor = floor_below(values) if are_energies else -_lift(grid)
     found = np.full((2, len(grid)), np.nan)
     for place, row in enumerate(values):
         known = x[~np.isnan(row)]
@@ -99,7 +99,7 @@ def _lift(values: pd.DataFrame) -> float:
     return 3 * np.fmax.reduce(abs(values.to_numpy()), axis=None, initial=FINEST)
 
 
-def _floor(energies: np.ndarray) -> float:
+def floor_below(energies: np.ndarray) -> float:
     """The height above a floor just below the data is nearly a parabola on logarithmic axes."""
     lowest = np.nanmin(energies, axis=1)
     return lowest.min() - max(np.ptp(lowest[-2:]), 1e-3)

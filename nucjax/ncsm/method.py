@@ -12,7 +12,6 @@ from nucjax.models.catalogue import MODELS, ModelName, find_model
 from nucjax.ncsm.series import Series
 from nucjax.table import RADII, listed
 
-NO_SHARP_LIMIT = "a resonance above a breakup threshold has no sharp limit"
 _KINDS: dict[tuple[str, ...], str] = {("energy",): "energies", RADII: "radii"}
 
 

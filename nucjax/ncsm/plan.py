@@ -2,9 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,10 @@ from nucjax.models.catalogue import ModelName
 from nucjax.ncsm.default import planning
 from nucjax.ncsm.default.model import DefaultModel
 from nucjax.ncsm.method import Answer, Method
-from nucjax.ncsm.quantity import Answering, Derived, Quantity, columns_of
+from nucjax.ncsm.quantity import Answering, Derived, Quantity, columns_of, width_of
 from nucjax.ncsm.request import Request, Table, named_methods, with_known_labels
 from nucjax.ncsm.series import Series
 from nucjax.nuclide import parse_nuclide
-from nucjax.reporting.estimates import LEVELS
 from nucjax.solver.mscheme.basis.space import dimension
 from nucjax.solver.solve import LARGEST_A, LARGEST_NMAX
 from nucjax.table import OBSERVABLES, STATE, UNITS
@@ -85,7 +85,7 @@ class _Prospects:
         self._model, self._quantity = model, quantity
         self._nmax = model.outlook(_as_computed(quantity), of_later=True).sizes[-1]
         today = {x.nmax: x for x in Answering(model)(quantity) if x.draws is not None}
-        self.now = _width(today[max(today)]) if today else np.nan
+        self.now = width_of(today[max(today)]) if today else np.nan
         self.has_estimate = self._nmax in today
         anchors = {self._nmax: today[self._nmax].anchor} if self.has_estimate else {}
         self._windows = {}
@@ -100,29 +100,43 @@ class _Prospects:
         for hw, sizes in wanted.items():
             yield Option({hw: sizes}, self._width_after(partial(self._narrowed, hw), self._nmax))
 
+    def unfinished(self) -> Iterator[Option]:
+        """The largest Nmax at frequencies that have stopped one step before it."""
+        if all(self._nmax - 2 in outlook.sizes for outlook, _ in self._windows.values()):
+            yield from self._runs_at(self._nmax, lambda wanted: ([hw] for hw in wanted))
+
     def next_nmax(self) -> Iterator[Option]:
-        """Extrapolate again, as if the runs had come out as forecast. Each includes the last."""
-        nmax = self._nmax + 2
-        order = planning.next_frequencies(*next(iter(self._windows.values())))
+        """Each includes the last."""
+        return self._runs_at(self._nmax + 2, lambda wanted: accumulate([hw] for hw in wanted))
+
+    def _runs_at(
+        self, nmax: int, groups: Callable[[list[float]], Iterable[list[float]]]
+    ) -> Iterator[Option]:
+        """Extrapolate again, as if each group of frequencies had come out as forecast."""
+        below = {x: (each, each.sizes.index(nmax - 2)) for x, (each, _) in self._windows.items()}
+        order = planning.next_frequencies(*next(iter(below.values())))
         wanted = order.difference(_done(_as_computed(self._quantity), nmax), sort=False).tolist()
-        expected = {x: planning.expected(*window, wanted) for x, window in self._windows.items()}
+        expected = {x: planning.expected(*window, wanted) for x, window in below.items()}
 
         def longer(runs: list[float], series: Series) -> Series:
             new = expected[series].filter(runs).drop(_done(series, nmax), errors="ignore")
             values = pd.DataFrame({"nmax": nmax, "hw": new.index, "value": new.array})
             return series.with_values(values) if len(values) else series
 
-        for runs in (wanted[: count + 1] for count in range(len(wanted))):
-            yield Option(
-                {hw: [nmax] for hw in runs}, self._width_after(partial(longer, runs), nmax)
-            )
+        for runs in groups(wanted):
+            width = self._width_after(partial(longer, runs), nmax)
+            yield Option({hw: [nmax] for hw in runs}, width)
 
     def _reported(self, quantity: Quantity) -> list[Series]:
         """The series behind the estimate. A moment's radius comes first, and a run gives both."""
         if isinstance(quantity, Series):
             return [quantity]
-        if quantity.fallback and not self._at(replace(quantity, fallback=None), self._nmax):
-            return self._reported(quantity.fallback)
+        if direct := quantity.fallback:
+            own, other = (
+                self._at(x, self._nmax) for x in (replace(quantity, fallback=None), direct)
+            )
+            if not own or (other and width_of(other) < width_of(own)):
+                return self._reported(direct)
         return [series for term in quantity.terms for series in self._reported(term)]
 
     def _narrowed(self, hw: float, series: Series) -> Derived:
@@ -141,7 +155,7 @@ class _Prospects:
             return replace(old, terms=tuple(map(changed, old.terms)), fallback=fallback)
 
         answer = self._at(changed(self._quantity), nmax)
-        return _width(answer) if answer else np.nan
+        return width_of(answer) if answer else np.nan
 
     def _at(self, quantity: Quantity, nmax: int) -> Answer | None:
         found = Answering(partial(self._model.at, nmax))(quantity)
@@ -158,11 +172,6 @@ def _done(series: Series, nmax: int) -> pd.Index:
     return series.grid.reindex([nmax]).iloc[0].dropna().index
 
 
-def _width(answer: Answer) -> float:
-    assert answer.draws is not None
-    return float(np.ptp(np.quantile(answer.draws, LEVELS[2:])))
-
-
 def _ranked(model: DefaultModel, quantity: Quantity) -> Iterator[dict[str, Any]]:
     if quantity.labels["observable"] not in OBSERVABLES:
         raise InputError(
@@ -170,8 +179,8 @@ def _ranked(model: DefaultModel, quantity: Quantity) -> Iterator[dict[str, Any]]
             f"follows from: {', '.join(OBSERVABLES)}."
         )
     prospects, series = _Prospects(model, quantity), _as_computed(quantity)
-    frequencies, larger = list(prospects.other_frequencies()), list(prospects.next_nmax())
-    now = prospects.now
+    frequencies = [*prospects.other_frequencies(), *prospects.unfinished()]
+    larger, now = list(prospects.next_nmax()), prospects.now
 
     def cost(option: Option) -> float:
         sizes = [nmax for each in option.runs.values() for nmax in each]

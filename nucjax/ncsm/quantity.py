@@ -10,7 +10,7 @@ import pandas as pd
 
 from nucjax.ncsm.method import Answer, TargetRun, own_generator
 from nucjax.ncsm.series import Series
-from nucjax.reporting.estimates import equalised
+from nucjax.reporting.estimates import LEVELS, equalised
 from nucjax.table import STATE, title
 
 
@@ -21,7 +21,8 @@ class Derived:
     Attributes:
         alike: Whether the terms converge alike, so that they share their Nmax and all take the
             first one's frequencies. Otherwise each of the others enters with its best estimate.
-        fallback: The same quantity as a series of its own, for an Nmax that the terms lack.
+        fallback: The same quantity as a series of its own. It serves where its interval is the
+            narrower one, and for an Nmax that the terms lack.
     """
 
     labels: dict[str, str]
@@ -92,9 +93,14 @@ class Answering:
         ]
         if not quantity.fallback:
             return combined
-        combined = [answer for answer in combined if answer.draws is not None]
+        direct = {(x.nmax, x.point): x for x in self(quantity.fallback)}
+        combined = [
+            min(x, direct.get((x.nmax, x.point), x), key=width_of)
+            for x in combined
+            if x.draws is not None
+        ]
         done = {answer.nmax for answer in combined}
-        rest = [answer for answer in self(quantity.fallback) if answer.nmax not in done]
+        rest = [answer for answer in direct.values() if answer.nmax not in done]
         return sorted(combined + rest, key=lambda answer: answer.nmax)
 
     def part(self, term: Quantity, main: Answer, alike: bool, best_hw: float) -> Answer:
@@ -131,6 +137,11 @@ class Answering:
             x if x.draws is None else x._replace(draws=own_generator(series).permutation(x.draws))
             for x in answers
         ]
+
+
+def width_of(answer: Answer) -> float:
+    """That of its 95% interval."""
+    return np.inf if answer.draws is None else float(np.ptp(np.quantile(answer.draws, LEVELS[2:])))
 
 
 def main_series(quantity: Quantity) -> Series:

@@ -19,6 +19,7 @@ from nucjax.ncsm.checks import check_read
 from nucjax.ncsm.derived import SOURCES, Formulas, checked_reference, is_among
 from nucjax.ncsm.method import Answer, Method, check_observables, find_method, is_impossible
 from nucjax.ncsm.quantity import Answering, Quantity, columns_of, main_series, state_of
+from nucjax.ncsm.remarks import Remark, worded
 from nucjax.ncsm.selection import Selection
 from nucjax.ncsm.series import Series, split_series
 from nucjax.readers.reading import Reading, Source, read
@@ -62,11 +63,11 @@ class Request:
         reading = table if isinstance(table, Reading) else read(table, columns, hint_of(asked))
         # Whoever brings a reading has its warnings already.
         self._causes = () if reading is table else reading.warnings[:3]
-        self.warnings = list(reading.warnings)
+        self.warnings, self._remarks = list(reading.warnings), list[Remark]()
         with self._explained():
-            self._selection = Selection(reading.table, self.warnings, nmax, hw, nucleus, state)
+            self._selection = Selection(reading.table, self._remarks, nmax, hw, nucleus, state)
             self._reference = None if minus is None else checked_reference(minus, asked)
-            whole = Formulas(Selection(reading.table, self.warnings), None, across_orders)
+            whole = Formulas(Selection(reading.table, self._remarks), None, across_orders)
             self.formulas = Formulas(self._selection, whole, across_orders)
             self.table = self._selection.table
             self._jobs = self._where_possible(lambda x: self._job(x, methods), asked or [None])
@@ -80,6 +81,7 @@ class Request:
 
         with self._explained():
             self._where_possible(run_job, self._jobs)
+        self.warnings += worded(self._remarks)
 
     def estimates(
         self,
@@ -105,7 +107,7 @@ class Request:
                 answers = answers_for(quantity)
                 meaning = uncertainty(method, quantity, answers)
                 for answer in answers:
-                    self.warnings += _add(collector, quantity, method.name, meaning, answer)
+                    self._remarks += _add(collector, quantity, method.name, meaning, answer)
 
             return collect
 
@@ -228,7 +230,7 @@ def _observables(observable: str | Sequence[str] | None) -> list[str]:
 
 def _add(
     collector: Collector, quantity: Quantity, method: str, meaning: str, answer: Answer
-) -> list[str]:
+) -> list[Remark]:
     """Collect an answer, and return its warnings."""
     labels, draws, doubts = quantity.labels, answer.draws, list(answer.doubts)
     observable, point = labels["observable"], answer.point._asdict() if answer.point else {}
@@ -244,4 +246,4 @@ def _add(
     elif not (point or answer.skewed) and is_impossible(draws.mean(), bound):
         doubts.append(f"the estimate is impossible, as it lies above the bound {bound:g}")
     name = quantity.name if observable == "energy" else f"{quantity.name}, {observable}"
-    return [f"{name}, {method} at Nmax {answer.nmax}: {text}." for text in doubts]
+    return [Remark(name, f"{text}.", method, answer.nmax) for text in doubts]

@@ -13,6 +13,7 @@ import pandas as pd
 
 from nucjax.errors import InputError
 from nucjax.ncsm import checks
+from nucjax.ncsm.remarks import Remark
 from nucjax.ncsm.series import Series, series_of
 from nucjax.nuclide import parse_nuclide
 from nucjax.readers.quantum_numbers import parse_level
@@ -21,7 +22,7 @@ from nucjax.table import listed
 
 
 class Selection:
-    """Takes the options of `extrapolate`, and puts its remarks in `warnings`.
+    """Takes the options of `extrapolate`, and adds to `remarks`.
 
     Attributes:
         table: The rows up to the chosen Nmax, of all nuclei and states.
@@ -32,7 +33,7 @@ class Selection:
     def __init__(
         self,
         table: pd.DataFrame,
-        warnings: list[str],
+        remarks: list[Remark],
         nmax: int | None = None,
         hw: float | Sequence[float] | None = None,
         nucleus: str | tuple[int, int] | None = None,
@@ -40,7 +41,7 @@ class Selection:
     ) -> None:
         table = table if nmax is None else _up_to(table, nmax)
         chosen = table if nucleus is None else _of_nucleus(table, nucleus)
-        self.table, self.warnings = pd.concat([chosen, table.drop(chosen.index)]), warnings
+        self.table, self.remarks = pd.concat([chosen, table.drop(chosen.index)]), remarks
         if state:
             chosen = _of_states(chosen, [state] if isinstance(state, str) else state)
         self.chosen, self._hw = chosen, None if hw is None else np.atleast_1d(np.asarray(hw, float))
@@ -62,7 +63,7 @@ class Selection:
             with suppress(InputError):
                 checks.check_series(whole)
                 series = replace(series, bounds=whole.bounds)
-        self.warnings += checks.missing_points(series)
+        self.remarks += [Remark(series.name, text) for text in checks.missing_points(series)]
         return series
 
     @cached_property

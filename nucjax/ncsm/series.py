@@ -23,7 +23,7 @@ MOST_FREQUENCIES, MOST_SERIES = 1000, 2000
 # How far off a value can be, in its errors. A uniform error's sqrt(3) would be too little: the
 # methods start from the lowest of many noisy energies, which is often two errors too low.
 _MOST_ERRORS = 3
-_WIDTH_PER_ERROR = 2 * _MOST_ERRORS
+WIDTH_PER_ERROR = 2 * _MOST_ERRORS
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +98,7 @@ class Series:
         values, error = self._window(nmax, length)
         in_window = self.last_digit[self.grid.index.isin(values.index)]
         own = np.fmax.reduce(in_window[:, self.grid.columns.isin(values.columns)], initial=0)
-        return (
-            np.hypot(own, _WIDTH_PER_ERROR * self.window_errors(nmax, length).max(axis=0)) + error
-        )
+        return np.hypot(own, WIDTH_PER_ERROR * self.window_errors(nmax, length).max(axis=0)) + error
 
     def window_errors(self, nmax: int, length: int) -> np.ndarray:
         """`errors` in the shape of that window."""
@@ -158,7 +156,7 @@ class Series:
     def interpolated(self, hw: float) -> "Series":
         """With values at another frequency, for each Nmax that has results on both sides of it."""
         values, widths = at_frequency(self.grid, hw, self.is_energy)
-        error = np.hypot(widths / _WIDTH_PER_ERROR, self.errors.max(axis=1))
+        error = np.hypot(widths / WIDTH_PER_ERROR, self.errors.max(axis=1))
         new = pd.DataFrame({"nmax": self.grid.index, "hw": hw, "value": values, "error": error})
         return self.with_values(new.dropna())
 

@@ -158,7 +158,7 @@ def jobs() -> list[Job]:
 
 
 def light_jobs() -> Iterator[Job]:
-    """Those of A = 6 to 8, with a few heavier ones, on which the shipped default stands."""
+    """Those of the first families, for A = 6 to 8 and a few heavier nuclei."""
     for force, turn in _turns(_FIRST_FAMILIES).items():
         yield Job(*force)
         yield from (Job(*force, run) for run, takers in _LIGHT_RUNS.items() if turn in takers)

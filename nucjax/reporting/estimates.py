@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -96,17 +96,19 @@ class Collector:
         self._most_draws = int(np.clip(_MOST_NUMBERS // most_rows, fewest_draws, _MOST_DRAWS))
         self._entries: list[tuple[dict[str, Any], np.ndarray | None, Basis]] = []
 
-    def add(self, row: Mapping[str, Any], draws: np.ndarray | None, basis: Basis) -> None:
-        statistics = dict.fromkeys(STATISTICS, np.nan)
+    def add(
+        self,
+        row: Mapping[str, Any],
+        draws: np.ndarray | None,
+        basis: Basis,
+        exact: Sequence[float] | None = None,
+    ) -> None:
+        """`exact` has the `STATISTICS`, where they are known in closed form."""
+        numbers: Sequence[float] = [np.nan] * len(STATISTICS)
         if draws is not None:
-            median, *ends = _quantiles(draws, (0.5, *LEVELS))
-            if basis.skewed:
-                centre, sigma = median, _quantiles(abs(draws - median), [LEVELS[1] - LEVELS[0]])[0]
-            else:
-                centre, sigma = draws.mean(), draws.std()
-            numbers = map(float, (centre, sigma, *ends))
-            statistics = dict(zip(STATISTICS, numbers, strict=True))
+            numbers = _statistics(draws, basis.skewed) if exact is None else exact
             draws = _stretched(draws, min(len(draws), self._most_draws))
+        statistics = dict(zip(STATISTICS, map(float, numbers), strict=True))
         self._entries.append(({**row, **statistics}, draws, basis))
 
     def estimates(
@@ -118,24 +120,18 @@ class Collector:
         return Estimates(pd.DataFrame(rows), same, basis, tuple(dict.fromkeys(warnings)))
 
 
+def _statistics(draws: np.ndarray, skewed: bool) -> list[float]:
+    median, *ends = _quantiles(draws, (0.5, *LEVELS))
+    if skewed:
+        return [median, _quantiles(abs(draws - median), [LEVELS[1] - LEVELS[0]])[0], *ends]
+    return [draws.mean(), draws.std(), *ends]
+
+
 def _quantiles(draws: np.ndarray, levels: Sequence[float]) -> np.ndarray:
     """`np.quantile`, whose selection takes several times as long as NumPy's vectorised sort."""
     ordered, places = np.sort(draws), np.multiply(levels, len(draws) - 1)
     below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
     return below + places % 1 * (above - below)
-
-
-def summarise(
-    rows: Sequence[Mapping[str, Any]],
-    draws: Sequence[np.ndarray | None],
-    basis: Sequence[Basis],
-    warnings: Sequence[str],
-) -> Estimates:
-    """Add the statistics of its draws to each row, and bring the draws to one length."""
-    collector = Collector(len(rows))
-    for entry in zip(rows, draws, basis, strict=True):
-        collector.add(*entry)
-    return collector.estimates(warnings)
 
 
 def equalised(draws: Sequence[np.ndarray | None], most: int = _MOST_DRAWS) -> np.ndarray:
@@ -149,9 +145,14 @@ def equalised(draws: Sequence[np.ndarray | None], most: int = _MOST_DRAWS) -> np
 
 
 def _stretched(values: np.ndarray, count: int) -> np.ndarray:
+    return values if count == len(values) else values[_places(len(values), count)]
+
+
+@lru_cache(maxsize=8)
+def _places(length: int, count: int) -> np.ndarray:
     # An even stride would always skip the same of a member's draws.
-    places = np.arange(count) + np.arange(count) * _GOLDEN % 1 * (count < len(values))
-    return values[(places * len(values) // count).astype(int)]
+    places = np.arange(count) + np.arange(count) * _GOLDEN % 1 * (count < length)
+    return (places * length // count).astype(int)
 
 
 def location_scale_statistics(

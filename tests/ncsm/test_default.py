@@ -10,10 +10,11 @@ from nucjax import pretrained
 from nucjax.cli.ncsm_text import of_extrapolation
 from nucjax.models.catalogue import MODELS
 from nucjax.models.modelfile import StoredModel, read_model, save_model
-from nucjax.ncsm.default import calibration, correlation
-from nucjax.ncsm.default.fitting import sets, training
-from nucjax.ncsm.default.kinds import ENERGIES
-from nucjax.pshell import runs
+from nucjax.ncsm.default import correlation
+from nucjax.ncsm.default.fitting import calibration, sets, training
+from nucjax.ncsm.default.network import deviate_of
+from nucjax.ncsm.default.predictor import CALIBRATED_LEVELS
+from nucjax.pshell import dataset, runs
 from studies import default_report, known
 
 ESTIMATE = ["value", "low68", "high68", "low95", "high95"]
@@ -65,8 +66,8 @@ def test_the_rounding_of_a_table_is_part_of_its_interval(helium):
     assert rounded.high68 - rounded.low68 > exact.high68 - exact.low68 + 0.005
 
 
-def test_far_frequencies_change_nothing(exponential_table):
-    near, far = (last(exponential_table(hw=(*FREQUENCIES, *more))) for more in ((), (4, 8, 45, 80)))
+def test_frequencies_beyond_those_of_training_change_nothing(exponential_table):
+    near, far = (last(exponential_table(hw=(*FREQUENCIES, *more))) for more in ((), (4, 6, 60, 80)))
     assert near[ESTIMATE].tolist() == pytest.approx(far[ESTIMATE].tolist(), abs=1e-3)
 
 
@@ -97,7 +98,8 @@ def test_a_fixed_ultraviolet_cutoff_is_interpolated(exponential_table, model):
     rows = [exponential_table([n], np.round(cutoffs / (n + 3.5), 2)) for n in range(4, 13, 2)]
     result = nj.extrapolate(rows, model)
     used = result.basis[-1].frequencies
-    assert rows[1]["hw"].min() <= min(used) <= max(used) <= rows[-1]["hw"].max()
+    lowest = rows[-3 if model == "default" else -4]  # the smallest Nmax that it cannot do without
+    assert lowest["hw"].min() <= min(used) <= max(used) <= rows[-1]["hw"].max()
     direct = last(exponential_table(range(4, 13, 2), rows[-1]["hw"].iloc[3:]), model=model)
     assert result.table["value"].iloc[-1] == pytest.approx(direct.value, abs=0.02)
     assert "interpolated" in result.warnings[0]
@@ -124,7 +126,7 @@ def test_an_excitation_energy_is_the_difference_of_correlated_draws(exponential_
     assert result.table["value"].iloc[-1] == pytest.approx(4, abs=0.05)
     assert "resonance" in of_extrapolation(
         result
-    ) and "For A > 8 no known limit" in of_extrapolation(result)
+    ) and "No real table has tested" in of_extrapolation(result)
     assert nj.plot(result).axes[0].get_ylabel() == "$E_x$ (MeV)"
 
 
@@ -140,7 +142,7 @@ def deviates(state, place, smoothness=3, forces="abcde"):
     labels = {"nucleus": "6Li", "state": state, "observable": "energy"}
     traits = np.array([0.6, 0, 0.8, 0, 0]) * place
     levels = [
-        correlation.levels_of(labels | {"interaction": x}, ENERGIES, traits, smoothness, (0.8, 1.5))
+        correlation.levels_of(labels | {"interaction": x}, traits, smoothness, (0.8, 1.5))
         for x in forces
     ]
     return ndtri(np.concatenate(levels))
@@ -165,54 +167,69 @@ def test_the_fit_recovers_the_correlation_of_the_draws():
     np.testing.assert_allclose(correlation.fit(cases.assign(**others)), [0.8, 1.5], rtol=0.15)
 
 
-def test_calibration_recovers_a_known_distribution_and_weighs_families_equally():
-    residuals = np.r_[np.random.default_rng(0).uniform(0, 1, 9000), np.linspace(1, 2, 1000)]
-    families = np.where(residuals < 1, "many", "few")
-    cases = pd.DataFrame({"residual": residuals, "family": families, "stratum": 0, "nmax": 8})
-    quantiles = calibration.residual_quantiles(cases.assign(realm=0))[0]
-    np.testing.assert_allclose(quantiles[0], 2 * calibration.LEVELS, atol=0.02)
+def test_calibration_recovers_known_factors_and_weighs_families_equally():
+    normal = abs(deviate_of((np.arange(4000) + 0.5) / 4000))
+    many = pd.DataFrame({"deviate": np.tile(2 * normal, 9), "family": "many", "step": 1})
+    few = pd.DataFrame({"deviate": 0 * normal, "family": "few", "step": 1})
+    deviates = pd.concat([many.assign(step=0), many, few]).assign(group=0)
+    stretch = calibration.stretch_of(deviates)
+    np.testing.assert_allclose(stretch[:, 0], 2, rtol=0.01)
+    # Half of the weight is always inside, so the other half must hold 36.5% and 90%.
+    ends = 2 * deviate_of(np.array([0.6827, 0.95])) / deviate_of(CALIBRATED_LEVELS)
+    np.testing.assert_allclose(stretch[0, 1], ends, rtol=0.01)
 
 
-def test_the_shipped_model_knows_the_shipped_sets_and_no_reserved_family(wide):
+def test_the_shipped_model_knows_the_shipped_sets_and_nothing_reserved(wide):
     data = read_model(MODELS["ncsm-default"].path).record["training_data"]
-    assert data["sha256"] == sets.digest()
-    assert set(data["families"]) == {
-        *wide["family"],
-        "chiral",
-        "chiral-srg",
-        "sms-srg",
-        "projected",
-        "weak",
-    }
-    assert set(data["families"]) | {"own"} == {
-        name for fold in training.FOLDS for name in fold.families
-    }
+    assert data["sha256"] == sets.digest(data["runs"])
+    seen = {(family, name) for family, names in data["runs"].items() for name in names.split()}
+    assert seen <= set(dataset.read_training().groupby(["family", "run"]).groups)
+    assert set(data["families"]) == {*wide["family"], *data["runs"]}
     assert not set(data["families"]) & set(pd.read_csv(pretrained.RESERVED_SET)["family"])
 
 
-def test_the_printed_count_is_that_of_the_shipped_model(real_tables):
+def test_the_printed_counts_are_those_of_the_shipped_model(real_tables):
     shipped = MODELS["ncsm-default"].path
-    counts = default_report.real_counts(real_tables, shipped)
-    assert counts == read_model(shipped).record["real_tables"]
+    tests = default_report.real_tests(real_tables, shipped)
+    assert tests == read_model(shipped).record["real_tests"]
     scored = known.extrapolated_cases(known.real_tables(real_tables))
     limits = pd.read_csv(real_tables / "limits.csv").query("observable == 'energy'")
     assert len(scored.groupby(["nucleus", "interaction"])) == len(limits)
 
 
+@pytest.mark.parametrize(
+    ("nucleus", "observable", "test"),
+    [
+        ("4He", "energy", "few-body energies"),
+        ("7Li", "energy", "p-shell energies"),
+        ("12C", "energy", None),
+        ("7Li", "rp", None),
+    ],
+)
+def test_the_output_claims_only_the_tests_that_fit_the_table(
+    exponential_table, nucleus, observable, test
+):
+    table = exponential_table(nucleus=nucleus, observable=observable)
+    table["value"] = table["value"] - 30 if observable == "energy" else -table["value"] / 12
+    meaning = nj.extrapolate(table).basis[-1].uncertainty
+    tests = nj.load_model("default").record["real_tests"]["limit"]
+    assert ("{within_68} of {cases} cases".format(**tests[test]) if test else "No real") in meaning
+
+
 @pytest.mark.slow
 def test_training_adds_a_users_table_and_gives_a_usable_model(wide, monkeypatch, tmp_path):
-    few = wide[wide["family"].eq(wide["family"].iloc[0]) & wide["member"].eq(0)]
+    few = wide[wide["family"].isin(["chiral", "wells"]) & wide["member"].eq(0)]
     few.to_csv(tmp_path / "wide.csv", index=False)
     monkeypatch.setattr(pretrained, "WIDE_SET", tmp_path / "wide.csv")
-    jobs = [job for job in runs.light_jobs() if job[:2] == ("chiral", 0)]
-    monkeypatch.setattr(runs, "light_jobs", lambda: jobs)
-    protocol = training.DEFAULT._replace(members=1, epochs=1, samples=12_800)
+    jobs = [job for job in runs.jobs() if job[:2] == ("chiral", 0)]
+    monkeypatch.setattr(runs, "jobs", lambda: jobs)
+    protocol = training.DEFAULT._replace(members=1, epochs=1, samples=25_600)
     model = training.train_default(protocol, data=[pretrained.EXAMPLE])
     assert "own" in model.record["training_data"]["families"]
     save_model(tmp_path / "own.npz", model)
     result = nj.extrapolate(pretrained.EXAMPLE, tmp_path / "own.npz")
     assert result.table["value"].iloc[-1] == pytest.approx(result.data["limit"].iloc[0], abs=0.05)
-    assert "real tables" not in of_extrapolation(result)
+    assert "No real table" in of_extrapolation(result)
 
     save_model(tmp_path / "own.npz", StoredModel({"energy": model.params["energy"]}, model.record))
     with pytest.raises(nj.InputError, match="no usable extrapolation model"):

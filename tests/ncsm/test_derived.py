@@ -82,8 +82,11 @@ def test_the_charge_radius_adds_the_sizes_of_the_nucleons(exponential_table):
 
 @pytest.mark.parametrize("model", ["default", "exponential"])
 def test_both_states_of_an_excitation_use_the_same_frequencies(exponential_table, model):
-    ground = exponential_table(hw=(12, 14, 16, 20, 24, 28, 34), state="gs")
-    moved = exponential_table(hw=np.array([12, 14, 16, 20, 24, 28, 34]) / 1.18, state="2+1")
+    hw = np.arange(10, 41, 2)
+    ground, moved = (
+        exponential_table(hw=hw, state="gs"),
+        exponential_table(hw=hw / 1.18, state="2+1"),
+    )
     table = [ground, moved.assign(hw=ground["hw"], value=moved["value"] + 3)]
     own, lowest = (nj.extrapolate(table, model, state=x).basis[-1] for x in ("2+1", "gs"))
     together = nj.extrapolate(table, model, observable="excitation")

@@ -128,7 +128,7 @@ def test_two_camps_of_networks_bring_a_warning(tmp_path, exponential_table):
     params["params"]["layer_3"]["bias"][:500] -= 2
     save_model(tmp_path / "split.npz", StoredModel(params, record))
     result = nj.extrapolate(exponential_table(), tmp_path / "split.npz")
-    assert sum("several peaks" in text for text in result.warnings) == 3
+    assert "at Nmax 8, 10, 12: the predictions have several peaks" in result.warnings[-1]
 
     save_model(tmp_path / "odd.npz", StoredModel(params, record | {"members": 7}))
     with pytest.raises(nj.InputError, match="no usable extrapolation model"):

@@ -69,26 +69,23 @@ def test_shift_and_scale_carry_over_to_a_forecast(exponential_table, shift, scal
     np.testing.assert_allclose((after - shift) / scale, before, atol=2e-4)
 
 
-def test_forecasts_halve_their_rivals_errors_on_an_unseen_force(unseen):
+def test_forecasts_halve_their_rivals_errors_on_an_unseen_force(unseen, outsiders):
     table = unseen.query("nucleus in ('6He', '6Li', '7Be') and state == 'gs'").drop(columns="limit")
     for cases, most in [
-        (forecasts.energy_forecasts(table), 0.5),
-        (forecasts.radius_forecasts(table), 0.25),
-        (forecasts.moment_forecasts(table, "q"), 0.5),
+        (forecasts.energy_forecasts(table, outsiders), 0.5),
+        (forecasts.radius_forecasts(table, outsiders), 0.25),
+        (forecasts.moment_forecasts(table, "q", outsiders), 0.5),
     ]:
         scores = forecasts.forecast_scores(cases).loc["all frequencies"]
         assert scores["cases"] > 10 and scores["ratio"] < most and scores["within_95"] >= 0.85
 
 
-def test_a_surprise_widens_the_interval(lithium, monkeypatch):
+def test_a_surprise_gets_a_warning(lithium):
     table = lithium.query("observable == 'energy' and nmax <= 10")
     steps = table.sort_values("nmax").groupby("hw")["value"].diff()
-    table = table.assign(value=table["value"] + 0.35 * steps.where(table["nmax"] == 10, 0))
-    surprised = nj.extrapolate(table)
-    monkeypatch.setattr("nucjax.ncsm.default.outlook._MOST_WIDENING", 1)
-    trusting = nj.extrapolate(table)
-    assert width(surprised) > 1.5 * width(trusting) and "nucjax backtest" in surprised.warnings[-1]
-    assert surprised.table["value"].iloc[-1] == pytest.approx(trusting.table["value"].iloc[-1])
+    surprising = table.assign(value=table["value"] + 0.35 * steps.where(table["nmax"] == 10, 0))
+    assert "nucjax backtest" in nj.extrapolate(surprising).warnings[-1]
+    assert not nj.extrapolate(table).warnings
 
 
 @pytest.mark.parametrize(

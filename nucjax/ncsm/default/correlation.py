@@ -6,17 +6,14 @@ is a random function of a few traits of the window, with the Matern correlation
     peak * matern(distance between the traits / reach).
 """
 
-from collections.abc import Sequence
 from zlib import crc32
 
 import numpy as np
 import pandas as pd
 import scipy  # loads a submodule on first use
 
-from nucjax.ncsm.default.kinds import Kind
-from nucjax.ncsm.default.network import Prediction
-from nucjax.ncsm.default.views import ANCHOR, SLOT_INPUTS, View
-from nucjax.ncsm.default.windows import LENGTH, P_SHELL
+from nucjax.ncsm.default.windows import P_SHELL, REALMS
+from nucjax.table import RADII
 
 TRAITS = ("log_bar", "centre", "log_hw", "last_step", "earlier_step")
 # The waves' degrees of freedom. With 3, the error of a difference grows as the distance does.
@@ -26,18 +23,16 @@ _UNCORRELATED = np.array([0.0, 1.0])
 _LEVEL, _DEVIATE, _UNLIKE_ERRORS = 0.95, 1.96, 1.8
 
 
-def traits_of(kind: Kind, view: View, found: Prediction, names: Sequence[str]) -> np.ndarray:
-    """(windows, names)."""
-    low, high = (kind.limit(view, found.centre + side * found.width) for side in (-1, 1))
-    steps = view.shape[:, ANCHOR * SLOT_INPUTS :][:, LENGTH - 2 : LENGTH + 1]
-    traits = {
-        "last_step": 4 * (steps[:, 2] - steps[:, 1]),
-        "earlier_step": 2 * steps[:, 0],
-        "log_bar": np.log(np.maximum(abs(high - low), 1e-12)),
-        "centre": found.centre,
-        "log_hw": 2 * np.log(view.hw[:, ANCHOR]),
-    }
-    return np.column_stack([traits[name] for name in names])
+def traits_of(bar: np.ndarray, centre: np.ndarray, hw: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """(windows, TRAITS), from the estimate, the anchor and the inputs for its steps."""
+    paces = 4 * (steps[:, -1] - steps[:, -2]), 2 * steps[:, -3]
+    return np.column_stack([np.log(np.maximum(abs(bar), 1e-12)), centre, 2 * np.log(hw), *paces])
+
+
+def is_valid(fitted: np.ndarray) -> bool:
+    """Whether it has a peak and a reach for each realm."""
+    peak, reach = np.reshape(fitted, (len(REALMS), 2)).T
+    return bool(np.all((peak >= 0) & (peak <= 1) & (reach > 0)))
 
 
 def fit(held_out: pd.DataFrame) -> np.ndarray:
@@ -73,10 +68,13 @@ def fit(held_out: pd.DataFrame) -> np.ndarray:
 
 
 def levels_of(
-    labels: dict[str, str], kind: Kind, traits: np.ndarray, smoothness: int, fitted: np.ndarray
+    labels: dict[str, str], traits: np.ndarray, smoothness: int, fitted: np.ndarray
 ) -> np.ndarray:
     """For each row of `traits`, evenly spaced levels in (0, 1), in the order of its draws."""
-    (peak, reach), shared = fitted, _generator(labels["interaction"], kind.name)
+    group = {"energy": "energy", **dict.fromkeys(RADII, "radius")}.get(
+        labels["observable"], "moment"
+    )
+    (peak, reach), shared = fitted, _generator(labels["interaction"], group)
     # A random wave for each draw. Wave numbers from Student's t give Matern's correlation.
     numbers = shared.standard_normal((traits.shape[-1], _DRAWS))
     phase = traits @ numbers / np.sqrt(shared.chisquare(smoothness, _DRAWS) / smoothness) / reach

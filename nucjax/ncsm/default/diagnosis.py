@@ -1,11 +1,12 @@
 """Why a window gets no estimate, or which further runs would narrow it. Each takes one window."""
 
 import numpy as np
+import pandas as pd
 
-from nucjax.ncsm.default.kinds import ENERGIES, RADII, Kind
-from nucjax.ncsm.default.views import ANCHOR, View
+from nucjax.ncsm.default.kinds import View
+from nucjax.ncsm.default.predictor import Prediction
 from nucjax.ncsm.series import Series
-from nucjax.table import listed
+from nucjax.table import RADII, listed
 
 # A sequence whose last step is at least this share of its first shows no sign of convergence.
 _STALLED = 0.95
@@ -17,19 +18,23 @@ _PLATEAU_CUTOFF = 3.0
 # Between a computed radius and an end of its 95% interval. Training has nothing like it.
 _LARGEST_FACTOR = 4
 _NEXT_FREQUENCY, _SAME_FREQUENCY = 1.25, 0.12  # a factor, and a distance in log hw
+# In half-widths of a forecast's 95% interval: a miss that is worth a word, and one of a single
+# value, which must also be so many times that of the others.
+_SURPRISING, _STRAY, _ALONE = 1.5, 2, 4
 
 
-def obstacle(kind: Kind, view: View, nmax: int, looks_settled: bool) -> str | None:
+def obstacle(found: Prediction, next_nmax: int) -> str | None:
     """The cause and the cure, where no interval would hold."""
-    values, top = view.values[0, ~np.isnan(view.hw[0])], view.highest_hw[0]
-    if kind is ENERGIES and _is_stalled(values, view.noise[0]):
-        return f"the steps between Nmax do not shrink; compute Nmax {nmax + 2}"
-    if top < _LOWEST_HW or (stops_low(view) and (looks_settled or not view.has_higher[0])):
+    view = found.view
+    values, top, nmax = view.values[0, view.usable[0]], view.highest_hw[0], view.nmax[0]
+    if view.observable[0] == "energy" and _is_stalled(values, view.noise[0]):
+        return f"the steps between Nmax do not shrink; compute Nmax {next_nmax}"
+    if top < _LOWEST_HW or (stops_low(view) and (looks_settled(found) or not view.has_side(1)[0])):
         return (
             f"the frequencies stop at {top:.3g} MeV, too low to show what the force does at short "
             f"distances; add the same Nmax at hw 20 and above"
         )
-    if kind is RADII and _grows_freely(values, nmax, view.noise[0]):
+    if view.observable[0] in RADII and _grows_freely(values, nmax, view.noise[0]):
         return (
             "the radius grows without limit at every frequency, as that of an unbound state does; "
             "if the state is bound, add lower frequencies or larger Nmax"
@@ -37,24 +42,50 @@ def obstacle(kind: Kind, view: View, nmax: int, looks_settled: bool) -> str | No
     return None
 
 
-def stops_low(view: View) -> bool:
-    return view.highest_hw[0] < _LOW_HW and view.cutoff[0] < _PLATEAU_CUTOFF
+def stops_low(view: View) -> np.ndarray:
+    """It takes any number of windows, as `looks_settled` does."""
+    return (view.highest_hw < _LOW_HW) & (view.cutoff < _PLATEAU_CUTOFF)
 
 
-def too_wide(view: View, radii: np.ndarray, nmax: int) -> str | None:
+def looks_settled(found: Prediction) -> np.ndarray:
+    """Whether under 40% of an energy's last two steps is left, or a size moves by under 2%."""
+    if found.view.observable[0] == "energy":
+        return found.centre() < np.log(0.4)
+    return found.kind.size(found.view) < np.expm1(0.02) * abs(found.view.origin)
+
+
+def surprises(misses: pd.Series, nmax: int) -> tuple[str, ...]:
+    """From how far the largest Nmax lies off its forecast at each frequency, in half-widths."""
+    hw, others = abs(misses).idxmax(), misses.drop(abs(misses).idxmax())
+    if len(others) > 1 and abs(misses[hw]) > max(_STRAY, _ALONE * abs(others).max()):
+        return (
+            f"the value at Nmax {nmax} and hw {hw:g} is far off its forecast from the Nmax below, "
+            "though its neighbours meet theirs. If it is a typing error, a wrong root or a run "
+            "that did not converge, the estimate is wrong too; correct or remove it",
+        )
+    if abs(misses).median() < _SURPRISING:
+        return ()
+    return (
+        "these results lie outside their forecast from the Nmax below, so they converge unlike "
+        "the training sets; `nucjax backtest` shows that check",
+    )
+
+
+def too_wide(view: View, radii: np.ndarray, next_nmax: int) -> str | None:
     low, high = np.quantile(radii, [0.025, 0.975]) / view.origin
     if 1 / _LARGEST_FACTOR < low < high < _LARGEST_FACTOR:
         return None
     return (
         "the radius is too far from convergence, and the state may be unbound in these spaces; "
-        f"add lower frequencies or Nmax {nmax + 2}"
+        f"add lower frequencies or Nmax {next_nmax}"
     )
 
 
-def advice(kind: Kind, view: View, series: Series) -> tuple[str, ...]:
+def advice(view: View, series: Series) -> tuple[str, ...]:
     if not (wanted := lacking_frequencies(view, series)):
         return ()
-    best = "lowest energy" if kind is ENERGIES else f"steadiest {kind.name}"
+    size = "radius" if series.is_radius else "moment"
+    best = "lowest energy" if series.is_energy else f"steadiest {size}"
     cause = f"the {best} is at the edge of the frequencies"
     cause = "there is only one usable frequency" if len(wanted) == 2 else cause
     sizes = {hw: lacking_nmax(view, series, hw) for hw in wanted}
@@ -67,8 +98,7 @@ def advice(kind: Kind, view: View, series: Series) -> tuple[str, ...]:
 
 def lacking_frequencies(view: View, series: Series) -> list[float]:
     """One on each side of the anchor that has none."""
-    sides = {-1: view.has_lower[0], 1: view.has_higher[0]}
-    ideal = [view.hw[0, ANCHOR] * _NEXT_FREQUENCY**side for side in sides if not sides[side]]
+    ideal = [view.hw[0, 0] * _NEXT_FREQUENCY**x for x in (-1, 1) if not view.has_side(x)[0]]
     return [hw for x in ideal if lacking_nmax(view, series, hw := frequency_near(x, series))]
 
 
@@ -82,7 +112,7 @@ def frequency_near(hw: float, series: Series) -> float:
 
 def lacking_nmax(view: View, series: Series, hw: float) -> list[int]:
     """Those of the window that the table lacks at this frequency."""
-    length = np.isfinite(view.values[0, ANCHOR]).sum()
+    length = np.isfinite(view.values[0, 0]).sum()
     sizes = range(view.nmax[0] - 2 * length + 2, view.nmax[0] + 1, 2)
     known = series.grid.reindex(index=sizes, columns=[hw])[hw]
     return known.index[known.isna()].tolist()

@@ -1,36 +1,39 @@
 """The default's network as a Flax module, and its likelihood."""
 
+from collections.abc import Callable
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from nucjax.ncsm.default.network import Layers
-
-_DEGREES_OF_FREEDOM = 4
+from nucjax.ncsm.default.network import Distribution
 
 
-class DefaultNetwork(nn.Module):
-    layers: Layers
+class Layered(nn.Module):
+    """A function of dense layers and of the inputs, and the name and shape of each layer."""
+
+    function: Callable
+    shapes: tuple[tuple[str, tuple[int, int]], ...]
 
     @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
-        return self.layers.forward(x, lambda width, x: nn.Dense(width)(x), jnp, nn.silu)
+    def __call__(self, inputs: jax.Array) -> jax.Array:
+        layers = {name: self.param(name, _layer, shape) for name, shape in self.shapes}
+        return self.function(layers, jnp.asarray(inputs))
 
 
 def negative_log_likelihood(output: jax.Array, target: jax.Array) -> jax.Array:
     """Of the limits."""
-    return jnp.mean(_student_t(output[:, 0], output[:, 1], target))
+    return jnp.mean(Distribution.of(output).take(jnp.s_[:, 0]).surprise(target))
 
 
 def weighted_negative_log_likelihood(
-    output: jax.Array, targets: tuple[jax.Array, jax.Array]
+    output: jax.Array, targets: tuple[jax.Array, jax.Array], row_weights: jax.Array
 ) -> jax.Array:
     """Of the limits and the later values. `targets` holds them side by side, and their weights."""
     values, weights = targets
-    return jnp.sum(weights * _student_t(output[:, ::2], output[:, 1::2], values)) / len(output)
+    return jnp.mean(row_weights * (weights * Distribution.of(output).surprise(values)).sum(axis=1))
 
 
-def _student_t(centre: jax.Array, width: jax.Array, target: jax.Array) -> jax.Array:
-    """Its tails keep odd systems from pulling the centre."""
-    nu = _DEGREES_OF_FREEDOM
-    return jnp.log(width) + (nu + 1) / 2 * jnp.log1p(((target - centre) / width) ** 2 / nu)
+def _layer(key: jax.Array, shape: tuple[int, int]) -> dict[str, jax.Array]:
+    kernel = nn.initializers.variance_scaling(0.5, "fan_in", "normal")(key, shape)
+    return {"kernel": kernel, "bias": jnp.zeros(shape[1])}

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from nucjax.dense import relu_network
 from nucjax.errors import InputError
 from nucjax.models.catalogue import unusable
-from nucjax.models.modelfile import StoredModel
+from nucjax.models.modelfile import StoredModel, layers_fit
 from nucjax.ncsm.method import Answer, own_generator, usable_nmax
 from nucjax.ncsm.paper import samples
 from nucjax.ncsm.selection import series_in
 from nucjax.ncsm.series import Series
 from nucjax.networks.network import Encoded, Network, joined, linear
 from nucjax.nuclide import parse_nuclide
+from nucjax.perceptron import layer_shapes, perceptron
 from nucjax.readers.reading import Source
 from nucjax.table import listed
 
@@ -30,6 +30,7 @@ _MOST_CHOSEN_FREQUENCIES = 10
 _FLAT_MEV = 1.5e-3
 # Training takes ABS to about -140 MeV, and the paper uses it for 16O.
 _DEEPEST_ABS_MEV = -160
+_MEMBER_ROWS_AT_ONCE = 4096
 
 
 class PaperModel(Network):
@@ -50,8 +51,7 @@ class PaperModel(Network):
                 isinstance(width, int) and width > 0 for width in widths
             ):
                 self._widths = (*widths, 1)
-                self._network = relu_network(self._widths)
-                if self._network.fits(inputs, self.params, self._members):
+                if layers_fit(self.params, layer_shapes(inputs, self._widths), self._members):
                     return
         raise unusable(name, "extrapolation")
 
@@ -147,7 +147,7 @@ class PaperModel(Network):
         if window.shape[1] < samples.FREQUENCIES:
             return Answer(nmax, None, doubts=(_too_few(window),))
         energies, divisor = window.to_numpy().T, self._mode.divisor(series)
-        draws = self._predictions(energies, divisor, self._network.predict).ravel()
+        draws = self._predictions(energies, divisor, _predict).ravel()
 
         doubts = []
         last = window.iloc[-1]
@@ -163,6 +163,19 @@ class PaperModel(Network):
             )
         draws = _with_errors(draws, series, window)
         return Answer(nmax, draws, tuple(window.columns), tuple(doubts))
+
+
+def _predict(params: Any, inputs: np.ndarray) -> np.ndarray:
+    """As `ensemble.predict`, with NumPy. So few members at a time stay in the cache."""
+    layers, step = params["params"], max(_MEMBER_ROWS_AT_ONCE // len(inputs), 1)
+    members = len(layers["layer_0"]["bias"])
+    x = np.broadcast_to(inputs.astype(np.float32), (members, *inputs.shape))
+
+    def block(some: slice) -> np.ndarray:
+        own = {name: {k: v[some] for k, v in layer.items()} for name, layer in layers.items()}
+        return perceptron(own, x[some], partial(np.maximum, 0))
+
+    return np.concatenate([block(slice(n, n + step)) for n in range(0, members, step)], dtype=float)
 
 
 def _with_errors(draws: np.ndarray, series: Series, window: pd.DataFrame) -> np.ndarray:

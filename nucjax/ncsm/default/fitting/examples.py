@@ -1,198 +1,215 @@
-"""Training windows, cut from solved systems in the ways that users' tables are."""
+"""Training windows, cut from the curves in the ways that users' tables are."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from nucjax.ncsm.default.kinds import ENERGIES, RADII, Kind, kind_of
-from nucjax.ncsm.default.views import ANCHOR, View
-from nucjax.ncsm.default.windows import (
-    AHEAD,
-    LENGTH,
-    P_SHELL,
-    SHORTEST,
-    USUAL_NMAX,
-    Windows,
-    masses_of,
-    sizes_up_to,
-)
+from nucjax.ncsm.default.fitting.curves import GRID, Curves
+from nucjax.ncsm.default.kinds import AHEAD, ENERGIES, Kind, View
+from nucjax.ncsm.default.windows import LENGTH, P_SHELL, PULL, SHORTEST, Windows, realm_of
 from nucjax.ncsm.grid import FINEST
-from nucjax.table import ARROW, HAMILTONIAN, SERIES
+from nucjax.table import RADII
 
-_LARGEST_NMAX, _WEIGHT_OF_LARGER = 20, 0.3
-_WEIGHT_WITHOUT_LIMIT = 0.4
+# Larger spaces than the usual are easier, and beyond the reach of most nuclei.
+USUAL_NMAX, _WEIGHT_OF_LARGER = 12, 0.3
+_WEIGHT_WITHOUT_LIMIT = 0.5
 # A few-body limit must be known this much better than the window's own scale.
 _SCALE_PER_ERROR = 10
-# A p-shell energy serves while its limit's error is below this share of the gap.
-_VAGUEST, _LARGEST_LOG_ERROR = 0.4, 0.6
-# The shares of windows with every frequency, with a few around the best, and with a few anywhere.
-_WHOLE, _CENTRED, _ANYWHERE = 0.25, 0.45, 0.3
-_NOISY, _UNNAMED, _PULLED = 0.18, 0.15, 0.4
-
-
-class Systems(NamedTuple):
-    """Every window of the states that share a grid, at all its frequencies.
-
-    Attributes:
-        labels: Each window's series, `nmax`, `family`, `limit` and `limit_error`.
-        best: The index of the frequency with the lowest energy.
-        change: (windows, frequencies, AHEAD): what the next Nmax add, with NaN where unknown.
-    """
-
-    windows: Windows
-    labels: pd.DataFrame
-    best: np.ndarray
-    change: np.ndarray
-
-    def take(self, rows: np.ndarray) -> "Systems":
-        return Systems(
-            self.windows.take(rows), self.labels.iloc[rows], self.best[rows], self.change[rows]
-        )
+_LARGEST_LOG_ERROR = 0.6
+_CANDIDATES, _AT_ONCE = 12, 8192
+# The shares of windows with a wide grid, with a few frequencies, with one, and with low ones.
+_LAYOUTS = 0.33, 0.45, 0.14, 0.08
+_ANYWHERE, _ANY_HW = 0.4, (9, 40)
+_RAGGED, _THIN_BELOW, _HOLED, _BOUNDED = 0.25, 0.05, 0.04, 0.08
+_NOISY, _UNNAMED, _PULLED = 0.15, 0.12, 0.2
+# In log hw. It keeps the networks from knowing a force by its best frequency.
+_SHIFT = 0.08
 
 
 class Examples(NamedTuple):
-    """`limits` is (windows,) and `later` (windows, slots, AHEAD). Unknown targets are NaN."""
+    """`targets` is (windows, any), as the network's outputs are, with NaN for an unknown one."""
 
     view: View
-    limits: np.ndarray
-    later: np.ndarray
-    labels: pd.DataFrame
+    targets: np.ndarray
+    cases: pd.DataFrame
 
     def take(self, rows: np.ndarray) -> "Examples":
-        return Examples(
-            self.view.take(rows), self.limits[rows], self.later[rows], self.labels.iloc[rows]
-        )
+        return Examples(self.view.take(rows), self.targets[rows], self.cases.iloc[rows])
 
 
-def systems_of(table: pd.DataFrame, kind: Kind) -> list[Systems]:
-    """One for each grid of frequencies."""
-    names = [name for name in table["observable"].unique() if kind_of(name) is kind]
-    table = table[table["observable"].isin(["energy", *names])]
-    grids = table.groupby(HAMILTONIAN)["hw"].transform(lambda hw: str(np.unique(hw).tolist()))
-    wanted = (rows for _, rows in table.groupby(grids) if rows["observable"].isin(names).any())
-    return [systems for rows in wanted if len((systems := _systems(rows, names)).labels)]
-
-
-def whole_grids(grids: list[Systems], kind: Kind) -> Examples:
-    return joined([examples_of(systems, kind) for systems in grids])
-
-
-def draw(grids: list[Systems], kind: Kind, size: int, rng: np.random.Generator) -> Examples:
-    """Up to `size` windows, most with fewer frequencies or Nmax, and some with noise."""
-    weights = [_weights(systems.labels) for systems in grids]
-    each = size / sum(map(sum, weights))
-    chosen = (
-        systems.take(rng.choice(len(odds), math.ceil(each * odds.sum()), p=odds / odds.sum()))
-        for systems, odds in zip(grids, weights, strict=True)
+def whole_grids(kind: Kind, curves: Curves, cases: pd.DataFrame) -> Examples:
+    """Each of the `cases` at all frequencies, with its limit as it is known."""
+    places = np.tile(np.arange(1, len(GRID), 4), (len(cases), 1))
+    return _examples(
+        kind, curves, cases, _windows(curves, cases, places), cases["limit"].to_numpy()
     )
-    return joined([examples_of(_cut(systems, rng), kind, rng) for systems in chosen])
 
 
-def joined(parts: list[Examples]) -> Examples:
-    views, limits, later, labels = zip(*parts, strict=True)
+def draw(
+    kind: Kind, curves: Curves, size: int, p_shell: float, rng: np.random.Generator
+) -> Examples:
+    """`size` windows, of which about the share `p_shell` are of nuclei beyond A = 4."""
+    odds, parts = _odds(curves.cases, p_shell), list[Examples]()
+    while sum(len(part.cases) for part in parts) < size:
+        cases = curves.cases.iloc[rng.choice(len(odds), _AT_ONCE, p=odds)]
+        exact = _cut(curves, cases, rng)
+        windows = _disturbed(exact, rng)
+        limit = _varied(kind, cases, rng)
+        if kind is ENERGIES:  # the noise moves the bound, and the limit keeps its distance
+            limit = limit + np.minimum(windows.lowest, 1e4) - np.minimum(exact.lowest, 1e4)
+        found = _examples(kind, curves, cases, windows, limit, exact)
+        parts.append(found.take(np.flatnonzero(np.isfinite(found.targets).any(axis=1))))
+    views, targets, labels = zip(*parts, strict=True)
     view = View(*map(np.concatenate, zip(*views, strict=True)))
-    targets = np.concatenate(limits), np.concatenate(later)
-    return Examples(view, *targets, pd.concat(labels, ignore_index=True))
+    return Examples(view, np.concatenate(targets), pd.concat(labels)).take(np.arange(size))
 
 
-def examples_of(systems: Systems, kind: Kind, rng: np.random.Generator | None = None) -> Examples:
-    """With `rng`, limits vary within their errors, and some windows are disturbed."""
-    windows, labels = systems.windows, systems.labels
-    limit, error = labels["limit"].to_numpy(), labels["limit_error"].to_numpy()
-    view = exact = kind.view(windows)
-    size = kind.size(exact)
+def _odds(cases: pd.DataFrame, p_shell: float) -> np.ndarray:
+    """Rare observables, masses and states come more often than their number of series says."""
+    is_heavy = realm_of(cases["mass"].to_numpy()) == P_SHELL
+    is_excited = ~cases["state"].str.startswith("gs")
+    groups = cases.groupby([np.digitize(cases["mass"], [5, 7, 9, 11]), "observable", is_excited])
+    odds = groups["series"].transform("nunique").to_numpy() ** -0.5
+    odds = odds * np.where(cases["nmax"] <= USUAL_NMAX, 1, _WEIGHT_OF_LARGER)
+    odds = odds * np.where(cases["has_limit"], 1, _WEIGHT_WITHOUT_LIMIT)
+    odds *= np.where(is_heavy, p_shell, 1 - p_shell) / np.bincount(is_heavy, odds)[1 * is_heavy]
+    return odds / odds.sum()
+
+
+def _windows(curves: Curves, cases: pd.DataFrame, places: np.ndarray) -> Windows:
+    nmax, mass = cases["nmax"].to_numpy(), cases["named_mass"].to_numpy()
+    values, noise = (
+        curves.at(cases, places, np.arange(1 - LENGTH, 1)),
+        np.full(places.shape, FINEST),
+    )
+    observable, unset = (
+        cases["observable"].to_numpy("U6"),
+        np.full((2, len(cases)), [[np.inf], [np.nan]]),
+    )
+    return Windows(values, GRID[places], noise, nmax, mass, observable, *unset)
+
+
+def _examples(
+    kind: Kind,
+    curves: Curves,
+    cases: pd.DataFrame,
+    windows: Windows,
+    limit: np.ndarray,
+    exact: Windows | None = None,
+) -> Examples:
+    rows = np.flatnonzero(windows.usable.any(axis=1))
+    cases, limit, view = cases.iloc[rows], limit[rows], kind.view(windows.take(rows))
+    error, hw = cases["limit_error"].to_numpy(), (exact or windows).hw[rows]
+    size = kind.size(view)
     # On a false plateau the steps are small, and what remains is large and well known.
-    is_known = np.maximum(size, abs(limit - exact.origin) / 3) > _SCALE_PER_ERROR * error
-    # The limits of the p shell are estimates. So strict a rule would drop its slowest states.
-    is_estimate = exact.realm == P_SHELL
-    is_vague = (kind is ENERGIES) & (error > _VAGUEST * (exact.origin - limit))
-    limit = np.where(is_known | (is_estimate & ~is_vague), limit, np.nan)
+    is_known = np.maximum(size, abs(limit - view.origin) / 3) > _SCALE_PER_ERROR * error
+    is_estimate = realm_of(cases["mass"].to_numpy()) == P_SHELL
     if kind is ENERGIES:
-        limit = np.minimum(limit, exact.origin - error / 2)
-    if rng:
-        limit = exact.origin + _varied(limit - exact.origin, is_estimate * error, rng)
-        mass = np.where(rng.random(len(limit)) < _UNNAMED, 0, windows.mass)
-        pull = np.where(rng.random(len(limit)) < _PULLED * kind.reach, kind.reach / 2, np.nan)
-        anchor = exact.hw[:, ANCHOR] * np.exp(pull * rng.standard_normal(len(limit)))
-        noisy = _with_noise(windows, size, exact.origin, kind, rng)
-        view = kind.view(noisy._replace(mass=mass, anchor=anchor))
-        # The noise moves the bound, and the limit keeps its distance.
-        places = np.searchsorted(windows.hw, view.hw[:, ANCHOR])
-        origin = windows.values[np.arange(len(limit)), places, -1]
-        limit = limit + (view.origin - origin) * (kind is ENERGIES)
-    places = np.searchsorted(windows.hw, np.nan_to_num(view.hw))[:, :, None]
-    later = view.values[:, :, -1:] + np.take_along_axis(systems.change, places, axis=1)
-    found = Examples(view, kind.target(view, limit), kind.later_target(view, later, AHEAD), labels)
-    has_target = np.isfinite(found.limits) | np.isfinite(found.later).any(axis=(1, 2))
-    return found.take(np.flatnonzero(has_target))
-
-
-def _varied(gap: np.ndarray, error: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """An error is a factor on the gap, as far as it can be, so that the gap keeps its sign."""
-    share, normal = error / np.maximum(abs(gap), FINEST), rng.standard_normal(len(gap))
-    factor = np.minimum(share, _LARGEST_LOG_ERROR)
-    return gap * (np.exp(factor * normal) + (share - factor) * normal)
-
-
-def _systems(table: pd.DataFrame, observables: list[str]) -> Systems:
-    grid = table.pivot(index=[*SERIES, "nmax"], columns="hw", values="value")
-    labels = table.drop_duplicates([*SERIES, "nmax"]).drop(columns=["hw", "value"])
-    labels = labels[labels["observable"].isin(observables) & (labels["nmax"] <= _LARGEST_NMAX)]
-
-    def at(rows: pd.DataFrame) -> np.ndarray:
-        return grid.reindex(pd.MultiIndex.from_frame(rows[[*SERIES, "nmax"]])).to_numpy()
-
-    nmax = labels["nmax"].to_numpy()
-    values, later = (
-        np.dstack([at(labels.assign(nmax=column)) for column in sizes.T])
-        for sizes in (sizes_up_to(nmax), nmax[:, None] + 2 * AHEAD)
+        limit = np.minimum(limit, view.origin - np.where(is_estimate, 0, error / 2) - size / 1000)
+    places = np.take_along_axis(GRID.searchsorted(hw), view.places, axis=1)
+    change = curves.at(cases, places, AHEAD) - curves.at(cases, places, np.zeros(1, int))
+    later = np.where(view.usable[..., None], view.values[..., -1:] + change, np.nan)
+    targets = (
+        kind.target(view, np.where(is_known | is_estimate, limit, np.nan))[:, None],
+        kind.later_target(view, later).reshape(len(rows), -1),
     )
-    mass = masses_of(labels)
-    noise, names = np.full(values.shape[:2], FINEST), labels["observable"].to_numpy("U6")
-    windows = Windows(values, grid.columns.to_numpy(), nmax, noise, mass, names, np.nan * nmax)
-    initial = labels["state"].str.split(ARROW).str[0]
-    energies = at(labels.assign(observable="energy", state=initial))
-    best = np.nan_to_num(energies, nan=np.inf).argmin(axis=1)
-    systems = Systems(windows, labels, best, later - values[:, :, -1:])
-    return systems.take(np.flatnonzero(windows.usable.any(axis=1)))
+    return Examples(view, np.hstack(targets), cases)
 
 
-def _weights(labels: pd.DataFrame) -> np.ndarray:
-    by_size = np.where(labels["nmax"] <= USUAL_NMAX, 1, _WEIGHT_OF_LARGER)
-    return by_size * np.where(labels["limit"].isna(), _WEIGHT_WITHOUT_LIMIT, 1)
+def _varied(kind: Kind, cases: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+    """A p-shell limit is drawn anew within its error. That of an energy is a factor on its tail."""
+    limit, lowest = cases["limit"].to_numpy(), cases["lowest"].to_numpy()
+    error = cases["limit_error"].to_numpy() * (realm_of(cases["mass"].to_numpy()) == P_SHELL)
+    normal = rng.standard_normal(len(cases))
+    if kind is not ENERGIES:
+        return limit + error * normal
+    tail = np.maximum(lowest - limit, FINEST)
+    return limit - tail * np.expm1(np.minimum(error / tail, _LARGEST_LOG_ERROR) * normal)
 
 
-def _cut(systems: Systems, rng: np.random.Generator) -> Systems:
-    windows, size, last = systems.windows, len(systems.best), len(systems.windows.hw) - 1
-    way = rng.choice(3, size, p=[_WHOLE, _CENTRED, _ANYWHERE])
-    centred = np.clip(systems.best + rng.normal(0, 1.3, size), 0, last)
-    # Frequencies that stop too low mislead most, so they come more often.
-    centre = np.where(way == 1, centred, rng.triangular(-2, -1, 1.5 * last, size))
-    count, stride = rng.integers(1, 8, size), rng.choice([1, 1, 1, 2, 3], size)
-    first = np.rint(centre - stride * (count - 1) / 2)
-    place = (np.arange(last + 1) - first[:, None]) / stride[:, None]
-    kept = (place % 1 == 0) & (place >= 0) & (place < count[:, None])
-    kept[(way == 0) | ~(kept & windows.usable).any(axis=1)] = True
-    length = rng.choice(np.arange(SHORTEST, LENGTH + 1), size, p=[0.12, 0.13, 0.75])
-    recent = np.arange(LENGTH) >= LENGTH - length[:, None]
-    values = np.where(kept[:, :, None] & recent[:, None], windows.values, np.nan)
-    return systems._replace(windows=windows._replace(values=values))
+def _somewhere(cases: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+    """(cases, 1): a frequency in MeV, most often near that of the lowest energy."""
+    shape = len(cases), 1
+    near = cases[["best_hw"]].to_numpy() * np.exp(rng.normal(-0.05, 0.17, shape))
+    anywhere = np.exp(rng.uniform(*np.log(_ANY_HW), shape))
+    return np.where(rng.random(shape) < _ANYWHERE, anywhere, near).clip(GRID[0], _ANY_HW[1])
 
 
-def _with_noise(
-    windows: Windows, size: np.ndarray, origin: np.ndarray, kind: Kind, rng: np.random.Generator
-) -> Windows:
-    """Round some windows, and shift each Nmax of others, as an interpolation would."""
-    count = len(size)
-    width = size * 10 ** np.where(rng.random(count) < _NOISY, rng.uniform(-2.5, 1, count), -6)
-    if kind is RADII:
-        width = np.minimum(width, origin / 8)
-    step = width[:, None, None]
-    values = np.where(
-        rng.random((count, 1, 1)) < 0.65,
-        step * np.rint(windows.values / step),
-        windows.values + step * rng.uniform(-0.5, 0.5, (count, 1, LENGTH)),
+def _frequencies(cases: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+    """(cases, _CANDIDATES) in MeV, with NaN for none."""
+
+    def uniform(low: float, high: float) -> np.ndarray:
+        return rng.uniform(low, high, (len(cases), 1))
+
+    layout = rng.choice(len(_LAYOUTS), (len(cases), 1), p=_LAYOUTS)
+    index, count = np.arange(_CANDIDATES), np.floor(uniform(2, 7))
+    centre = _somewhere(cases, rng)
+    few = centre * (1 + uniform(0.07, 0.3) * (index - (count - 1) / 2))
+    # Even steps in hw, in its logarithm, and between.
+    start, power = uniform(7, 15), uniform(0.01, 1)
+    wide = start * (1 + power * uniform(0.15, 0.45) * index) ** (1 / power)
+    low = uniform(7.5, 11) + uniform(1.2, 3) * index
+    return np.select(
+        [layout == 0, layout == 1, layout == 2],
+        [
+            np.where(wide <= centre * uniform(1.2, 3.5), wide, np.nan),
+            np.where(index < count, few, np.nan),
+            np.where(index == 0, centre, np.nan),
+        ],
+        np.where(low <= uniform(11, 21), low, np.nan),
     )
-    return windows._replace(values=values, noise=np.broadcast_to(width[:, None], values.shape[:2]))
+
+
+def _cut(curves: Curves, cases: pd.DataFrame, rng: np.random.Generator) -> Windows:
+    def sometimes(share: float) -> np.ndarray:
+        return rng.random((len(cases), 1, 1)) < share
+
+    hw = _frequencies(cases, rng)
+    places = abs(np.nan_to_num(hw)[..., None] - GRID).argmin(axis=2)
+    windows, back = _windows(curves, cases, places), np.arange(LENGTH)[::-1]
+    is_kept = ((hw > 0.98 * GRID[0]) & (hw < 1.02 * GRID[-1]))[..., None]
+    is_kept = is_kept & (
+        back < rng.choice([SHORTEST, 4, LENGTH], (len(cases), 1, 1), p=[0.1, 0.1, 0.8])
+    )
+    # The largest spaces are often run at a few frequencies, and sometimes the smallest are.
+    favourite = _somewhere(cases, rng)
+    rank = (
+        abs(np.log(windows.hw / favourite) + 9 * ~is_kept[..., -1]).argsort().argsort()[..., None]
+    )
+    deep = rng.choice([1, 2, 3, 4], (len(cases), 1, 1), p=[0.45, 0.25, 0.2, 0.1])
+    wider = np.where(sometimes(0.3), deep + rng.integers(0, 3, deep.shape), _CANDIDATES)
+    is_kept &= ~sometimes(_RAGGED) | (rank < np.select([back == 0, back == 1], [deep, wider], 99))
+    is_kept &= ~sometimes(_THIN_BELOW) | (rank < deep) | (back < rng.integers(1, 5, deep.shape))
+    is_kept &= ~sometimes(_HOLED) | (rng.random(is_kept.shape) > 0.1)
+    everywhere = curves.values[cases["series"], :, cases["row"]]
+    is_bounded = sometimes(_BOUNDED).ravel() & (windows.observable == "energy")
+    bound = np.where(is_bounded, np.fmin.reduce(everywhere, axis=1, initial=np.inf), np.inf)
+    return windows._replace(values=np.where(is_kept, windows.values, np.nan), bound=bound)
+
+
+def _disturbed(windows: Windows, rng: np.random.Generator) -> Windows:
+    """Some are rounded, scattered or shifted by Nmax, as by an interpolation. Some lack a name."""
+    values, count = windows.values, len(windows.nmax)
+    changes = abs(np.diff(values[..., -SHORTEST:])).sum(axis=2)
+    size = np.nan_to_num(np.fmin.reduce(changes, axis=1)) + FINEST
+    width = size * 10 ** rng.uniform(-2.3, 1.2, count)
+    largest = np.fmin.reduce(abs(values), axis=(1, 2), initial=1e3) / 8
+    width = np.where(np.isin(windows.observable, RADII), np.minimum(width, largest), width)
+    is_noisy = rng.random(count) < _NOISY
+    step, way = width[:, None, None], rng.choice(3, (count, 1, 1), p=[0.55, 0.2, 0.25])
+    noisy = np.select(
+        [way == 0, way == 1],
+        [step * np.rint(values / step), values + step * rng.uniform(-0.5, 0.5, (count, 1, LENGTH))],
+        values + step / 6 * rng.standard_normal(values.shape),
+    )
+    hw = windows.hw * np.exp(rng.normal(0, _SHIFT, (count, 1)) * (windows.mass[:, None] > 4))
+    near = np.take_along_axis(hw, np.nan_to_num(changes, nan=np.inf).argmin(axis=1)[:, None], 1)
+    pull = np.where(rng.random(count) < _PULLED, rng.uniform(-PULL, PULL, count), np.nan)
+    return windows._replace(
+        values=np.where(is_noisy[:, None, None], noisy, values),
+        hw=hw,
+        noise=windows.noise + (is_noisy * width)[:, None],
+        mass=np.where(rng.random(count) < _UNNAMED, 0, windows.mass),
+        anchor=near[:, 0] * np.exp(pull),
+    )

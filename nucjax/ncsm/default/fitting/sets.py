@@ -1,65 +1,88 @@
-"""The tables that the default is trained on."""
+"""The tables that the default is trained on, and the fold that holds out each force."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nucjax import pretrained
 from nucjax.errors import InputError
-from nucjax.ncsm.default.fitting.folds import FOLDS
-from nucjax.ncsm.default.kinds import MOMENTS, Kind
+from nucjax.ncsm.default.fitting.curves import Curves, curves_of
+from nucjax.ncsm.default.kinds import ENERGIES, Kind
 from nucjax.ncsm.default.windows import is_p_shell
-from nucjax.pshell import dataset, runs
+from nucjax.pshell import dataset
 from nucjax.readers.reading import Source, file_names, read_strictly
 from nucjax.table import ARROW, COLUMNS, POWERS_OF_RADIUS
+
+# Each holds out whole families, of both sets.
+FOLDS = (
+    ("chiral", "gaussian-srg", "hard-projected"),
+    ("chiral-srg", "chiral-3n", "hard-rotated"),
+    ("sms-srg", "gaussian", "rotated"),
+    ("projected", "contact", "hard"),
+    ("weak", "wells", "own"),
+)
+# No other p-shell family is like these, so their forces are held out by turns.
+_BY_FORCE = ("chiral", "soft", "three-body")
 
 
 class TrainingSets:
     """The shipped sets, and any tables with a `limit` column as one more family."""
 
     def __init__(self, data: Sequence[Source]) -> None:
-        self._data, heavier = data, _p_shell()
+        self._data, self._p_shell = data, dataset.read_training()
         # The wide set covers the fragments of the p-shell set, with better limits.
-        tables = [pd.read_csv(pretrained.WIDE_SET), heavier[is_p_shell(heavier)], *_own(data)]
-        self._table = pd.concat(tables, ignore_index=True)
-        self.families = sorted(self._table["family"].unique())
+        heavier = self._p_shell[is_p_shell(self._p_shell)]
+        table = pd.concat(
+            [pd.read_csv(pretrained.WIDE_SET), heavier, *_own(data)], ignore_index=True
+        )
+        table = table[[*COLUMNS, "limit", "limit_error", "family", "design"]]
+        self._table = table.assign(fold=_folds(table))
 
-    def of(self, kind: Kind) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The few-body nuclei, and the p shell."""
-        table = self._table
-        if kind is MOMENTS:
-            table = pd.concat([table, _squared_radii(table), _ratios(table)], ignore_index=True)
-        is_heavy = is_p_shell(table)
-        return table[~is_heavy], table[is_heavy]
+    def of(self, kind: Kind) -> Curves:
+        """Its cases say whether the set gives a limit, and which mass the network is told."""
+        is_energy = self._table["observable"] == "energy"
+        energies, sizes = self._table[is_energy], self._table[~is_energy]
+        if kind is not ENERGIES:
+            sizes = pd.concat([sizes, _squared_radii(sizes), _ratios(sizes)], ignore_index=True)
+        values, cases = curves_of(energies if kind is ENERGIES else sizes, energies)
+        return Curves(
+            values, cases.assign(has_limit=cases["limit"].notna(), named_mass=cases["mass"])
+        )
 
     def as_record(self) -> dict[str, Any]:
+        runs = self._p_shell.groupby("family")["run"].agg(lambda x: " ".join(sorted(set(x))))
         return {
             "files": [pretrained.WIDE_SET.name, pretrained.P_SHELL.name, *file_names(self._data)],
-            "families": self.families,
-            "sha256": digest(),
+            "families": sorted(self._table["family"].unique()),
+            "sha256": digest(runs.to_dict()),
+            "runs": runs.to_dict(),
         }
 
 
-def digest() -> str:
-    rows = _p_shell().sort_values(COLUMNS).round(6).to_csv(index=False, lineterminator="\n")
-    return hashlib.sha256(pretrained.WIDE_SET.read_bytes() + rows.encode()).hexdigest()
+def digest(runs: Mapping[str, str]) -> str:
+    """Of the wide set, and of the values of these p-shell runs, which are named by family."""
+    wanted = pd.Series(runs).str.split().explode().rename_axis("family").reset_index(name="run")
+    rows = dataset.read_families(runs).merge(wanted)[COLUMNS].sort_values(COLUMNS)
+    text = rows.to_csv(index=False, lineterminator="\n")
+    return hashlib.sha256(pretrained.WIDE_SET.read_bytes() + text.encode()).hexdigest()
 
 
-def _p_shell() -> pd.DataFrame:
-    """The part of that set which the folds cover."""
-    families = {family for fold in FOLDS for family in fold.families}
-    table = dataset.read_jobs(job for job in runs.light_jobs() if job.family in families)
-    return table.drop(columns=["run", "cpu_seconds"])
+def _folds(table: pd.DataFrame) -> np.ndarray:
+    folds = table["family"].map({name: n for n, fold in enumerate(FOLDS) for name in fold})
+    by_turns = table[is_p_shell(table) & table["family"].isin(_BY_FORCE)]
+    turns = by_turns.groupby(["family", "interaction"]).ngroup() % len(FOLDS)
+    return turns.combine_first(folds).to_numpy(int)
 
 
 def _squared_radii(table: pd.DataFrame) -> pd.DataFrame:
     """They converge as quadrupole moments do, and reach larger Nmax and exact limits."""
-    is_own = table["observable"] == is_p_shell(table).map({True: "rp", False: "rm"})
-    radii = table[is_own]
+    radii = table[table["observable"] == np.where(is_p_shell(table), "rp", "rm")]
     return radii.assign(
-        observable="r2",
+        state=radii["state"] + f"{ARROW}squared",
+        observable="q",
         value=radii["value"] ** 2,
         limit=radii["limit"] ** 2,
         limit_error=2 * radii["limit"] * radii["limit_error"],

@@ -1,47 +1,52 @@
-"""Train the default extrapolator, and calibrate it by holding out families of force in turn."""
+"""Train the default extrapolator. Each member leaves out some forces, which then calibrate it."""
 
 from collections.abc import Callable, Sequence
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 import optax
+import pandas as pd
 
 from nucjax import ensemble
-from nucjax.ensemble.trees import PyTree
 from nucjax.models.modelfile import StoredModel, provenance
-from nucjax.ncsm.default import trainable
+from nucjax.ncsm.default import predictor, trainable
 from nucjax.ncsm.default.fitting import examples
+from nucjax.ncsm.default.fitting.calibration import calibrate
+from nucjax.ncsm.default.fitting.curves import Curves
 from nucjax.ncsm.default.fitting.examples import Examples
-from nucjax.ncsm.default.fitting.folds import FOLDS, Fold
-from nucjax.ncsm.default.fitting.held_out import calibrate
-from nucjax.ncsm.default.fitting.sets import TrainingSets
-from nucjax.ncsm.default.kinds import KINDS
-from nucjax.ncsm.default.stored import DESIGN
+from nucjax.ncsm.default.fitting.sets import FOLDS, TrainingSets
+from nucjax.ncsm.default.kinds import KINDS, Kind
+from nucjax.ncsm.default.network import forward, layer_shapes
 from nucjax.readers.reading import Source, file_names
+from nucjax.table import RADII
 
 NAME = "ncsm-default"
-_MOST_FOLD_MEMBERS = 2
+_FIRST_MEMBERS, _CALIBRATING_SAMPLES = 2, 60_000
+_MEDIAN_AND_68 = np.array([[0.5, 0.1587, 0.8413]])
+
+Progress = Callable[[int, int], None] | None
 
 
 class DefaultTraining(NamedTuple):
     """Muon's rate falls to zero along a cosine.
 
     Attributes:
+        width: Of the layers for each frequency.
         p_shell_share: Of the samples.
         forecast_weight: Of each value at a larger Nmax in the loss, where a limit has 1.
     """
 
-    members: int = 8
-    epochs: int = 24
-    samples: int = 128_000
-    p_shell_share: float = 0.4
-    forecast_weight: float = 0.25
-    batch_size: int = 256
-    learning_rate: float = 0.02
-    weight_decay: float = 0.03
+    members: int = 10
+    epochs: int = 6
+    samples: int = 256_000
+    width: int = 40
+    p_shell_share: float = 0.5
+    forecast_weight: float = 0.15
+    batch_size: int = 512
+    learning_rate: float = 0.03
+    weight_decay: float = 0.08
 
 
 DEFAULT = DefaultTraining()
@@ -53,53 +58,27 @@ def train_default(
     seed: int = 0,
     data: Sequence[Source] = (),
     checkpoint: str | Path | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
 ) -> StoredModel:
     """Train on the shipped sets, and on any tables with a `limit` column as one more family."""
-    sets, runs = TrainingSets(data), count()
-    folds = [fold for fold in FOLDS if set(fold.families) & set(sets.families)]
-    all_runs = len(KINDS) * (len(folds) + 1)
-
-    def fit(drawn: Examples, held_out: Fold, members: int) -> PyTree:
-        run, rows = next(runs), np.flatnonzero(~held_out.holds_out(drawn))
-        drawn = drawn.take(np.resize(np.random.default_rng(0).permutation(rows), protocol.samples))
-        steps = protocol.samples // protocol.batch_size
-        rate = optax.cosine_decay_schedule(protocol.learning_rate, protocol.epochs * steps)
-        return ensemble.train(
-            trainable.DefaultNetwork(DESIGN.layers),
-            optax.contrib.muon(rate, weight_decay=protocol.weight_decay),
-            (drawn.view.inputs(DESIGN.further_inputs), _targets(drawn, protocol.forecast_weight)),
-            jax.random.key(seed),
-            members=members,
-            epochs=protocol.epochs,
-            batch_size=protocol.batch_size,
-            loss=trainable.weighted_negative_log_likelihood,
-            checkpoint=checkpoint and Path(checkpoint, str(run)),
-            progress=progress
-            and (lambda done, total: progress(run * total + done, all_runs * total)),
-        ).params
-
-    params, figures = {}, {}
+    sets, params, figures = TrainingSets(data), {}, {}
+    trainer = Trainer(protocol, seed, checkpoint, progress)
     for kind in KINDS:
-        rng, shares = np.random.default_rng(0), (1 - protocol.p_shell_share, protocol.p_shell_share)
-        realms = [examples.systems_of(table, kind) for table in sets.of(kind)]
-        drawn = examples.joined(
-            [
-                examples.draw(grids, kind, round(2 * share * protocol.samples), rng)
-                for grids, share in zip(realms, shares, strict=True)
-            ]
-        )
-        whole = examples.joined([examples.whole_grids(grids, kind) for grids in realms])
-        members = min(protocol.members, _MOST_FOLD_MEMBERS)
-        held_out = {fold: fit(drawn, fold, members) for fold in folds}
-        calibration, figures[kind.name] = calibrate(kind, drawn, whole, held_out)
-        params[kind.name] = {"network": fit(drawn, Fold(()), protocol.members), **calibration}
+        curves = trainer.labelled(kind, sets.of(kind))
+        drawn = trainer.draw(kind, curves)
+        network = trainer.fit(drawn, drawn.cases["fold"].to_numpy() != trainer.folds[:, None])
+        some = drawn.take(np.arange(min(protocol.samples, _CALIBRATING_SAMPLES)))
+        whole = examples.whole_grids(kind, curves, curves.cases)
+        arrays, figures[kind.name] = calibrate(kind, network, trainer.folds, some, whole)
+        kept = jax.tree.map(lambda leaf: leaf[: protocol.members], network)
+        params[kind.name] = {"network": kept, **arrays}
 
     options = {"members": protocol.members, "epochs": protocol.epochs, "seed": seed}
     record = {
+        "format_version": predictor.FORMAT_VERSION,
         "model": NAME,
         "members": protocol.members,
-        "architecture": DESIGN.as_record(),
+        "architecture": {"width": protocol.width},
         "scaling": "inputs and output are relative to each window's own last steps",
         "training_data": sets.as_record(),
         "protocol": protocol._asdict(),
@@ -110,9 +89,81 @@ def train_default(
     return StoredModel(params, record)
 
 
-def _targets(drawn: Examples, forecast_weight: float) -> tuple[np.ndarray, np.ndarray]:
-    """The limits and the later values side by side, and their weights."""
-    values = np.c_[drawn.limits, drawn.later.reshape(len(drawn.limits), -1)].astype(np.float32)
-    weights = np.isfinite(values).astype(np.float32)
-    weights[:, 1:] *= forecast_weight
-    return np.where(weights > 0, values, 0), weights
+class Trainer:
+    """The trainings of one model. `folds` has the fold that each member leaves out."""
+
+    def __init__(
+        self,
+        protocol: DefaultTraining,
+        seed: int = 0,
+        checkpoint: str | Path | None = None,
+        progress: Progress = None,
+    ) -> None:
+        self._protocol, self._seed = protocol, seed
+        self._checkpoint, self._progress, self._done = checkpoint, progress, 0
+        self.folds = np.arange(max(protocol.members, len(FOLDS))) % len(FOLDS)
+        # One program serves all of them.
+        rate = optax.cosine_decay_schedule(
+            protocol.learning_rate, protocol.epochs * (protocol.samples // protocol.batch_size)
+        )
+        muon = optax.contrib.muon(rate, weight_decay=protocol.weight_decay)
+        self._optimizer = optax.chain(optax.clip_by_global_norm(2), muon)
+
+    def draw(self, kind: Kind, curves: Curves) -> Examples:
+        size, share = self._protocol.samples, self._protocol.p_shell_share
+        return examples.draw(kind, curves, size, share, np.random.default_rng(self._done))
+
+    def fit(self, drawn: Examples, is_seen: np.ndarray) -> Any:
+        """The variables of a member for each row of `is_seen`, which is (members, examples)."""
+        protocol, before, progress = self._protocol, self._done, self._progress
+        total = len(KINDS) * (_FIRST_MEMBERS + len(self.folds)) * protocol.epochs
+        weights = np.isfinite(drawn.targets).astype(np.float32)
+        weights[:, 1:] *= protocol.forecast_weight
+        fit = ensemble.train(
+            trainable.Layered(forward, tuple(layer_shapes(protocol.width).items())),
+            self._optimizer,
+            (drawn.view.inputs, (np.nan_to_num(drawn.targets).astype(np.float32), weights)),
+            jax.random.fold_in(jax.random.key(self._seed), before),
+            members=len(is_seen),
+            epochs=protocol.epochs,
+            batch_size=protocol.batch_size,
+            loss=trainable.weighted_negative_log_likelihood,
+            weights=is_seen,
+            checkpoint=self._checkpoint and Path(self._checkpoint, str(before)),
+            progress=progress and (lambda done, _: progress(before + done, total)),
+            chunk_size=1 if jax.default_backend() == "cpu" else None,
+        )
+        self._done += len(is_seen) * protocol.epochs
+        return jax.tree.map(np.asarray, fit.params)
+
+    def labelled(self, kind: Kind, curves: Curves) -> Curves:
+        """Give each p-shell series a limit: a first ensemble's estimate from its largest Nmax.
+
+        That ensemble takes heavier nuclei for those that have limits. It learns radii from the
+        exact few-body limits alone, so that its estimate and the set's rule are independent.
+        """
+        cases = curves.cases
+        is_radius, is_heavy = cases["observable"].isin(RADII), cases["mass"] > 4
+        first = cases.assign(
+            named_mass=cases["mass"].clip(upper=predictor.LARGEST_LABELLED_A).mask(is_radius, 0),
+            limit=cases["limit"].mask(is_radius & is_heavy),
+        )
+        drawn = self.draw(kind, curves._replace(cases=first))
+        network = self.fit(drawn, np.ones((_FIRST_MEMBERS, len(drawn.cases)), bool))
+        deepest = first[is_heavy].sort_values("nmax").drop_duplicates("series", keep="last")
+        view, _, deepest = examples.whole_grids(kind, curves, deepest)
+        plain = predictor.Ensemble(kind, network, predictor.UNCALIBRATED)
+        value, *ends = plain.predict(view).limit(_MEDIAN_AND_68).T
+        found = {"limit": value, "limit_error": abs(ends[0] - ends[1]) / 2}
+        own = pd.DataFrame(found, deepest["series"]).reindex(cases["series"]).set_axis(cases.index)
+        # A radius takes the weighted mean of both estimates, and the smaller error.
+        weight = 1 / (1 + (own["limit_error"] / cases["limit_error"]) ** 2)
+        weight = (weight * is_radius).fillna(0).where(cases["has_limit"], 1)
+        limit = cases["limit"].fillna(0) * (1 - weight) + own["limit"] * weight
+        error = np.fmin(own["limit_error"], cases["limit_error"].where(cases["has_limit"]))
+        is_new = weight > 0
+        changes = {
+            "limit": limit.where(is_new, cases["limit"]),
+            "limit_error": error.where(is_new, cases["limit_error"]),
+        }
+        return curves._replace(cases=cases.assign(**changes))
