@@ -2,7 +2,9 @@
 
 from collections import namedtuple
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import NamedTuple
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -223,6 +225,28 @@ def test_a_second_call_compiles_nothing_and_a_changed_loss_is_noticed():
     assert len(first) >= 5 and not second
     scale[...] = 3
     np.testing.assert_allclose(everything(0), 3 * history, rtol=1e-5)
+
+
+def test_a_second_call_spares_the_trace_until_the_model_the_loss_or_the_optimizer_changes():
+    now = SimpleNamespace(gain=1.0, scale=1.0, rate=0.1)
+    model = (LINE[0], lambda w, x: now.gain * x @ w)
+
+    def loss(output, y):
+        return now.scale * jnp.mean((output - y) ** 2)
+
+    def check(decay=0.0):
+        optimizer = optax.chain(optax.add_decayed_weights(decay), optax.sgd(lambda step: now.rate))
+        gradient = 2 * now.scale * now.gain * (now.gain * START @ X.T - Y) @ X / len(X)
+        found = fit(model, optimizer, params=START, loss=loss).params
+        np.testing.assert_allclose(found, START - now.rate * (gradient + decay * START), atol=1e-5)
+
+    check()
+    with mock.patch("jax.make_jaxpr", side_effect=AssertionError("traced again")):
+        check()
+    for name in ("gain", "scale", "rate"):
+        setattr(now, name, 0.5)
+        check()
+    check(decay=0.3)
 
 
 SCHEDULED = optax.inject_hyperparams(optax.sgd)(learning_rate=lambda step: 0.1)
