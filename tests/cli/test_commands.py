@@ -16,7 +16,8 @@ COLUMNS = {
 
 def test_the_example_leads_with_the_answer_and_shows_the_truth(nucjax):
     text = nucjax("extrapolate", "--example").out
-    assert re.match(r"4He .*: -\d+\.\d+\(\d+\) MeV \(default, Nmax 12\)", text)
+    interval = r"95% interval -\d+\.\d+ to -\d+\.\d+"
+    assert re.match(rf"4He .*: -\d+\.\d+\(\d+\) MeV, {interval} \(default, Nmax 12\)", text)
     assert "true converged value" in text and re.search(r"held in \d+ of \d+ cases", text)
 
 
