@@ -132,7 +132,7 @@ def _somewhere(cases: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
     """(cases, 1): a frequency in MeV, most often near that of the lowest energy."""
     shape = len(cases), 1
     near = cases[["best_hw"]].to_numpy() * np.exp(rng.normal(-0.05, 0.17, shape))
-    anywhere = np.exp(rng.uniform(*np.log(_ANY_HW), shape))
+    anywhere = np.exp(rng.uniform(np.log(_ANY_HW[0]), np.log(_ANY_HW[1]), shape))
     return np.where(rng.random(shape) < _ANYWHERE, anywhere, near).clip(GRID[0], _ANY_HW[1])
 
 
