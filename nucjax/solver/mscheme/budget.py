@@ -13,7 +13,7 @@ from nucjax.solver.mscheme.ladder import FREQUENCIES_KEPT, LARGEST_KEPT_BYTES
 from nucjax.solver.mscheme.product.lanes import LANES
 from nucjax.solver.mscheme.product.product import most_quanta
 
-_COMPILER_BYTES, _FLOW_BYTES = 3e8, 7e8
+_COMPILER_BYTES, _FLOW_BYTES, _DENSE_TRIPLES_BYTES = 3e8, 7e8, 2e8
 
 
 class MemoryPlan(NamedTuple):
@@ -70,6 +70,6 @@ def _bytes(
         triples = 4.0 * comb(most_quanta(nuclide, nmax, 3) + 9, 9)
         shared += sum(count * 16.0 * comb(n, 3) for n, count in species.items())
         shared += 2 * ROUNDS * depth * vector * (depth * vector <= LARGEST_IN_MEMORY_BYTES)
-        shared += 250 * triples + _FLOW_BYTES
+        shared += 250 * triples + _FLOW_BYTES + _DENSE_TRIPLES_BYTES
         panels += 5 * sizes.determinants.max() + triples / 3
     return float(shared), float(vector + 2 * 4 * LANES * panels)

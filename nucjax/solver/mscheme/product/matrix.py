@@ -11,7 +11,7 @@ from nucjax.solver.mscheme.product.lanes import LANES, add_scaled, empty_rows, l
 
 # By the number of nucleons: the most states of a dense matrix, and how many of its elements cost
 # as much as the factors do for each state.
-_LARGEST_DENSE, _FACTORED_COST = {2: 400, 3: 600}, {2: 70, 3: 200}
+_LARGEST_DENSE, _FACTORED_COST = {2: 400, 3: 1500}, {2: 70, 3: 200}
 
 
 class Matrix(NamedTuple):
