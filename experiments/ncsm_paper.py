@@ -12,15 +12,8 @@ from nucjax.nuclide import parse_nuclide
 from nucjax.reporting.estimates import Estimates
 from nucjax.reporting.figures.plot import save_figure
 from studies import known, ncsm_paper
+from studies.known import paper_energies
 from studies.ncsm_paper import survey
-
-TABLES = Path(__file__).parents[1] / "docs" / "results"
-
-
-def energies(*nuclei: str) -> pd.DataFrame:
-    """From the tables of ncsm_paper_tables.py."""
-    tables = pd.concat(pd.read_csv(TABLES / f"ncsm-{nucleus}.csv") for nucleus in nuclei)
-    return tables.query("observable == 'energy'")
 
 
 def by_mass(result: Estimates) -> Estimates:
@@ -34,7 +27,7 @@ def main(out: Path, models: Path = Path("filter-models"), members: int = 100):
     triton = pd.read_csv(pretrained.SEQUENCES).query(
         "nucleus == '3H' and interaction == 'emn-n3lo-500-3nfull-srg0.04'"
     )
-    few_body, p_shell = energies("2H", "3H", "4He"), energies("6Li", "12C", "16O")
+    few_body, p_shell = paper_energies("2H", "3H", "4He"), paper_energies("6Li", "12C", "16O")
     figures = {
         "1a": ncsm_paper.one_sample(triton, (16, 20, 28), nmax=12),
         "2": ncsm_paper.targets(),
@@ -45,8 +38,9 @@ def main(out: Path, models: Path = Path("filter-models"), members: int = 100):
     out.mkdir(parents=True, exist_ok=True)
     for number, figure in figures.items():
         save_figure(figure, out / f"ncsm-figure{number}.png", dpi=100)
-    methods = ["exponential", "infrared", "abs", "abs-per-nucleon", "diff"]
-    table = ncsm_paper.table1(known.cases(nj.extrapolate([few_body, p_shell], methods)))
+    methods = ["exponential", "infrared", "abs", "abs-per-nucleon", "diff", "default"]
+    result = nj.extrapolate([few_body, p_shell], methods)
+    table = ncsm_paper.table1(known.cases(result, sizes=(6, *known.SIZES)))
     table.to_csv(out / "ncsm-table1.csv")
     print(table.to_string())
 

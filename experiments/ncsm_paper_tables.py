@@ -15,8 +15,8 @@ from nucjax.solver.jacobi.nuclei import find_ground_state
 
 FORCE, ALPHA = "sms-n2lo-450", 0.08
 FEW_BODY = ("2H", "3H", "4He")
-# The frequencies and the largest Nmax.
-P_SHELL = {"6Li": (FREQUENCIES, 12), "12C": ((20, 24, 28), 8), "16O": ((20, 24, 28), 8)}
+# The frequencies and the largest Nmax. 16O would take 25 GB at Nmax 8.
+P_SHELL = {"6Li": (FREQUENCIES, 12), "12C": ((20, 24, 28), 8), "16O": ((16, 20, 24, 28), 6)}
 TOLERANCE_MEV = 2e-4
 
 
@@ -24,13 +24,15 @@ def main(out: Path, nuclei: Annotated[list[str] | None, typer.Argument()] = None
     """OUT receives ncsm-NUCLEUS.csv for each of the NUCLEI, or for all six. A run resumes."""
     for nucleus in nuclei or [*FEW_BODY, *P_SHELL]:
         if nucleus in FEW_BODY:
-            interaction = Interaction(find_force(FORCE), ALPHA, coulomb=True)
+            interaction = Interaction(find_force(FORCE), ALPHA, coulomb=True, three_body="full")
             table = with_limits(find_ground_state(nucleus), [interaction], FREQUENCIES, 12)
         else:
             hw, nmax = P_SHELL[nucleus]
             with progress_bar(nucleus) as progress:
                 options = {"tolerance": TOLERANCE_MEV, "progress": progress, "notify": note}
-                table = nj.solve(nucleus, FORCE, srg=ALPHA, hw=hw, nmax=nmax, **options)
+                table = nj.solve(
+                    nucleus, FORCE, srg=ALPHA, three_body="full", hw=hw, nmax=nmax, **options
+                )
             # The moments need a finer tolerance.
             table = table.query("observable in ['energy', 'rp']")
         with written_whole(out / f"ncsm-{nucleus}.csv") as draft:

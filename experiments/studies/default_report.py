@@ -8,10 +8,12 @@ from typing import Any
 import pandas as pd
 
 from nucjax import pretrained
-from nucjax.models.catalogue import ModelName
+from nucjax.models.catalogue import MODELS, ModelName
 from nucjax.models.modelfile import read_model, save_model
 from nucjax.ncsm.default.windows import is_p_shell, masses_of
-from nucjax.table import COLUMNS, HAMILTONIAN, MOMENTS
+from nucjax.pshell import dataset
+from nucjax.pshell.families import THREE_BODY
+from nucjax.table import COLUMNS, HAMILTONIAN, MOMENTS, STATE
 from studies import differences, forecasts, known, sharpness
 
 _METHODS = ["default", "diff", "abs", "exponential", "infrared"]
@@ -47,6 +49,39 @@ def held_out_scores(every: int = 1) -> Iterator[tuple[str, pd.DataFrame]]:
         yield from _forecasts("Rotated p-shell", table[is_p_shell(table)], model)
         scores = differences.scores(table, known.P_SHELL_SIZES, True, model)
         yield "Rotated p-shell differences", scores
+
+
+def paper_scores() -> Iterator[tuple[str, pd.DataFrame]]:
+    """With the extrapolation paper's Hamiltonian, which has a three-body force."""
+    table = known.paper_energies("6Li", "12C", "16O")
+    yield "The paper's Hamiltonian: forecasts", forecasts.each_energy_forecast(table)
+    yield "The paper's Hamiltonian: beyond A = 8", sharpness.heavier(table)
+
+
+def own_record() -> Iterator[tuple[str, pd.DataFrame]]:
+    """What the shipped model has seen, and how its intervals held on the forces left out."""
+    record = read_model(MODELS["ncsm-default"].path).record
+    yield "Seen in training", counts_of(dataset.read_runs(record["training_data"]["runs"]))
+    for kind, figures in record["validation"].items():
+        yield f"Within 68% and 95%, {kind}", pd.DataFrame(figures["within_68_and_95"]).T
+
+
+def counts_of(table: pd.DataFrame) -> pd.DataFrame:
+    """The states, nuclei and forces in the parts of a p-shell set."""
+    energies = table[is_p_shell(table) & (table["observable"] == "energy")]
+    states = energies.groupby(["family", *STATE], as_index=False)["nmax"].max()
+    mass, nmax, family = masses_of(states), states["nmax"], states["family"]
+    parts = {
+        "All": mass > 4,
+        "A = 9 to 16, to Nmax 6 or more": (mass > 8) & (nmax >= 6),
+        "A = 8 to 10, to Nmax 8 or more": (mass >= 8) & (mass <= 10) & (nmax >= 8),
+        "A = 11 to 16, to Nmax 8": (mass > 10) & (nmax >= 8),
+        "Hard forces, A = 6 to Nmax 14": family.str.startswith("hard") & (nmax >= 14),
+        "Three-body forces, 6Li to Nmax 12": (family == THREE_BODY) & (nmax >= 12),
+        "Three-body forces, A = 7 to 16": (family == THREE_BODY) & (mass > 6),
+    }
+    counts = {"state": "size", "nucleus": "nunique", "interaction": "nunique"}
+    return pd.DataFrame({name: states[rows].agg(counts) for name, rows in parts.items()}).T
 
 
 def _some_forces(table: pd.DataFrame, every: int) -> pd.DataFrame:

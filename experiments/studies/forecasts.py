@@ -29,6 +29,21 @@ def moment_forecasts(table: pd.DataFrame, name: str, model: ModelName = "default
     return _from_p_shell_sizes(_checked(backtest(table, model, observable=name)))
 
 
+def each_energy_forecast(table: pd.DataFrame) -> pd.DataFrame:
+    """To each larger Nmax. `share` is the error at the best frequency, over the change there."""
+    result = backtest(table, observable="energy")
+    cases = _checked(result).assign(change=result.computed_at("nmax") - result.table["computed"])
+    cases = cases.query("method == 'default'").eval("""
+        share = (value - computed) / change
+        within_68 = low68 <= computed <= high68
+        within_95 = low95 <= computed <= high95
+    """)
+    groups = cases.assign(share=cases["share"].where(cases["is_best"])).groupby(
+        ["nucleus", "nmax", "target_nmax"], sort=False
+    )
+    return groups.agg({"share": "first", "hw": "size", "within_68": "sum", "within_95": "sum"})
+
+
 def forecast_scores(cases: pd.DataFrame) -> pd.DataFrame:
     """Mean errors at the best frequency of each case, and at all that were forecast."""
     parts = {"best frequency": cases[cases["is_best"]], "all frequencies": cases}

@@ -22,12 +22,19 @@ from nucjax.table import COLUMNS, HAMILTONIAN, SERIES
 SIZES, P_SHELL_SIZES = (8, 10, 12), (6, 8, 10)
 # The p-shell nuclei that the figures show.
 P_SHELL = ("6He", "6Li")
+_RESULTS = Path(__file__).parents[2] / "docs" / "results"
 
 
 def reserved_tables() -> pd.DataFrame:
     """The energies of 2H, 3H and 4He with the unmodified forces of the reserved families."""
     plain = "design == 'plain' and state == 'gs' and observable == 'energy' and nucleus != '3He'"
     return pd.read_csv(pretrained.RESERVED_SET).query(plain)
+
+
+def paper_energies(*nuclei: str) -> pd.DataFrame:
+    """With the extrapolation paper's Hamiltonian, from the tables of ncsm_paper_tables.py."""
+    tables = pd.concat(pd.read_csv(_RESULTS / f"ncsm-{nucleus}.csv") for nucleus in nuclei)
+    return tables.query("observable == 'energy'")
 
 
 def real_tables(folder: str | Path, radii: bool = False) -> pd.DataFrame:

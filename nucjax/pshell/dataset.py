@@ -1,6 +1,6 @@
 """The p-shell set, stored as one tidy table for each family of force."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -34,6 +34,12 @@ def read_jobs(jobs: Iterable[runs.Job]) -> pd.DataFrame:
     wanted = pd.DataFrame([(job.family, job.name) for job in jobs], columns=["family", "run"])
     table = read_families(wanted["family"].unique()).merge(wanted)
     return table.drop_duplicates(COLUMNS[:-1], ignore_index=True)
+
+
+def read_runs(names: Mapping[str, str]) -> pd.DataFrame:
+    """The rows of the runs that a model's record names: a line of them for each family."""
+    wanted = pd.Series(names).str.split().explode().rename_axis("family").reset_index(name="run")
+    return read_families(names).merge(wanted)
 
 
 def read_families(families: Iterable[str] = FAMILIES) -> pd.DataFrame:

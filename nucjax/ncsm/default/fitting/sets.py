@@ -64,8 +64,7 @@ class TrainingSets:
 
 def digest(runs: Mapping[str, str]) -> str:
     """Of the wide set, and of the values of these p-shell runs, which are named by family."""
-    wanted = pd.Series(runs).str.split().explode().rename_axis("family").reset_index(name="run")
-    rows = dataset.read_families(runs).merge(wanted)[COLUMNS].sort_values(COLUMNS)
+    rows = dataset.read_runs(runs)[COLUMNS].sort_values(COLUMNS)
     text = rows.to_csv(index=False, lineterminator="\n")
     return hashlib.sha256(pretrained.WIDE_SET.read_bytes() + text.encode()).hexdigest()
 
