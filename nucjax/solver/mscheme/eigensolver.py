@@ -122,7 +122,8 @@ class _Search:
 
     def __init__(self, problem: Problem, arrays: list[np.ndarray]) -> None:
         self.vectors, self.errors = Vectors(arrays, problem.threads), [0.0]
-        self._problem, self._count, self._first_error = problem, len(arrays[0]), 0.0
+        self._problem, self._count = problem, len(arrays[0])
+        self._first_error = self._done = 0.0
 
     def run(self, apply: Callable[[int, int], None], gain: float = 0.0) -> np.ndarray:
         """Return the energies, once their error is within the tolerance, or has fallen by `gain`.
@@ -153,7 +154,10 @@ class _Search:
             if not going.any():
                 return energies
             self._first_error = first = max(self._first_error, errors.max())
-            problem.report(np.log(first / errors.max()) / np.log(first / problem.tolerance))
+            share = np.log(first / errors.max()) / np.log(first / problem.tolerance)
+            # Each round of a three-body force starts above the error that the last one ended with.
+            self._done = max(self._done, share)
+            problem.report(self._done)
             new = searches[going]
             basis = np.r_[states, steps[going & step.any(axis=1)], new]
         raise NotConverged(

@@ -9,6 +9,7 @@ from nucjax.ncsm.default.fitting.curves import GRID, Curves
 from nucjax.ncsm.default.kinds import AHEAD, ENERGIES, Kind, View
 from nucjax.ncsm.default.windows import LENGTH, P_SHELL, PULL, SHORTEST, Windows, realm_of
 from nucjax.ncsm.grid import FINEST
+from nucjax.pshell.families import THREE_BODY
 from nucjax.table import RADII
 
 # Larger spaces than the usual are easier, and beyond the reach of most nuclei.
@@ -66,10 +67,11 @@ def draw(
 
 
 def _odds(cases: pd.DataFrame, p_shell: float) -> np.ndarray:
-    """Rare observables, masses and states come more often than their number of series says."""
+    """Rare observables, masses, states and three-body forces come more often than by number."""
     is_heavy = realm_of(cases["mass"].to_numpy()) == P_SHELL
     is_excited = ~cases["state"].str.startswith("gs")
-    groups = cases.groupby([np.digitize(cases["mass"], [5, 7, 9, 11]), "observable", is_excited])
+    masses = np.digitize(cases["mass"], [5, 7, 9, 11])
+    groups = cases.groupby([masses, "observable", is_excited, cases["family"] == THREE_BODY])
     odds = groups["series"].transform("nunique").to_numpy() ** -0.5
     odds = odds * np.where(cases["nmax"] <= USUAL_NMAX, 1, _WEIGHT_OF_LARGER)
     odds = odds * np.where(cases["has_limit"], 1, _WEIGHT_WITHOUT_LIMIT)
