@@ -159,7 +159,8 @@ def test_a_backtest_hides_the_fragments_larger_spaces_too():
 def transition(lithium):
     """A 3+ that is larger than the 1+ below it, and both directions between them."""
     radius = lithium.query("observable == 'rp' and nmax <= 8")
-    larger = radius.assign(state="3+1", value=radius["value"] * (1 + radius["nmax"] / 80))
+    # With one ratio at all frequencies, the last bits would choose the anchor.
+    larger = radius.assign(state="3+1", value=radius.eval("value * (1 + nmax / (60 + hw))"))
     strength = 0.3 * (radius["value"] * larger["value"]) ** 2
     down = radius.assign(observable="be2", state="3+1->gs", value=strength)
     up = down.assign(state="gs->3+1", value=strength * 7 / 3)
@@ -173,7 +174,7 @@ def test_the_two_directions_of_a_transition_are_one_extrapolation(transition):
     first, second = (both.loc[both["state"] == x, NUMBERS] for x in ("3+1->gs", "gs->3+1"))
     np.testing.assert_allclose(first * 7 / 3, second, rtol=1e-9)
     alone = [last([radii, x], observable="be2").value for x in (down, up)]
-    assert alone[0] * 7 / 3 == pytest.approx(alone[1], rel=0.01)
+    assert alone[0] * 7 / 3 == pytest.approx(alone[1], rel=1e-3)
 
 
 def test_each_direction_has_the_points_of_the_other(transition):

@@ -28,13 +28,15 @@ def changed(table, nmax, hw, by):
     return table.assign(value=table["value"] + by * table.eval(f"nmax == {nmax} and hw == {hw}"))
 
 
-def test_the_shipped_default_scores_well_on_reserved_forces(reserved):
-    cases = coverage.cases(reserved, coverage.CUTS["whole grid"]).query("nmax >= 8")
+def test_the_shipped_default_scores_well_on_reserved_forces():
+    # The cases of one force err together, so a fifth of the set can be off by ten points.
+    whole = known.sample(pd.read_csv(pretrained.RESERVED_SET), every=1)
+    cases = coverage.cases(whole, coverage.CUTS["whole grid"]).query("nmax >= 8")
     is_energy = cases["observable"] == "energy"
     energies, radii = (coverage.coverage(cases[which]) for which in (is_energy, ~is_energy))
     for scores in (energies, radii):
         assert scores["answered"] >= 0.95 * scores["cases"] > 100
-        assert scores["within_95"] >= 90 and 58 <= scores["within_68"] <= 85
+        assert scores["within_95"] >= 92 and 60 <= scores["within_68"] <= 80
 
 
 @pytest.mark.parametrize(

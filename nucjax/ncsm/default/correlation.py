@@ -13,7 +13,7 @@ import pandas as pd
 import scipy  # loads a submodule on first use
 
 from nucjax.ncsm.default.windows import P_SHELL, REALMS
-from nucjax.table import RADII
+from nucjax.table import ARROW, RADII
 
 TRAITS = ("log_bar", "centre", "log_hw", "last_step", "earlier_step")
 # The waves' degrees of freedom. With 3, the error of a difference grows as the distance does.
@@ -80,7 +80,9 @@ def levels_of(
     phase = traits @ numbers / np.sqrt(shared.chisquare(smoothness, _DRAWS) / smoothness) / reach
     even, odd = shared.standard_normal((2, _DRAWS))
     wave = even * np.cos(phase) + odd * np.sin(phase)
-    own = _generator(*labels.values()).standard_normal(_DRAWS)
+    # Both directions of a transition get the same draws.
+    ends = ARROW.join(sorted(labels["state"].split(ARROW)))
+    own = _generator(*(labels | {"state": ends}).values()).standard_normal(_DRAWS)
     order = np.sqrt(peak) * wave + np.sqrt(1 - peak) * own
     return (order.argsort().argsort() + 0.5) / _DRAWS
 
