@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from nucjax.solver.mscheme.basis.orbitals import Orbitals
 from nucjax.solver.mscheme.basis.removal import Removal
 from nucjax.solver.mscheme.basis.space import Blocks, Determinants, Space
-from nucjax.solver.mscheme.compiled import compiled, in_threads, kernel, threads_for
+from nucjax.solver.mscheme.compiled import compiled, in_threads, inlined, kernel, threads_for
 
 OneBody = Callable[[Orbitals], csr_array]
 
@@ -84,19 +84,23 @@ def _add_blocks(
     threads: int,
     thread: int,
 ) -> None:
-    """Each thread takes a share of each block's rows, and so the same share of its mirror's."""
+    """Each thread takes one stretch of each block's memory, and so the same one of its mirror's."""
     at = np.uint64
     for sector in range(len(starts) - 1):
         size = starts[sector + 1] - starts[sector]
         for block in range(target.first[sector], target.first[sector + 1]):
             step, count = target.other_stride[block], target.other_size[block]
+            if target.stride[block] < step:
+                rows, others = range(size), _share(count, threads, thread)
+            else:
+                rows, others = _share(size, threads, thread), range(count)
             for old in range(len(starts) - 1):
                 for origin in range(source.first[old], source.first[old + 1]):
                     if source.other[origin] != target.other[block]:
                         continue
                     factor = target.factor[block] * source.factor[origin]
                     old_step = source.other_stride[origin]
-                    for index in range(size * thread // threads, size * (thread + 1) // threads):
+                    for index in rows:
                         row = starts[sector] + index
                         here = target.offset[block] + index * target.stride[block]
                         for element in range(first[row], first[row + 1]):
@@ -105,6 +109,11 @@ def _add_blocks(
                                 value = factor * values[element]
                                 there = (column - starts[old]) * source.stride[origin]
                                 there += source.offset[origin]
-                                for j in range(count):
+                                for j in others:
                                     term = value * vector[at(there + j * old_step)]
                                     out[at(here + j * step)] += term
+
+
+@inlined
+def _share(count: int, threads: int, thread: int) -> range:
+    return range(count * thread // threads, count * (thread + 1) // threads)
