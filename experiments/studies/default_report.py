@@ -117,9 +117,9 @@ def real_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Real energies, A = 6 to 8, in gaps", known.gap_scores(cases)
     each = cases[cases["method"] == "default"].set_index([*HAMILTONIAN, "nmax"])
     yield "Each of those, by the default", each[["bias", "width95", "within_68", "within_95"]]
-    yield from _forecasts("Real", known.real_p_shell_tables(folder))
 
     table = known.real_p_shell_tables(folder)
+    yield from _forecasts("Real", table)
     yield "Real radii of A = 6 and 7", sharpness.radius_widths(table)
     yield "Real energies beyond A = 8", sharpness.heavier(table)
 

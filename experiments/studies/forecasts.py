@@ -31,9 +31,9 @@ def moment_forecasts(table: pd.DataFrame, name: str, model: ModelName = "default
 
 def each_energy_forecast(table: pd.DataFrame) -> pd.DataFrame:
     """To each larger Nmax. `share` is the error at the best frequency, over the change there."""
-    result = backtest(table, observable="energy")
+    result = backtest(table, "default", observable="energy")
     cases = _checked(result).assign(change=result.computed_at("nmax") - result.table["computed"])
-    cases = cases.query("method == 'default'").eval("""
+    cases = cases.eval("""
         share = (value - computed) / change
         within_68 = low68 <= computed <= high68
         within_95 = low95 <= computed <= high95
