@@ -8,12 +8,14 @@ python benchmarks/mscheme.py cores         a whole command on one core and on tw
 import multiprocessing
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
@@ -70,8 +72,8 @@ def one_solve(nucleus, nmax, tolerance, force=TWO_BODY):
     return seconds, table.query("observable == 'energy'")["value"].min()
 
 
-def with_three_body_force(nucleus, nmax):
-    seconds, energy = one_solve(nucleus, nmax, TO_ONE_KEV, THREE_BODY)
+def with_three_body_force(nucleus, nmax, tolerance):
+    seconds, energy = one_solve(nucleus, nmax, tolerance, THREE_BODY)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{nucleus}, Nmax {nmax}: {seconds:.1f} s, {peak:.1f} GB, {energy:.4f} MeV", flush=True)
 
@@ -101,13 +103,15 @@ def fresh_processes():
 
 
 @app.command()
-def three_body(cases: Annotated[list[str] | None, typer.Argument()] = None):
+def three_body(
+    cases: Annotated[list[str] | None, typer.Argument()] = None, tolerance: float = TO_ONE_KEV
+):
     """Each of the CASES is a nucleus and its Nmax, such as 12C:8."""
     print(f"GEMM: {on_one_thread(gemm_rate):.0f} GFLOP/s", flush=True)
     with fresh_processes() as fresh:
         fresh(all_flows)
         for nucleus, nmax in (case.split(":") for case in cases or THREE_BODY_CASES):
-            fresh(with_three_body_force, nucleus, int(nmax))
+            fresh(with_three_body_force, nucleus, int(nmax), tolerance)
 
 
 @app.command()
@@ -140,20 +144,27 @@ def solves():
 
 @app.command()
 def cores():
-    """6Li with Daejeon16 to Nmax 10 at 11 frequencies, from an empty cache but compiled."""
+    """Each command starts with compiled code and with its evolved force, but with no result."""
+    frequencies = ",".join(map(str, range(12, 33, 2)))
+    commands = {
+        f"6Li --interaction daejeon16 --hw {frequencies}": 10,
+        "12C --interaction daejeon16 --hw 15,20,25": 6,
+        "12C --interaction sms-n2lo-450 --srg 0.08 --three-body full --hw 20 --tolerance 2e-4": 6,
+    }
 
-    def seconds(threads, nmax):
-        hw = ",".join(map(str, range(12, 33, 2)))
-        words = f"-m nucjax solve 6Li --interaction daejeon16 --hw {hw} --nmax {nmax}".split()
-        with TemporaryDirectory() as cache:
-            settings = os.environ | {"NUCJAX_CACHE": cache, "NUMBA_NUM_THREADS": str(threads)}
-            started = time.perf_counter()
-            subprocess.run([sys.executable, *words], env=settings, check=True, capture_output=True)
-            return time.perf_counter() - started
+    def seconds(command, nmax, threads, cache):
+        words = f"-m nucjax solve {command} --nmax {nmax}".split()
+        shutil.rmtree(Path(cache, "mscheme_frequency"), ignore_errors=True)
+        settings = os.environ | {"NUCJAX_CACHE": cache, "NUMBA_NUM_THREADS": str(threads)}
+        started = time.perf_counter()
+        subprocess.run([sys.executable, *words], env=settings, check=True, capture_output=True)
+        return time.perf_counter() - started
 
-    seconds(1, nmax=2)
-    one, two = seconds(1, nmax=10), seconds(2, nmax=10)
-    print(f"One core: {one:.1f} s. Two cores: {two:.1f} s. Ratio: {one / two:.2f}.")
+    with TemporaryDirectory() as cache:
+        for command, nmax in commands.items():
+            seconds(command, 4, 2, cache)
+            one, two = (seconds(command, nmax, threads, cache) for threads in (1, 2))
+            print(f"{command} --nmax {nmax}: {one:.1f} s, {two:.1f} s, {one / two:.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,12 @@ from nucjax.nuclide import Nuclide
 from nucjax.solver.mscheme.basis.orbitals import twice_m_of
 from nucjax.solver.mscheme.basis.space import count_space, dimension
 from nucjax.solver.mscheme.compiled import cores, threads_for
-from nucjax.solver.mscheme.eigensolver import LARGEST_IN_MEMORY_BYTES, ROUNDS, VECTORS_PER_STATE
+from nucjax.solver.mscheme.eigensolver import (
+    LARGEST_IN_MEMORY_BYTES,
+    ROUNDS,
+    STREAMED,
+    VECTORS_PER_STATE,
+)
 from nucjax.solver.mscheme.ladder import FREQUENCIES_KEPT, LARGEST_KEPT_BYTES
 from nucjax.solver.mscheme.product.lanes import LANES
 from nucjax.solver.mscheme.product.product import most_quanta
@@ -26,15 +31,21 @@ class MemoryPlan(NamedTuple):
 
 
 def plan_memory(
-    nuclide: Nuclide, nmax: int, three_body: bool, usable: float, levels: int, depth: int
+    nuclide: Nuclide,
+    nmax: int,
+    three_body: bool,
+    usable: float,
+    levels: int,
+    spins: int,
+    depth: int,
 ) -> MemoryPlan:
     """Use as many cores as the memory allows, and refuse a run that does not fit on one.
 
-    The run reports on so many `levels`, and solves for at most `depth` states at once. So many
-    bytes were `usable` before it began.
+    The run reports on so many `levels`, of which `spins` have J > 0, and solves for at most
+    `depth` states at once. So many bytes were `usable` before it began.
     """
     for size in range(nmax % 2, nmax + 1, 2):
-        shared, each = _bytes(nuclide, size, three_body, levels, depth)
+        shared, each = _bytes(nuclide, size, three_body, levels, spins, depth)
         job = f"With {dimension(nuclide, size):,} basis states at Nmax {size}, {nuclide}"
         fewer = ", or fewer states" * (levels > 1)
         check_fits(shared + each, job, f"Choose nmax={max(size - 2, 0)}{fewer}.", usable)
@@ -45,7 +56,7 @@ def plan_memory(
 
 
 def _bytes(
-    nuclide: Nuclide, nmax: int, three_body: bool, levels: int, depth: int
+    nuclide: Nuclide, nmax: int, three_body: bool, levels: int, spins: int, depth: int
 ) -> tuple[float, float]:
     """What all threads share, and what each adds. The factors are rounded up from measurements."""
     sizes = count_space(nuclide, nmax, nuclide.A % 2)
@@ -54,7 +65,11 @@ def _bytes(
     vector, unmirrored = 4.0 * blocks[is_stored].sum(), 4.0 * blocks.sum()
     # Besides, the states of the other signature stay, and those of the space below.
     solving = (VECTORS_PER_STATE + 0.1 + (levels > 1)) * depth * vector
-    observing = 2 * depth * vector + (levels + 1) * unmirrored
+    if three_body:
+        has_files = depth * vector > LARGEST_IN_MEMORY_BYTES
+        solving += (-len(STREAMED) if has_files else 2 * ROUNDS) * depth * vector
+    image = unmirrored if spins else vector
+    observing = (1 + (levels > 1)) * depth * vector + spins * unmirrored + image
 
     # Where Z = N, protons and neutrons share their tables.
     species = dict(zip(nuclide, sizes.determinants.sum(axis=1), strict=True))
@@ -69,7 +84,6 @@ def _bytes(
     if three_body:
         triples = 4.0 * comb(most_quanta(nuclide, nmax, 3) + 9, 9)
         shared += sum(count * 16.0 * comb(n, 3) for n, count in species.items())
-        shared += 2 * ROUNDS * depth * vector * (depth * vector <= LARGEST_IN_MEMORY_BYTES)
         shared += 250 * triples + _FLOW_BYTES + _DENSE_TRIPLES_BYTES
         panels += 5 * sizes.determinants.max() + triples / 3
     return float(shared), float(vector + 2 * 4 * LANES * panels)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from math import prod
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
@@ -16,13 +17,15 @@ from nucjax.solver.mscheme.vectors import Vectors
 
 # For each state: itself, its last step, the next direction to search, and H times each.
 VECTORS_PER_STATE = 6
+# The step, and H times the state and the step. No product touches them, so they can lie in files.
+STREAMED = (1, 3, 4)
 _MOST_STEPS = 1000
 _SMALLEST_OVERLAP = 1e-5
 # With a three-body force: the most rounds, each of which keeps two more vectors for each state,
 # how far each lowers the error, and the length of a vector from which they pay.
 ROUNDS, _GAIN_OF_A_ROUND, _SHORTEST_FOR_ROUNDS = 6, 0.01, 50_000
 _LAST_ROUND = 5
-# Larger sets of those vectors lie in files.
+# With a three-body force, larger sets of the rounds' vectors and of the streamed ones lie in files.
 LARGEST_IN_MEMORY_BYTES = 2e8
 
 # `apply(vector, out, shift)` sets out to (operator - shift) vector.
@@ -81,11 +84,12 @@ def lowest_states(
     `improve` may change each padded start in place, given its number.
     `shift` is a rough energy, whose removal keeps rounding small.
     """
-    space = problem.space
+    space, shape = problem.space, (count, problem.space.length)
+    filed = STREAMED if problem.parts and 4 * prod(shape) > LARGEST_IN_MEMORY_BYTES else ()
     if count > 1:
         job = f"Solving for the {count} lowest states at hw={problem.hw:g}"
-        check_fits(4 * VECTORS_PER_STATE * count * space.length, job, "Ask for fewer states.")
-    arrays = [np.zeros((count, space.length), np.float32) for _ in range(VECTORS_PER_STATE)]
+        check_fits(4 * (VECTORS_PER_STATE - len(filed)) * prod(shape), job, "Ask for fewer states.")
+    arrays = [_zeros(shape, place in filed) for place in range(VECTORS_PER_STATE)]
     for row, vector in enumerate(arrays[0]):
         if row < len(starts):
             vector[: len(starts[row])] = starts[row]
@@ -95,7 +99,8 @@ def lowest_states(
 
     search = _Search(problem, arrays)
     if problem.parts and count <= len(starts) and space.length >= _SHORTEST_FOR_ROUNDS:
-        known = _KnownPart(problem, arrays, *problem.parts)
+        kept = _zeros((2 * ROUNDS, *shape), bool(filed))
+        known = _KnownPart(problem, arrays, kept, *problem.parts)
         for turn in range(ROUNDS):
             # States that have moved far may have followed a level that the constant misplaces.
             if max([known.learn(row) for row in range(count)]) > 0.5 and turn:
@@ -133,12 +138,14 @@ class _Search:
         problem, count, vectors, self.errors = self._problem, self._count, self.vectors, []
         space, image = problem.space, 3 * count
         states, steps, searches = np.arange(3 * count).reshape(3, count)
-        basis = new = states
+        for state, search in zip(states, searches, strict=True):
+            vectors[search][:] = vectors[state]
+        basis = new = searches
         for _ in range(_MOST_STEPS):
             for row in new:
                 apply(row, row + image)
             energies, weights = _rayleigh_ritz(vectors, basis, image, space.length, count)
-            step = weights * (basis >= count)
+            step = weights * (basis >= count) * bool(self.errors)
             none = np.zeros_like(weights)
             update = np.block([[weights, none], [step, none], [none, weights], [none, step]])
             residuals = np.c_[-energies[:, None] * weights, weights]
@@ -175,10 +182,14 @@ class _KnownPart:
     """
 
     def __init__(
-        self, problem: Problem, arrays: list[np.ndarray], pairs: Apply, triples: Apply
+        self,
+        problem: Problem,
+        arrays: list[np.ndarray],
+        kept: np.ndarray,
+        pairs: Apply,
+        triples: Apply,
     ) -> None:
         self._pairs, self._triples, self._count = pairs, triples, len(arrays[0])
-        kept = _spare_vectors((2 * ROUNDS, *arrays[0].shape))
         self._vectors = Vectors([*arrays, *kept], problem.threads)
         self._whole, self._negligible = slice(0, problem.space.length), problem.tolerance / 100
         self._first, self._to_image = len(arrays) * self._count, ROUNDS * self._count
@@ -186,18 +197,21 @@ class _KnownPart:
 
     def learn(self, state: int) -> float:
         """Make W exact on this row too. Return the share of its weight that was new."""
-        vectors, row = self._vectors, self._first + len(self._rows)
+        # Between two runs, the search's rows are free. Unlike those of B, they lie in memory.
+        vectors, row, image = self._vectors, 2 * self._count, 5 * self._count
         weight = self._overlaps(np.array([state]), state)[0]
         new = self._combine(row, np.r_[1, -self._overlaps(self._rows, state)], [state, *self._rows])
         if new > self._negligible * weight:
             # Rounding is large beside a small remainder, so it is projected once more.
             weights = np.r_[1, -self._overlaps(self._rows, row)] / np.sqrt(new)
             self._combine(row, weights, [row, *self._rows])
-            self._triples(vectors[row], vectors[image := row + self._to_image], self._constant)
+            self._triples(vectors[row], vectors[image], self._constant)
             if not len(self._rows):
                 self._constant = self._overlaps(np.array([row]), image)[0]
                 self._combine(image, np.array([1, -self._constant]), [image, row])
-            self._rows = np.r_[self._rows, row]
+            place = self._first + len(self._rows)
+            vectors[place][:], vectors[place + self._to_image][:] = vectors[row], vectors[image]
+            self._rows = np.r_[self._rows, place]
             self._between = np.pad(self._between, (0, 1))
             self._between[-1] = self._between[:, -1] = self._overlaps(self._rows, image)
         return new / weight
@@ -221,13 +235,13 @@ class _KnownPart:
         return self._vectors.recombine(*rows, self._whole)[0]
 
 
-def _spare_vectors(shape: tuple[int, ...]) -> np.ndarray:
-    if 4 * np.prod(shape[1:]) <= LARGEST_IN_MEMORY_BYTES:
-        return np.empty(shape, np.float32)
+def _zeros(shape: tuple[int, ...], in_file: bool) -> np.ndarray:
+    if not in_file:
+        return np.zeros(shape, np.float32)
     # The system's temporary folder may itself lie in memory.
     with TemporaryFile(dir=cache_folder() if os.access(cache_folder(), os.W_OK) else None) as file:
         if hasattr(os, "posix_fallocate"):  # a full disk is then an error, and no crash
-            os.posix_fallocate(file.fileno(), 0, 4 * int(np.prod(shape)))
+            os.posix_fallocate(file.fileno(), 0, 4 * prod(shape))
         return np.asarray(np.memmap(file, np.float32, "w+", shape=shape))
 
 

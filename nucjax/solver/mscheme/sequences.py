@@ -50,7 +50,8 @@ def compute_sequences(
     levels = [*dict.fromkeys(named_level(label, nuclide, nmax) for label in level)]
     states, usable = len(levels) or states, usable_bytes()
     planned = partial(plan_memory, nuclide, nmax, bool(ThreeBodyForce(interaction)), usable)
-    plan = planned(states, -(-states // (2 - nuclide.A % 2)))
+    has_spin = any(count % 2 for count in nuclide) or bool(spin or level or nmax % 2)
+    plan = planned(states, states - 1 + has_spin, -(-states // (2 - nuclide.A % 2)))
     tell(f"{nuclide} has {dimension(nuclide, nmax):,} basis states at Nmax {nmax}. {plan}")
     spaces = Spaces(nuclide, nmax, plan.threads)
     hamiltonian_at = lru_cache(maxsize=1)(partial(Hamiltonian, spaces, interaction))
@@ -60,7 +61,7 @@ def compute_sequences(
     else:
         levels, depth = choose_levels(hamiltonian_at(first), states, spin)
     depth += hamiltonian_at(first).is_central
-    revised = planned(len(levels), depth)
+    revised = planned(len(levels), sum(each.J > 0 for each in levels), depth)
     spaces.threads = revised.threads
     if revised.gigabytes > plan.gigabytes:
         tell(f"It takes {depth} states at once to reach the chosen levels. {revised}")
