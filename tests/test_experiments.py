@@ -90,6 +90,23 @@ def test_the_default_accuracy(run, tables):
 
 
 @pytest.mark.slow
+def test_the_final_test_on_stand_ins(run, monkeypatch):
+    """No test may score the reserved runs, so one training force plays every part."""
+    table = dataset.read_jobs(x for x in runs.jobs() if (x.family, x.member) == ("soft", 0))
+    table = table.query("nucleus in ['6He', '12C'] and state == 'gs'")
+    monkeypatch.setattr(dataset, "read_reserved", lambda: table)
+    halo = table.query("nucleus == '6He' and observable in ['energy', 'rp']")
+    for name in ("toy", "toy_natorb"):
+        halo[COLUMNS].assign(interaction=name).to_csv(f"6He_{name}.csv", index=False)
+    best = halo.loc[halo["value"].idxmin(), "hw"]
+    energies = halo[(halo["observable"] == "energy") & (halo["hw"] == best)]
+    energies[COLUMNS].to_csv("importance_truncated.csv", index=False)
+    energies[SERIES].assign(value=energies["limit"]).iloc[:1].to_csv("published.csv")
+    printed = run("final_test.py", ".")
+    assert re.search(r"^12C +4 +6 +1 ", printed, re.MULTILINE) and "Empty" not in printed
+
+
+@pytest.mark.slow
 def test_held_out_nuclei(run, monkeypatch):
     monkeypatch.setattr(training, "DEFAULT", training.DEFAULT._replace(samples=12_800))
     assert "A = 9 to 16" in run("held_out_nuclei.py", "--epochs", 1)

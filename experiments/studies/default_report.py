@@ -13,7 +13,9 @@ from nucjax.models.modelfile import read_model, save_model
 from nucjax.ncsm.default.windows import is_p_shell, masses_of
 from nucjax.pshell import dataset
 from nucjax.pshell.families import THREE_BODY
-from nucjax.table import COLUMNS, HAMILTONIAN, MOMENTS, STATE
+from nucjax.pshell.limits import with_limits
+from nucjax.readers.reading import read_ncsm
+from nucjax.table import COLUMNS, HAMILTONIAN, MOMENTS, SERIES, STATE
 from studies import differences, forecasts, known, sharpness
 
 _METHODS = ["default", "diff", "abs", "exponential", "infrared"]
@@ -40,15 +42,44 @@ def held_out_scores(every: int = 1) -> Iterator[tuple[str, pd.DataFrame]]:
     """On the family `rotated`, by the members that never saw it."""
     table = _some_forces(known.rotated_tables(), every)
     with TemporaryDirectory() as folder:
-        model = known.members_without("rotated", Path(folder))
-        cases = known.gap_cases(table, [model, "exponential"]).replace({str(model): "default"})
-        yield "Rotated p-shell energies, in gaps", known.gap_scores(cases)
-        radii = table[is_p_shell(table) & table["observable"].isin(["rp", "rn"])]
-        cases = known.extrapolated_cases(radii.dropna(subset="limit"), model, known.P_SHELL_SIZES)
-        yield "Rotated p-shell radii", known.interval_scores(cases.assign(method="default"))
-        yield from _forecasts("Rotated p-shell", table[is_p_shell(table)], model)
-        scores = differences.scores(table, known.P_SHELL_SIZES, True, model)
-        yield "Rotated p-shell differences", scores
+        yield from p_shell_scores("Rotated", table, known.members_without("rotated", Path(folder)))
+
+
+def p_shell_scores(
+    name: str, table: pd.DataFrame, model: ModelName = "default"
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """On tables with `limit` and `scored_up_to`."""
+    cases = known.gap_cases(table, [model, "exponential"]).replace({str(model): "default"})
+    yield f"{name} p-shell energies, in gaps", known.gap_scores(cases)
+    radii = table[is_p_shell(table) & table["observable"].isin(["rp", "rn"])]
+    cases = known.extrapolated_cases(radii.dropna(subset="limit"), model, known.P_SHELL_SIZES)
+    yield f"{name} p-shell radii", known.interval_scores(cases.assign(method="default"))
+    yield from _forecasts(f"{name} p-shell", table[is_p_shell(table)], model)
+    yield f"{name} p-shell differences", differences.scores(table, known.P_SHELL_SIZES, True, model)
+
+
+def final_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
+    """On the reserved p-shell runs, and on the real tables in `folder`, which shaped nothing."""
+    table = known.below_their_limits(dataset.read_reserved())
+    yield from p_shell_scores("Reserved", table)
+    heavier = table.loc[masses_of(table) > 8, COLUMNS]
+    yield "Reserved, beyond A = 8: forecasts", forecasts.each_energy_forecast(heavier)
+    yield "Reserved, beyond A = 8: one more run", sharpness.heavier(heavier)
+
+    table = read_ncsm(sorted(folder.glob("[0-9]*.csv")))[COLUMNS]
+    is_natural = table["interaction"].str.endswith("natorb")
+    yield from _forecasts("Fresh", table[~is_natural])
+    yield from _forecasts("Natural orbitals:", table[is_natural])
+    halos = table[table["nucleus"].isin(["6He", "8He"]) & ~is_natural]
+    cases = known.gap_cases(known.below_their_limits(with_limits(halos)), ["default"])
+    shown = ["limit", "bias", "width95", "within_68", "within_95"]
+    yield "Fresh energies, in gaps", cases.set_index([*HAMILTONIAN, "nmax"])[shown]
+
+    published = pd.read_csv(folder / "published.csv").rename(columns={"value": "limit"})
+    table = read_ncsm(folder / "importance_truncated.csv").merge(published[[*SERIES, "limit"]])
+    scores = known.gap_scores(known.gap_cases(table, ["default"]), ["nucleus", "nmax"])
+    yield "Importance-truncated energies, in gaps to the published limits", scores
+    yield "Importance-truncated forecasts", forecasts.each_energy_forecast(table.query("nmax <= 8"))
 
 
 def paper_scores() -> Iterator[tuple[str, pd.DataFrame]]:

@@ -30,7 +30,10 @@ def moment_forecasts(table: pd.DataFrame, name: str, model: ModelName = "default
 
 
 def each_energy_forecast(table: pd.DataFrame) -> pd.DataFrame:
-    """To each larger Nmax. `share` is the error at the best frequency, over the change there."""
+    """To each larger Nmax. `share` is the mean error at the best frequency, over the change there.
+
+    `bias` is the same with its sign. The counts are over all frequencies.
+    """
     result = backtest(table, "default", observable="energy")
     cases = _checked(result).assign(change=result.computed_at("nmax") - result.table["computed"])
     cases = cases.eval("""
@@ -38,10 +41,12 @@ def each_energy_forecast(table: pd.DataFrame) -> pd.DataFrame:
         within_68 = low68 <= computed <= high68
         within_95 = low95 <= computed <= high95
     """)
-    groups = cases.assign(share=cases["share"].where(cases["is_best"])).groupby(
+    bias = cases["share"].where(cases["is_best"])
+    groups = cases.assign(states=cases["is_best"], share=abs(bias), bias=bias).groupby(
         ["nucleus", "nmax", "target_nmax"], sort=False
     )
-    return groups.agg({"share": "first", "hw": "size", "within_68": "sum", "within_95": "sum"})
+    sums = dict.fromkeys(["within_68", "within_95"], "sum")
+    return groups.agg({"states": "sum", "share": "mean", "bias": "mean", "hw": "size", **sums})
 
 
 def forecast_scores(cases: pd.DataFrame) -> pd.DataFrame:

@@ -112,11 +112,13 @@ def interval_scores(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def rotated_tables() -> pd.DataFrame:
-    """The p-shell family `rotated`, to be scored by `members_without` it.
+    """The p-shell family `rotated`, to be scored by `members_without` it."""
+    jobs = (job for job in runs.light_jobs() if job.family == "rotated")
+    return below_their_limits(dataset.read_jobs(jobs))
 
-    Like real ones, a limit scores only spaces four below its source.
-    """
-    table = dataset.read_jobs(job for job in runs.light_jobs() if job.family == "rotated")
+
+def below_their_limits(table: pd.DataFrame) -> pd.DataFrame:
+    """Like real ones, an estimated limit scores only spaces four below its source."""
     depth = table.groupby(SERIES)["nmax"].transform("max")
     return table[[*COLUMNS, "limit"]].assign(scored_up_to=depth - 4)
 
@@ -153,8 +155,8 @@ def gap_cases(table: pd.DataFrame, methods: Sequence[ModelName]) -> pd.DataFrame
     )
 
 
-def gap_scores(cases: pd.DataFrame) -> pd.DataFrame:
-    return cases.groupby("method", sort=False).agg(
+def gap_scores(cases: pd.DataFrame, by: Sequence[str] = ("method",)) -> pd.DataFrame:
+    return cases.groupby([*by], sort=False).agg(
         cases=("nmax", "size"),
         answered=("value", "count"),
         mean_error=("error", "mean"),
