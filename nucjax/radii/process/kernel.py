@@ -1,11 +1,11 @@
 """The covariance of the residuals to the smooth formula: a sum of Matern terms.
 
-`term_covariance` is the one formula. NumPy evaluates it for predictions, which then need no
-compilation, and JAX differentiates it for the fit.
+NumPy evaluates the formulas for predictions, which then need no compilation, and JAX
+differentiates the same ones for the fit.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -76,26 +76,28 @@ class TermInputs(NamedTuple):
 def term_covariance(
     xp: ModuleType, values: Hyperparameters, smoothness: Any, a: TermInputs, b: TermInputs
 ) -> Any:
-    """One term between the nuclei `a` and `b`, in fm^2. `xp` is `numpy` or `jax.numpy`.
-
-    The Matern functions are Eq. (4.17) of Rasmussen and Williams, Gaussian Processes for Machine
-    Learning (2006).
-    """
-
-    def size(at: TermInputs) -> Any:
-        gain = _LARGEST_GAIN * xp.tanh(at.scores @ values.gain / _LARGEST_GAIN)
-        return at.factor * xp.exp(values.amplitude + gain)
-
-    sizes = xp.where(a.labels[:, None] == b.labels[None], xp.outer(size(a), size(b)), 0)
+    """One term between the nuclei `a` and `b`, in fm^2. `xp` is `numpy` or `jax.numpy`."""
+    sizes = xp.outer(_size(xp, values, a), _size(xp, values, b))
+    sizes = xp.where(a.labels[:, None] == b.labels[None], sizes, 0)
     if len(values.length) == 0:
         return sizes
-    weights = 2 * smoothness * xp.exp(-2 * values.length)
+    return sizes * _matern(xp, values.length, smoothness, a.axes, b.axes)
+
+
+def _size(xp: ModuleType, values: Hyperparameters, at: TermInputs) -> Any:
+    gain = _LARGEST_GAIN * xp.tanh(at.scores @ values.gain / _LARGEST_GAIN)
+    return at.factor * xp.exp(values.amplitude + gain)
+
+
+def _matern(xp: ModuleType, log_lengths: Any, smoothness: Any, a: Any, b: Any) -> Any:
+    """Eq. (4.17) of Rasmussen and Williams, Gaussian Processes for Machine Learning (2006)."""
+    weights = 2 * smoothness * xp.exp(-2 * log_lengths)
     # As one matrix product, the distances and their derivatives need no array (a, b, lengths).
-    of_a, of_b = a.axes**2 @ weights - _NO_DISTANCE, b.axes**2 @ weights
-    left = xp.column_stack([-2 * weights[None] * a.axes, of_a, xp.ones_like(of_a)])
-    right = xp.column_stack([b.axes, xp.ones_like(of_b), of_b])
+    of_a, of_b = a**2 @ weights - _NO_DISTANCE, b**2 @ weights
+    left = xp.column_stack([-2 * weights[None] * a, of_a, xp.ones_like(of_a)])
+    right = xp.column_stack([b, xp.ones_like(of_b), of_b])
     r = xp.sqrt(xp.maximum(left @ right.T, _NO_DISTANCE**3))
-    return sizes * xp.exp(-r) * (1 + r * ((smoothness > 1) + r * ((smoothness > 2) / 3)))
+    return xp.exp(-r) * (1 + r * ((smoothness > 1) + r * ((smoothness > 2) / 3)))
 
 
 def as_arrays(term: Term, features: dict[str, np.ndarray]) -> tuple[Hyperparameters, TermInputs]:
@@ -115,22 +117,50 @@ def covariance(kernel: Kernel, nuclei: np.ndarray) -> np.ndarray:
     """The prior covariance of every pair of (rows, 2) nuclei, in fm^2."""
     distinct, places = np.unique(nuclei, axis=0, return_inverse=True)
     features, Z = process_features(distinct), distinct[:, 0]
-    terms = [(term, *as_arrays(term, features)) for term in kernel.values()]
-    total = np.zeros((len(Z), len(Z)))
+    terms, tabulated = [], []
+    # A correlation that depends on Z and N alone is looked up by the distances in both.
+    shape = np.ptp(distinct, axis=0) + 1
+    distances = dict(zip("ZN", np.indices(shape, float).reshape(2, -1), strict=True))
+    for term in kernel.values():
+        values, inputs = as_arrays(term, features)
+        names = [key.removeprefix("length_") for key in term.keys("length_")]
+        if term.apart or not distances.keys() >= set(names):
+            terms.append((term, values, inputs))
+        else:
+            axes = np.reshape([distances[name] for name in names], (-1, shape.prod())).T
+            table = _matern(np, values.length, term.smoothness, axes[:1], axes)[0]
+            tabulated.append((_size(np, values, inputs), table))
 
-    # A few rows at a time fit in the processor's cache, and spare the upper triangle.
-    def fill(start: int) -> None:
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        block = np.zeros(total[rows, : rows.stop].shape)
+    def block(rows: slice) -> np.ndarray:
+        Z_apart, N_apart = (abs(x[rows, None] - x[: rows.stop]) for x in distinct.T)
+        distance = Z_apart * shape[1] + N_apart
+        total = np.zeros(distance.shape)
+        for size, table in tabulated:
+            total += table[distance] * size[rows, None] * size[: rows.stop]
         for term, values, inputs in terms:
-            first = np.searchsorted(Z, Z[start]) if "Z" in term.apart else 0
+            first = np.searchsorted(Z, Z[rows.start]) if "Z" in term.apart else 0
             pair = inputs.take(rows), inputs.take(slice(first, rows.stop))
-            block[:, first:] += term_covariance(np, values, term.smoothness, *pair)
-        total[: rows.stop, rows], total[rows, : rows.stop] = block.T, block
+            total[:, first:] += term_covariance(np, values, term.smoothness, *pair)
+        return total
+
+    return symmetric(len(Z), block, _ROWS_AT_ONCE)[np.ix_(places.ravel(), places.ravel())]
+
+
+def symmetric(size: int, block: Callable[[slice], np.ndarray], rows_at_once: int) -> np.ndarray:
+    """The matrix whose rows, up to the end of their part of the diagonal, are `block(rows)`.
+
+    A few rows at a time fit in the processor's cache, and spare the upper triangle.
+    """
+    total = np.empty((size, size))
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + rows_at_once)
+        total[rows, : rows.stop] = part = block(rows)
+        total[: rows.stop, rows] = part.T
 
     with threadpool_limits(1), ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
-        list(pool.map(fill, range(0, len(Z), _ROWS_AT_ONCE)))
-    return total[np.ix_(places.ravel(), places.ravel())]
+        list(pool.map(fill, range(0, size, rows_at_once)))
+    return total
 
 
 def _term(

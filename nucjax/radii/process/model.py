@@ -21,6 +21,7 @@ _ROUGHLY = 1.25
 _SURPRISE_REACH = 3
 _ROUNDING_FM = 1e-7
 _DRAWS, _DRAWS_FOR_MANY, _MANY = 10_000, 2000, 300
+_ROWS_AT_ONCE = 192
 
 
 class Tails(NamedTuple):
@@ -100,12 +101,15 @@ class ProcessModel(RadiusModel):
         kept = self._chains.effects(nuclei) * ~known.settles(self._chains.elements)
         on_errors = whiten @ of_rows
         on_radii = whiten @ known.observe(prior[:count, count:]) + on_errors @ kept.T
-        covariance = kept @ kept.T
-        covariance += prior[count:, count:]
-        covariance -= on_radii.T @ on_radii
         widening = np.where(self._is_beyond_chain(nuclei), self._tails.beyond_chain, 1)
-        covariance *= widening
-        covariance *= widening[:, None]
+
+        def block(rows: slice) -> np.ndarray:
+            left = slice(rows.stop)
+            part = prior[count:, count:][rows, left] + kept[rows] @ kept[left].T
+            part -= on_radii[:, rows].T @ on_radii[:, left]
+            return part * widening[rows, None] * widening[left]
+
+        covariance = kernel.symmetric(len(nuclei), block, _ROWS_AT_ONCE)
         mean_square_error = (residuals @ on_errors) ** 2 + 1 - np.sum(on_errors**2, axis=0)
         mean = formula_radius(nuclei) + residuals @ on_radii
 
@@ -148,6 +152,7 @@ class ProcessModel(RadiusModel):
     def draw(self, nuclei: np.ndarray) -> RadiusDraws:
         mean, covariance, chain_errors, own_variance = self.posterior(nuclei)
         covariance[np.diag_indices(len(nuclei))] += own_variance + _ROUNDING_FM**2
+        size = np.sqrt(covariance.diagonal() + np.sum(chain_errors**2, axis=1))
         freedom, scale, _ = self._tails
         half = (_DRAWS if len(nuclei) <= _MANY else _DRAWS_FOR_MANY) // 2
         rng = np.random.default_rng(0)
@@ -162,9 +167,8 @@ class ProcessModel(RadiusModel):
 
         offsets, tilts = (part @ normal(part) for part in np.hsplit(chain_errors, 2))
         # The transposes are in LAPACK's own layout, and the product skips the factor's zeros.
-        upper = cholesky(covariance.T, check_finite=False)
-        own = dtrmm(1.0, upper, normal(upper).T, side=1).T
+        upper = cholesky(covariance.T, overwrite_a=True, check_finite=False)
+        own = dtrmm(1.0, upper, normal(upper).T, side=1, overwrite_b=True).T
         radii = mean[:, None] + mirrored(own + offsets + tilts)
-        size = np.sqrt(covariance.diagonal() + np.sum(chain_errors**2, axis=1))
         statistics = location_scale_statistics(mean, size, self._tails.sigma, self._tails.quantiles)
         return RadiusDraws(radii, mirrored(offsets), statistics)
