@@ -21,7 +21,7 @@ def main(real_tables: Path, every: int = 1, store: bool = False):
         default_report.real_scores(real_tables),
         default_report.reserved_scores(every),
         default_report.held_out_scores(every),
-        default_report.paper_scores(),
+        default_report.solved_scores(),
         default_report.own_record(),
     ):
         print(f"\n{name}", scores.round(3).to_string(), sep="\n", flush=True)

@@ -5,6 +5,7 @@ import typer
 
 import nucjax as nj
 from nucjax.table import STATE
+from studies.known import within
 
 # The nucleus, the force, its SRG flow parameter, the frequencies and the levels.
 RUNS = [
@@ -29,15 +30,11 @@ def main(nmax: int = 8, run: list[int] | None = None):
     )
     checks = nj.backtest(table, observable="bm1")
     cases = checks.table.assign(last=checks.computed_at("nmax")).query("target_nmax == @nmax")
-    cases = cases.eval("""
-        error = abs(value - computed)
-        of_last = abs(last - computed)
-        in_68 = low68 <= computed <= high68
-        in_95 = low95 <= computed <= high95
-    """)
+    cases = cases.eval("error = abs(value - computed)").eval("of_last = abs(last - computed)")
+    cases = cases.join(within(cases, "computed"))
     means = dict.fromkeys(["computed", "sigma", "error", "of_last"], "mean")
     scores = cases.groupby([*STATE, "nmax"]).agg(
-        means | {"in_68": "sum", "in_95": "sum", "hw": "count"}
+        means | {"within_68": "sum", "within_95": "sum", "hw": "count"}
     )
     limits = nj.extrapolate(table, observable="bm1").table
     limits = limits.set_index([*STATE, "nmax"])[["value", "sigma", "low95", "high95"]]

@@ -208,4 +208,10 @@ def test_the_mass_models(run):
 
 def test_the_m1_strengths(run):
     printed = run("m1_strengths.py", "--nmax", 6, "--run", 4)
-    assert "in_95" in printed and "0+1 T=1->gs" in printed
+    assert "within_95" in printed and "0+1 T=1->gs" in printed
+
+
+def test_the_heavier_tables(run):
+    run("heavier_tables.py", "heavier.csv", "--nmax", 2)
+    both = pd.read_csv("heavier.csv").merge(known.heavier_energies(), on=COLUMNS[:-1])
+    assert len(both) == 18 and abs(both["value_x"] - both["value_y"]).max() < 2e-3

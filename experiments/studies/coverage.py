@@ -11,6 +11,7 @@ from nucjax.models.catalogue import ModelName
 from nucjax.ncsm.extrapolate import extrapolate
 from nucjax.reporting.estimates import STATISTICS
 from nucjax.table import SERIES
+from studies import known
 
 LARGEST_NMAX = 12
 
@@ -77,13 +78,12 @@ def cases(table: pd.DataFrame, cut: Cut, model: ModelName = "default") -> pd.Dat
 def coverage(cases: pd.DataFrame) -> pd.Series:
     """Percentages of the answered cases, and medians in keV or 0.001 fm."""
     answered = cases.dropna(subset="value")
-    limit, error = answered["limit"], abs(answered["value"] - answered["limit"])
+    error = abs(answered["value"] - answered["limit"])
     return pd.Series(
         {
             "cases": len(cases),
             "answered": len(answered),
-            "within_68": 100 * limit.between(answered["low68"], answered["high68"]).mean(),
-            "within_95": 100 * limit.between(answered["low95"], answered["high95"]).mean(),
+            **(100 * known.within(answered).mean()),
             "beyond_10_sigma": 100 * (error > 10 * answered["sigma"]).mean(),
             "median_error": 1000 * error.median(),
             "median_width_95": 1000 * (answered["high95"] - answered["low95"]).median(),

@@ -82,11 +82,14 @@ def final_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Importance-truncated forecasts", forecasts.each_energy_forecast(table.query("nmax <= 8"))
 
 
-def paper_scores() -> Iterator[tuple[str, pd.DataFrame]]:
-    """With the extrapolation paper's Hamiltonian, which has a three-body force."""
+def solved_scores() -> Iterator[tuple[str, pd.DataFrame]]:
+    """On our solver's results with the paper's Hamiltonian, JISP16 and Daejeon16."""
     table = known.paper_energies("6Li", "12C", "16O")
     yield "The paper's Hamiltonian: forecasts", forecasts.each_energy_forecast(table)
     yield "The paper's Hamiltonian: beyond A = 8", sharpness.heavier(table)
+    table = known.heavier_energies()
+    yield "JISP16 and Daejeon16: forecasts", forecasts.each_energy_forecast(table)
+    yield "JISP16 and Daejeon16: beyond A = 8", sharpness.heavier(table)
 
 
 def own_record() -> Iterator[tuple[str, pd.DataFrame]]:
@@ -183,10 +186,9 @@ def store_real_tests(folder: Path, model: Path) -> None:
 def _counts(cases: pd.DataFrame, truth: str) -> dict[str, Any]:
     cases = cases.dropna(subset="value")
     spans = {"masses": masses_of(cases), "nmax": cases["nmax"]}
-    held = {n: cases[truth].between(cases[f"low{n}"], cases[f"high{n}"]) for n in (68, 95)}
     return {
         "observables": sorted(cases["observable"].unique()),
         **{name: [int(min(x)), int(max(x))] for name, x in spans.items()},
         "cases": len(cases),
-        **{f"within_{n}": int(x.sum()) for n, x in held.items()},
+        **known.within(cases, truth).sum().to_dict(),
     }

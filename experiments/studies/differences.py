@@ -69,8 +69,7 @@ def _score(cases: pd.DataFrame, apart: pd.DataFrame) -> dict[str, float]:
         "subtracted": 1000 * abs(values - cases["limit"]).mean(),
         "median_sigma": 1000 * cases["sigma"].median(),
         "in_quadrature": 1000 * np.nanmedian(bars),
-        "within_68": cases["limit"].between(cases["low68"], cases["high68"]).mean(),
-        "within_95": cases["limit"].between(cases["low95"], cases["high95"]).mean(),
+        **known.within(cases).mean(),
     }
 
 

@@ -6,7 +6,7 @@ from nucjax.models.catalogue import ModelName
 from nucjax.ncsm.forecast import backtest
 from nucjax.reporting.estimates import Estimates
 from nucjax.table import SERIES
-from studies.known import P_SHELL_SIZES
+from studies.known import P_SHELL_SIZES, within
 
 _CASE = [*SERIES, "nmax", "target_nmax"]
 
@@ -36,11 +36,7 @@ def each_energy_forecast(table: pd.DataFrame) -> pd.DataFrame:
     """
     result = backtest(table, "default", observable="energy")
     cases = _checked(result).assign(change=result.computed_at("nmax") - result.table["computed"])
-    cases = cases.eval("""
-        share = (value - computed) / change
-        within_68 = low68 <= computed <= high68
-        within_95 = low95 <= computed <= high95
-    """)
+    cases = cases.eval("share = (value - computed) / change").join(within(cases, "computed"))
     bias = cases["share"].where(cases["is_best"])
     groups = cases.assign(states=cases["is_best"], share=abs(bias), bias=bias).groupby(
         ["nucleus", "nmax", "target_nmax"], sort=False
@@ -58,8 +54,7 @@ def forecast_scores(cases: pd.DataFrame) -> pd.DataFrame:
             "mean_error": rows["error"].mean(),
             "of_rival": rows["rival"].mean(),
             "ratio": rows["error"].mean() / rows["rival"].mean(),
-            "within_68": rows["computed"].between(rows["low68"], rows["high68"]).mean(),
-            "within_95": rows["computed"].between(rows["low95"], rows["high95"]).mean(),
+            **within(rows, "computed").mean(),
         }
         for rows in parts.values()
     ).set_axis(list(parts))

@@ -37,6 +37,11 @@ def paper_energies(*nuclei: str) -> pd.DataFrame:
     return tables.query("observable == 'energy'")
 
 
+def heavier_energies() -> pd.DataFrame:
+    """Of 10B and 12C with JISP16 and Daejeon16, from heavier_tables.py."""
+    return pd.read_csv(_RESULTS / "heavier.csv")
+
+
 def real_tables(folder: str | Path, radii: bool = False) -> pd.DataFrame:
     """Every series in NUCLEUS_INTERACTION.csv that has a limit in limits.csv.
 
@@ -83,6 +88,13 @@ def extrapolated_cases(
     return cases(extrapolate(table, methods, observable=observables, nmax=max(sizes)), table, sizes)
 
 
+def within(cases: pd.DataFrame, truth: str = "limit") -> pd.DataFrame:
+    """The columns `within_68` and `within_95`: whether that interval holds the column `truth`."""
+    return pd.DataFrame(
+        {f"within_{n}": cases[truth].between(cases[f"low{n}"], cases[f"high{n}"]) for n in (68, 95)}
+    )
+
+
 def interval_scores(cases: pd.DataFrame) -> pd.DataFrame:
     """Each method's mean error, coverage and interval score, in thousandths of the unit.
 
@@ -93,8 +105,7 @@ def interval_scores(cases: pd.DataFrame) -> pd.DataFrame:
     miss = (cases["low95"] - limit).clip(lower=0) + (limit - cases["high95"]).clip(lower=0)
     default = cases[cases["method"] == "default"].set_index(keys)["error"].rename("default")
     table = cases.assign(
-        within_68=limit.between(cases["low68"], cases["high68"]),
-        within_95=limit.between(cases["low95"], cases["high95"]),
+        **within(cases),
         score=1000 * (cases["high95"] - cases["low95"] + 40 * miss),
         error=1000 * cases["error"],
         default=1000 * cases.join(default, on=keys)["default"].where(cases["value"].notna()),
@@ -150,8 +161,7 @@ def gap_cases(table: pd.DataFrame, methods: Sequence[ModelName]) -> pd.DataFrame
         error=cases["error"] / gap,
         bias=(cases["value"] - cases["limit"]) / gap,
         width95=(cases["high95"] - cases["low95"]) / gap,
-        within_68=cases["limit"].between(cases["low68"], cases["high68"]),
-        within_95=cases["limit"].between(cases["low95"], cases["high95"]),
+        **within(cases),
     )
 
 
