@@ -15,12 +15,15 @@ from nucjax.table import RADII
 # Larger spaces than the usual are easier, and beyond the reach of most nuclei.
 USUAL_NMAX, _WEIGHT_OF_LARGER = 12, 0.3
 _WEIGHT_WITHOUT_LIMIT = 0.5
+# The excited few-body states are diffuse, and converge unlike any others.
+_WEIGHT_OF_DIFFUSE = 2
 # A few-body limit must be known this much better than the window's own scale.
 _SCALE_PER_ERROR = 10
 _LARGEST_LOG_ERROR = 0.6
 _CANDIDATES, _AT_ONCE = 12, 8192
-# The shares of windows with a wide grid, with a few frequencies, with one, and with low ones.
-_LAYOUTS = 0.33, 0.45, 0.14, 0.08
+# The shares of windows with a wide grid, with a few frequencies, with one, with a few that lie
+# far apart, and with low ones.
+_LAYOUTS = 0.31, 0.38, 0.13, 0.08, 0.1
 _ANYWHERE, _ANY_HW = 0.4, (9, 40)
 _RAGGED, _THIN_BELOW, _HOLED, _BOUNDED = 0.25, 0.05, 0.04, 0.08
 _NOISY, _UNNAMED, _PULLED = 0.15, 0.12, 0.2
@@ -75,6 +78,7 @@ def _odds(cases: pd.DataFrame, p_shell: float) -> np.ndarray:
     odds = groups["series"].transform("nunique").to_numpy() ** -0.5
     odds = odds * np.where(cases["nmax"] <= USUAL_NMAX, 1, _WEIGHT_OF_LARGER)
     odds = odds * np.where(cases["has_limit"], 1, _WEIGHT_WITHOUT_LIMIT)
+    odds = odds * np.where(is_excited & ~is_heavy, _WEIGHT_OF_DIFFUSE, 1)
     odds *= np.where(is_heavy, p_shell, 1 - p_shell) / np.bincount(is_heavy, odds)[1 * is_heavy]
     return odds / odds.sum()
 
@@ -151,13 +155,15 @@ def _frequencies(cases: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
     # Even steps in hw, in its logarithm, and between.
     start, power = uniform(7, 15), uniform(0.01, 1)
     wide = start * (1 + power * uniform(0.15, 0.45) * index) ** (1 / power)
+    apart = uniform(8, 20) * uniform(1.4, 3.2) ** (index * uniform(0.6, 1))
     low = uniform(7.5, 11) + uniform(1.2, 3) * index
     return np.select(
-        [layout == 0, layout == 1, layout == 2],
+        [layout == 0, layout == 1, layout == 2, layout == 3],
         [
             np.where(wide <= centre * uniform(1.2, 3.5), wide, np.nan),
             np.where(index < count, few, np.nan),
             np.where(index == 0, centre, np.nan),
+            np.where(index < np.minimum(count, 3), apart, np.nan),
         ],
         np.where(low <= uniform(11, 21), low, np.nan),
     )

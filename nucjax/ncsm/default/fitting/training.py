@@ -23,7 +23,7 @@ from nucjax.readers.reading import Source, file_names
 from nucjax.table import RADII
 
 NAME = "ncsm-default"
-_FIRST_MEMBERS, _CALIBRATING_SAMPLES = 2, 60_000
+_LABELLING_MEMBERS, _LONG_NMAX, _CALIBRATING_SAMPLES = 2, 8, 60_000
 _MEDIAN_AND_68 = np.array([[0.5, 0.1587, 0.8413]])
 
 Progress = Callable[[int, int], None] | None
@@ -116,7 +116,7 @@ class Trainer:
     def fit(self, drawn: Examples, is_seen: np.ndarray) -> Any:
         """The variables of a member for each row of `is_seen`, which is (members, examples)."""
         protocol, before, progress = self._protocol, self._done, self._progress
-        total = len(KINDS) * (_FIRST_MEMBERS + len(self.folds)) * protocol.epochs
+        total = len(KINDS) * (2 * _LABELLING_MEMBERS + len(self.folds)) * protocol.epochs
         weights = np.isfinite(drawn.targets).astype(np.float32)
         weights[:, 1:] *= protocol.forecast_weight
         fit = ensemble.train(
@@ -137,33 +137,41 @@ class Trainer:
         return jax.tree.map(np.asarray, fit.params)
 
     def labelled(self, kind: Kind, curves: Curves) -> Curves:
-        """Give each p-shell series a limit: a first ensemble's estimate from its largest Nmax.
+        """Give each p-shell series a limit: an earlier ensemble's estimate from its largest Nmax.
 
-        That ensemble takes heavier nuclei for those that have limits. It learns radii from the
+        The first takes heavier nuclei for those that have limits. It learns radii from the
         exact few-body limits alone, so that its estimate and the set's rule are independent.
+        A second one labels the short series, since it has learnt from the long ones what follows.
         """
         cases = curves.cases
         is_radius, is_heavy = cases["observable"].isin(RADII), cases["mass"] > 4
+        is_long = cases.groupby("series")["nmax"].transform("max") >= _LONG_NMAX
         first = cases.assign(
             named_mass=cases["mass"].clip(upper=predictor.LARGEST_LABELLED_A).mask(is_radius, 0),
             limit=cases["limit"].mask(is_radius & is_heavy),
         )
-        drawn = self.draw(kind, curves._replace(cases=first))
-        network = self.fit(drawn, np.ones((_FIRST_MEMBERS, len(drawn.cases)), bool))
-        deepest = first[is_heavy].sort_values("nmax").drop_duplicates("series", keep="last")
-        view, _, deepest = examples.whole_grids(kind, curves, deepest)
-        plain = predictor.Ensemble(kind, network, predictor.UNCALIBRATED)
-        value, *ends = plain.predict(view).limit(_MEDIAN_AND_68).T
-        found = {"limit": value, "limit_error": abs(ends[0] - ends[1]) / 2}
-        own = pd.DataFrame(found, deepest["series"]).reindex(cases["series"]).set_axis(cases.index)
+        own = self._estimates(kind, curves._replace(cases=first), is_heavy & is_long)
         # A radius takes the weighted mean of both estimates, and the smaller error.
         weight = 1 / (1 + (own["limit_error"] / cases["limit_error"]) ** 2)
         weight = (weight * is_radius).fillna(0).where(cases["has_limit"], 1)
         limit = cases["limit"].fillna(0) * (1 - weight) + own["limit"] * weight
         error = np.fmin(own["limit_error"], cases["limit_error"].where(cases["has_limit"]))
         is_new = weight > 0
-        changes = {
-            "limit": limit.where(is_new, cases["limit"]),
-            "limit_error": error.where(is_new, cases["limit_error"]),
-        }
-        return curves._replace(cases=cases.assign(**changes))
+        cases = cases.assign(
+            limit=limit.where(is_new, cases["limit"]),
+            limit_error=error.where(is_new, cases["limit_error"]),
+        )
+        second = cases.assign(named_mass=cases["mass"].clip(upper=cases["mass"][is_long].max()))
+        own = self._estimates(kind, curves._replace(cases=second), is_heavy & ~is_long)
+        return curves._replace(cases=cases.fillna(own))
+
+    def _estimates(self, kind: Kind, curves: Curves, is_wanted: pd.Series) -> pd.DataFrame:
+        """For each wanted case, the `limit` and `limit_error` of its series, by a new ensemble."""
+        cases, drawn = curves.cases, self.draw(kind, curves)
+        network = self.fit(drawn, np.ones((_LABELLING_MEMBERS, len(drawn.cases)), bool))
+        deepest = cases[is_wanted].sort_values("nmax").drop_duplicates("series", keep="last")
+        view, _, deepest = examples.whole_grids(kind, curves, deepest)
+        plain = predictor.Ensemble(kind, network, predictor.UNCALIBRATED)
+        value, *ends = plain.predict(view).limit(_MEDIAN_AND_68).T
+        found = {"limit": value, "limit_error": abs(ends[0] - ends[1]) / 2}
+        return pd.DataFrame(found, deepest["series"]).reindex(cases["series"]).set_axis(cases.index)
