@@ -15,7 +15,7 @@ from nucjax.solver.jacobi.nuclei import find_ground_state
 
 FORCE, ALPHA = "sms-n2lo-450", 0.08
 FEW_BODY = ("2H", "3H", "4He")
-# The frequencies and the largest Nmax. 16O would take 25 GB at Nmax 8.
+# The frequencies and the largest Nmax. 16O would take 19 GB at Nmax 8.
 P_SHELL = {"6Li": (FREQUENCIES, 12), "12C": ((20, 24, 28), 8), "16O": ((16, 20, 24, 28), 6)}
 TOLERANCE_MEV = 2e-4
 
