@@ -62,7 +62,7 @@ def final_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     """On the reserved p-shell runs, and on the real tables in `folder`, which shaped nothing."""
     table = known.below_their_limits(dataset.read_reserved())
     yield from p_shell_scores("Reserved", table)
-    heavier = table.loc[masses_of(table) > 8, COLUMNS]
+    heavier = table.loc[(masses_of(table) > 8) & (table["observable"] == "energy"), COLUMNS]
     yield "Reserved, beyond A = 8: forecasts", forecasts.each_energy_forecast(heavier)
     yield "Reserved, beyond A = 8: one more run", sharpness.heavier(heavier)
 
@@ -77,8 +77,14 @@ def final_scores(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
 
     published = pd.read_csv(folder / "published.csv").rename(columns={"value": "limit"})
     table = read_ncsm(folder / "importance_truncated.csv").merge(published[[*SERIES, "limit"]])
-    scores = known.gap_scores(known.gap_cases(table, ["default"]), ["nucleus", "nmax"])
-    yield "Importance-truncated energies, in gaps to the published limits", scores
+    # Some of these energies lie below their published limits, so the gap is no unit here.
+    cases = known.gap_cases(table, ["default"]).eval("""
+        bias = 100 * (value - limit) / abs(limit)
+        error = abs(bias)
+        width95 = 100 * (high95 - low95) / abs(limit)
+    """)
+    scores = known.gap_scores(cases, ["nucleus", "nmax"])
+    yield "Importance-truncated energies, in percent of the published limits", scores
     yield "Importance-truncated forecasts", forecasts.each_energy_forecast(table.query("nmax <= 8"))
 
 
