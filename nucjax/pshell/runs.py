@@ -54,6 +54,15 @@ _DEEP = {
     ("soft", 4): [("12C", "0")],
     ("chiral-srg", 3): [("12C", "0")],
     ("weak", 2): [("12Be", "0")],
+    ("rotated", 1): [("12C", "0")],
+    ("projected", 3): [("16O", "0")],
+    ("hard-rotated", 0): [("12C", "0")],
+    ("sms-srg", 1): [("16O", "0")],
+    ("chiral-srg", 0): [("14N", "1")],
+    ("hard-projected", 0): [("12C", "0")],
+    ("low-momentum", 1): [("11B", "3/2")],
+    (THREE_BODY, 4): [("10B", "3")],
+    (THREE_BODY, 9): [("10B", "3")],
 }
 
 ForceKey = tuple[str, int]
@@ -224,8 +233,10 @@ def _three_body() -> Iterator[Job]:
         yield Job(*force)
         for nmax, steps in ((8, ()), (10, _FOUR), (12, (-1, 0))):
             yield Job(*force, Run("6Li", "1", nmax, 1, steps, tolerance=_LOOSE))
-        for nuclei in (lighter, heavier):
-            yield from _coarse(force, *next(nuclei), _SURVEY_NMAX)
+        yield from _coarse(force, *next(lighter), 8, steps=(-1, 0))
+        yield from _coarse(force, *next(heavier), _SURVEY_NMAX)
+        if member % 8 == 0:  # by turns, 16O falls to the reserved forces alone
+            yield from _coarse(force, "16O", "0", _SURVEY_NMAX)
 
 
 def _coarse(
