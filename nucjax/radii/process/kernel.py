@@ -143,7 +143,10 @@ def covariance(kernel: Kernel, nuclei: np.ndarray) -> np.ndarray:
             total[:, first:] += term_covariance(np, values, term.smoothness, *pair)
         return total
 
-    return symmetric(len(Z), block, _ROWS_AT_ONCE)[np.ix_(places.ravel(), places.ravel())]
+    matrix = symmetric(len(Z), block, _ROWS_AT_ONCE)
+    if np.array_equal(distinct, nuclei):  # for the whole chart, the copy is dear
+        return matrix
+    return matrix[np.ix_(places.ravel(), places.ravel())]
 
 
 def symmetric(size: int, block: Callable[[slice], np.ndarray], rows_at_once: int) -> np.ndarray:

@@ -87,12 +87,14 @@ class ProcessModel(RadiusModel):
         )
 
     def posterior(self, nuclei: np.ndarray) -> Posterior:
-        known, count = self.known, len(self.fitted)
-        prior = self._prior(np.vstack([self.fitted, nuclei]))
+        distinct, places = np.unique(np.vstack([self.fitted, nuclei]), axis=0, return_inverse=True)
+        fitted, asked = np.split(places.ravel(), [len(self.fitted)])
+        known, prior = self.known, self._prior(distinct)
+        with_rows = known.observe(prior[fitted])
 
         # The table's rows carry their chain's errors, and a user's rows carry their own.
         of_rows = known.observe(self._chains.effects(self.fitted)) * known.is_tabulated[:, None]
-        observed = known.observe(known.observe(prior[:count, :count]).T)
+        observed = known.observe(with_rows[:, fitted].T)
         observed += of_rows @ of_rows.T + known.noise()
         whiten = solve_triangular(cholesky(observed, lower=True), np.eye(len(observed)), lower=True)
         residuals = whiten @ (known.values - known.observe(formula_radius(self.fitted)))
@@ -100,12 +102,12 @@ class ProcessModel(RadiusModel):
         # unless a user has measured them anew.
         kept = self._chains.effects(nuclei) * ~known.settles(self._chains.elements)
         on_errors = whiten @ of_rows
-        on_radii = whiten @ known.observe(prior[:count, count:]) + on_errors @ kept.T
+        on_radii = whiten @ with_rows[:, asked] + on_errors @ kept.T
         widening = np.where(self._is_beyond_chain(nuclei), self._tails.beyond_chain, 1)
 
         def block(rows: slice) -> np.ndarray:
             left = slice(rows.stop)
-            part = prior[count:, count:][rows, left] + kept[rows] @ kept[left].T
+            part = prior[asked[rows]].take(asked[left], axis=1) + kept[rows] @ kept[left].T
             part -= on_radii[:, rows].T @ on_radii[:, left]
             return part * widening[rows, None] * widening[left]
 
@@ -163,12 +165,13 @@ class ProcessModel(RadiusModel):
             return rng.normal(size=(factor.shape[1], half)) * width
 
         def mirrored(deviations: np.ndarray) -> np.ndarray:
-            return np.hstack([deviations, -deviations])
+            return (deviations[:, None] * [[1.0], [-1.0]]).reshape(len(nuclei), -1)
 
         offsets, tilts = (part @ normal(part) for part in np.hsplit(chain_errors, 2))
         # The transposes are in LAPACK's own layout, and the product skips the factor's zeros.
         upper = cholesky(covariance.T, overwrite_a=True, check_finite=False)
         own = dtrmm(1.0, upper, normal(upper).T, side=1, overwrite_b=True).T
-        radii = mean[:, None] + mirrored(own + offsets + tilts)
+        radii = mirrored(np.add(own, offsets, out=own) + tilts)
+        radii += mean[:, None]
         statistics = location_scale_statistics(mean, size, self._tails.sigma, self._tails.quantiles)
         return RadiusDraws(radii, mirrored(offsets), statistics)
