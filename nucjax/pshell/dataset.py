@@ -31,15 +31,13 @@ def read_reserved() -> pd.DataFrame:
 
 def read_jobs(jobs: Iterable[runs.Job]) -> pd.DataFrame:
     """The stored results of some jobs. A point that several have computed stands once."""
-    wanted = pd.DataFrame([(job.family, job.name) for job in jobs], columns=["family", "run"])
-    table = read_families(wanted["family"].unique()).merge(wanted)
+    table = _read((job.family, job.name) for job in jobs)
     return table.drop_duplicates(COLUMNS[:-1], ignore_index=True)
 
 
 def read_runs(names: Mapping[str, str]) -> pd.DataFrame:
     """The rows of the runs that a model's record names: a line of them for each family."""
-    wanted = pd.Series(names).str.split().explode().rename_axis("family").reset_index(name="run")
-    return read_families(names).merge(wanted)
+    return _read((family, name) for family, line in names.items() for name in line.split())
 
 
 def read_families(families: Iterable[str] = FAMILIES) -> pd.DataFrame:
@@ -62,6 +60,11 @@ def store(results: pd.DataFrame) -> None:
         table = with_limits(table.sort_values("run", kind="stable", ignore_index=True))
         with written_whole(_path(family)) as draft:
             table.reindex(columns=_STORED).to_csv(draft, index=False)
+
+
+def _read(keys: Iterable[tuple[str, str]]) -> pd.DataFrame:
+    wanted = pd.DataFrame(keys, columns=["family", "run"])
+    return read_families(wanted["family"].unique()).merge(wanted)
 
 
 def _path(family: str) -> Path:
