@@ -7,6 +7,7 @@ wide. Without names, it makes them all. They are written to FOLDER, or with --st
 shipped ones.
 """
 
+import lzma
 import os
 import sys
 from pathlib import Path
@@ -27,7 +28,8 @@ TABLES = {
 def write_table(table, path):
     # A gzip file holds a name and a time, which must not differ from run to run.
     gzip = {"method": "gzip", "mtime": 0, "filename": path.name}
-    compression = {".gz": gzip, ".xz": "xz"}.get(path.suffix)
+    xz = {"method": "xz", "preset": lzma.PRESET_DEFAULT | lzma.PRESET_EXTREME}
+    compression = {".gz": gzip, ".xz": xz}.get(path.suffix)
     with written_whole(path) as draft, draft.open("wb") as file:
         table.round(6).to_csv(file, index=False, compression=compression)
 

@@ -115,6 +115,12 @@ TRAINING_FAMILIES = {
     "contact": members(
         _contact, (300, 4), (500, 2), (400, 3), (350, 2), (400, 1), (450, 5), (280, 2)
     ),
+    # Low frequencies do not resolve these cores, so their energies rest on a false plateau.
+    "hard-core": members(
+        _well,
+        *[("gaussian", 2000, 0.5, 1.15, 0.003), ("exponential", 1200, 0.55, 0.6, 0.005)],
+        *[("sech", 3000, 0.45, 0.8, 0.002), ("woods-saxon", 1000, 0.6, 1.4, 0.001)],
+    ),
 }
 
 RESERVED_FAMILIES = {

@@ -117,6 +117,12 @@ def test_a_solved_radius_is_closer_than_any_computed_one_far_from_the_crossing()
     assert nj.plot(result).axes[0].get_ylabel() == "$r_p$ (fm)"
 
 
+def test_a_soft_helium_at_nmax_4_gets_no_tail_of_a_hard_core():
+    table = nj.solve("4He", "daejeon16", hw=[11, 14, 17, 21, 26], nmax=16)
+    row, limit = last(table, nmax=4), table.query("observable == 'energy'")["value"].min()
+    assert 1.15 * limit < row.low95 < limit < row.high95
+
+
 def test_an_excitation_energy_is_the_difference_of_correlated_draws(exponential_table):
     ground = exponential_table(hw=FREQUENCIES, nucleus="12C")
     table = [ground, ground.assign(state="2+1", value=1.2 * ground["value"] + 10)]
@@ -177,6 +183,15 @@ def test_calibration_recovers_known_factors_and_weighs_families_equally():
     # Half of the weight is always inside, so the other half must hold 36.5% and 90%.
     ends = 2 * deviate_of(np.array([0.6827, 0.95])) / deviate_of(CALIBRATED_LEVELS)
     np.testing.assert_allclose(stretch[0, 1], ends, rtol=0.01)
+
+
+@pytest.mark.parametrize(("slope", "share"), [(0.25, 0.25), (0, 0), (-0.25, 0)])
+def test_calibration_recovers_how_much_narrow_intervals_exaggerate(slope, share):
+    rng = np.random.default_rng(0)
+    log_span = rng.normal(2, 0.7, 40_000)
+    miss = abs(rng.standard_normal(len(log_span))) * np.exp(-slope * log_span)
+    deviates = pd.DataFrame({"log_span": log_span, "miss": miss, "group": 0, "step": 1})
+    assert calibration.shrinkage_of(deviates)[0, 1] == pytest.approx([share, 2], abs=0.03)
 
 
 def test_the_shipped_model_knows_the_shipped_sets_and_nothing_reserved(wide):

@@ -17,7 +17,7 @@ from nucjax.table import RADII, STRENGTHS
 # The steps in Nmax that the networks forecast.
 AHEAD = np.arange(1, 4)
 # The inputs for each frequency, and for the whole window.
-EACH, WHOLE = 22, 14
+EACH, WHOLE = 22, 15
 # A forecast's target is magnified, as it is known better than a limit's.
 _GAIN = 3
 # The networks never see values beyond those of their training. The cutoff is in fm^-1.
@@ -323,6 +323,7 @@ def _circumstances(windows: Windows, hw: Array, cutoff: Array) -> list[Array]:
     return [
         realm == FEW_BODY,
         realm == P_SHELL,
+        np.where(realm == FEW_BODY, windows.mass - 3, 0),
         np.where(realm == P_SHELL, 2 * np.log(np.clip(windows.mass, 6, _AMPLE_MASS) / 6), 0),
         2 * np.log((np.minimum(nmax, _AMPLE_NMAX) + 4) / 12),
         nmax < 2 * SHORTEST,

@@ -107,6 +107,12 @@ class Distribution(NamedTuple):
         bent = xp.sinh(self.tail * xp.asinh(deviate) + self.skew) - xp.sinh(self.skew)
         return self.centre + self.width * bent / (self.tail * xp.cosh(self.skew))
 
+    def log_span(self) -> Array:
+        """The logarithm of the width of the central 95%."""
+        xp = namespace(self.centre)
+        end = deviate_of(xp.asarray(0.975))
+        return xp.log(self.target(end) - self.target(-end))
+
     def deviate(self, target: Array) -> Array:
         return namespace(self.centre).sinh(self._angles(target)[1])
 

@@ -14,7 +14,7 @@ from nucjax.ncsm.default import correlation
 from nucjax.ncsm.default.correlation import SMOOTHNESS
 from nucjax.ncsm.default.kinds import AHEAD, KINDS, Kind, View, kind_of
 from nucjax.ncsm.default.network import Distribution, deviate_of, forward, layer_shapes
-from nucjax.ncsm.default.windows import REALMS, Array, Windows, namespace
+from nucjax.ncsm.default.windows import FREQUENCIES, REALMS, Array, Windows, namespace
 from nucjax.ncsm.grid import FINEST
 from nucjax.table import OBSERVABLES, STRENGTHS
 
@@ -28,6 +28,9 @@ CALIBRATED_LEVELS = np.array([0.8413, 0.975])
 # Beside the realms, nuclei beyond A = 8 and the strengths of spin operators are calibrated apart.
 HEAVIER, SPIN_STRENGTHS = len(REALMS), len(REALMS) + 1
 UNCALIBRATED = np.ones((SPIN_STRENGTHS + 1, 1 + len(AHEAD), len(CALIBRATED_LEVELS)))
+NO_SHRINKAGE = np.zeros((*UNCALIBRATED.shape[:2], 2))
+# The steps in Nmax to each target, with 0 for the limit.
+STEPS = np.r_[0, np.tile(AHEAD, FREQUENCIES)]
 _ROWS_AT_ONCE = 1024
 
 
@@ -99,6 +102,8 @@ class Ensemble:
     Attributes:
         network: The members' variables.
         stretch: That of a `Prediction`, for each group of `group_of`.
+        shrinkage: For each group and step, the share by which a small `log_span` moves towards
+            the usual one, and that usual one. On new forces, narrow intervals fail most often.
         correlation: For each realm, the peak and the reach of `correlation`.
         excess_widths: For each realm and layout, as `planning` uses them.
     """
@@ -106,6 +111,7 @@ class Ensemble:
     kind: Kind
     network: Any
     stretch: np.ndarray
+    shrinkage: np.ndarray
     correlation: Any = None
     excess_widths: Any = None
 
@@ -123,7 +129,10 @@ class Ensemble:
             outputs = forward(layers, xp.broadcast_to(inputs, (members, *inputs.shape)))
             parts.append(Distribution.of(outputs.astype(view.scale.dtype)).pooled())
         targets = Distribution(*map(xp.concat, zip(*parts, strict=True)))
-        return Prediction(self.kind, view, targets, self.stretch[group_of(view)])
+        group = group_of(view)
+        share, usual = np.moveaxis(self.shrinkage[group][:, STEPS], -1, 0)
+        width = targets.width * xp.exp(share * xp.maximum(usual - targets.log_span(), 0))
+        return Prediction(self.kind, view, targets._replace(width=width), self.stretch[group])
 
     def function(self) -> tuple[Callable, Shapes]:
         """The network's arithmetic, and the shapes of its layers."""
@@ -146,6 +155,7 @@ def ensembles_of(stored: StoredModel) -> dict[str, Ensemble]:
             layers_fit(each.network, shapes, stored.record["members"])
             and stretch.shape == UNCALIBRATED.shape
             and np.all(np.diff(stretch * deviate_of(CALIBRATED_LEVELS)[None, None], prepend=0) > 0)
+            and each.shrinkage.shape == NO_SHRINKAGE.shape
             and np.shape(each.excess_widths) == (len(REALMS), LAYOUTS)
             and correlation.is_valid(each.correlation)
         ):

@@ -1,6 +1,7 @@
 """The errors of members on the forces that they never saw, and what the model stores of them."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,14 +10,16 @@ import pandas as pd
 
 from nucjax.ncsm.default import correlation
 from nucjax.ncsm.default.fitting.examples import USUAL_NMAX, Examples
-from nucjax.ncsm.default.kinds import AHEAD, ENERGIES, Kind
+from nucjax.ncsm.default.kinds import ENERGIES, Kind
 from nucjax.ncsm.default.network import deviate_of
 from nucjax.ncsm.default.planning import layout_of
 from nucjax.ncsm.default.predictor import (
     CALIBRATED_LEVELS,
     HEAVIER,
     LAYOUTS,
+    NO_SHRINKAGE,
     SPIN_STRENGTHS,
+    STEPS,
     UNCALIBRATED,
     Ensemble,
     Prediction,
@@ -26,10 +29,9 @@ from nucjax.ncsm.default.windows import FEW_BODY, FREQUENCIES, P_SHELL, REALMS
 from nucjax.ncsm.grid import FINEST
 from nucjax.table import RADII
 
-# The steps in Nmax to each target, with 0 for the limit.
-_STEPS = np.r_[0, np.tile(AHEAD, FREQUENCIES)]
 _SHARES = 2 * CALIBRATED_LEVELS - 1
 _FEWEST_CASES = 200
+_WITHOUT_LIMITS = HEAVIER, SPIN_STRENGTHS
 _SCORED_NMAX = (8, 10, 12)
 _MEDIAN_AND_95 = np.array([[0.5, 0.025, 0.975]])
 
@@ -38,9 +40,10 @@ def calibrate(
     kind: Kind, network: Any, folds: np.ndarray, drawn: Examples, whole: Examples
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays that go with the members' `network`, and the scores. `folds` has each one's."""
-    found = held_out(kind, network, folds, drawn)
-    stretch = stretch_of(deviates_of(found))
-    found, whole_grids = (held_out(kind, network, folds, x, stretch) for x in (drawn, whole))
+    predict = partial(held_out, kind, network, folds)
+    shrinkage = shrinkage_of(deviates_of(predict(drawn)))
+    stretch = stretch_of(deviates_of(predict(drawn, shrinkage=shrinkage)))
+    found, whole_grids = (predict(x, stretch, shrinkage) for x in (drawn, whole))
     limits, scored = limits_of(found), limits_of(whole_grids)
     paired = limits[limits["is_exact"]].merge(scored, on=["series", "nmax"], suffixes=("", "_all"))
     scored = scored[scored["nmax"].isin(_SCORED_NMAX) & scored["has_limit"]].dropna(
@@ -51,6 +54,7 @@ def calibrate(
     by_realm = [scored[scored["realm"] == realm] for realm in (FEW_BODY, P_SHELL)] + [scored]
     arrays = {
         "stretch": stretch,
+        "shrinkage": shrinkage,
         "excess_widths": _excess_widths(paired.eval("excess = log(width95 / width95_all)")),
         "correlation": np.array([*map(correlation.fit, by_realm)]),
     }
@@ -64,13 +68,14 @@ def held_out(
     folds: np.ndarray,
     examples: Examples,
     stretch: np.ndarray = UNCALIBRATED,
+    shrinkage: np.ndarray = NO_SHRINKAGE,
 ) -> list[tuple[Prediction, Examples]]:
     """Each fold's examples, as the members that left them out predict them."""
     found = []
     for fold in np.intersect1d(folds, examples.cases["fold"]):
         members = jax.tree.map(lambda leaf, fold=fold: leaf[folds == fold], network)
         unseen = examples.take(np.flatnonzero(examples.cases["fold"] == fold))
-        found.append((Ensemble(kind, members, stretch).predict(unseen.view), unseen))
+        found.append((Ensemble(kind, members, stretch, shrinkage).predict(unseen.view), unseen))
     return found
 
 
@@ -85,7 +90,8 @@ def deviates_of(found: list[tuple[Prediction, Examples]]) -> pd.DataFrame:
         is_known[:, 0] &= cases["has_limit"].to_numpy()
         row, column = np.nonzero(is_known)
         sizes = abs(prediction.targets.deviate(targets)[is_known])
-        ends = prediction.stretch[row, _STEPS[column]] * deviate_of(CALIBRATED_LEVELS)
+        spans = prediction.targets.log_span()[is_known]
+        ends = prediction.stretch[row, STEPS[column]] * deviate_of(CALIBRATED_LEVELS)
         parts.append(
             cases[["family", "fold", "observable", "mass", "nmax"]]
             .iloc[row]
@@ -93,13 +99,30 @@ def deviates_of(found: list[tuple[Prediction, Examples]]) -> pd.DataFrame:
                 realm=view.realm[row],
                 group=group_of(view)[row],
                 frequencies=np.isfinite(view.hw).sum(axis=1)[row],
-                step=_STEPS[column],
+                step=STEPS[column],
+                log_span=spans,
+                miss=abs(targets - prediction.targets.centre)[is_known] / np.exp(spans),
                 deviate=sizes,
                 within_68=sizes <= ends[:, 0],
                 within_95=sizes <= ends[:, 1],
             )
         )
     return pd.concat(parts, ignore_index=True).astype({"family": "category"})
+
+
+def shrinkage_of(deviates: pd.DataFrame) -> np.ndarray:
+    """From how much further the narrowest third of the intervals miss than the widest.
+
+    Wide ones are left as they are: narrowing them would cost the allowance for an unseen core.
+    """
+    shrinkage = NO_SHRINKAGE.copy()
+    for (group, step), rows in deviates.groupby(["group", "step"]):
+        if len(rows) >= _FEWEST_CASES and (step or group not in _WITHOUT_LIMITS):
+            thirds = rows.groupby(pd.qcut(rows["log_span"], 3, labels=False))
+            misses, spans = np.log(thirds["miss"].quantile(0.9)), thirds["log_span"].mean()
+            share = (misses[0] - misses[2]) / (spans[2] - spans[0])
+            shrinkage[group, step] = max(share, 0), rows["log_span"].median()
+    return shrinkage
 
 
 def stretch_of(deviates: pd.DataFrame) -> np.ndarray:
@@ -118,8 +141,8 @@ def stretch_of(deviates: pd.DataFrame) -> np.ndarray:
             stretch[group, step] = ends / deviate_of(CALIBRATED_LEVELS)
     # Estimated limits are smoother than true ones, and cannot show that less than these will do.
     stretch[P_SHELL, 0] = np.maximum(stretch[P_SHELL, 0], stretch[FEW_BODY, 0])
-    # These have no limits to test, so their forecasts say how much more they need.
-    for group in (HEAVIER, SPIN_STRENGTHS):
+    # Their forecasts say how much more these need.
+    for group in _WITHOUT_LIMITS:
         more = np.mean(stretch[group, 1] / stretch[P_SHELL, 1])
         stretch[group, 0] = stretch[P_SHELL, 0] * max(more, 1)
     return stretch
@@ -191,6 +214,8 @@ def _coverage(deviates: pd.DataFrame) -> dict[str, dict[str, list[float]]]:
             name = text.format(" to ".join(map(str, dict.fromkeys(span))))
             groups[name] = named[named[column].between(*span)]
     groups["A from 6, three-body forces"] = named[named["family"] == "three-body"]
+    rank = deviates.groupby(["group", "step"])["log_span"].rank(pct=True)
+    groups |= {"narrowest fifth": deviates[rank <= 0.2], "widest fifth": deviates[rank > 0.8]}
     if len(strengths := named[named["observable"] == "bm1"]):
         groups["bm1"] = strengths
     shares = ["within_68", "within_95"]

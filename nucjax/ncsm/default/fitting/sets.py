@@ -16,7 +16,7 @@ from nucjax.pshell import dataset
 from nucjax.readers.reading import Source, file_names, read_strictly
 from nucjax.table import ARROW, COLUMNS, POWERS_OF_RADIUS
 
-# Each holds out whole families, of both sets.
+# Each holds out whole families, of both sets. The hard cores are held out one by one.
 FOLDS = (
     ("chiral", "gaussian-srg", "hard-projected"),
     ("chiral-srg", "chiral-3n", "hard-rotated"),
@@ -33,13 +33,19 @@ class TrainingSets:
 
     def __init__(self, data: Sequence[Source]) -> None:
         self._data, self._p_shell = data, dataset.read_training()
-        # The wide set covers the fragments of the p-shell set, with better limits.
-        heavier = self._p_shell[is_p_shell(self._p_shell)]
-        table = pd.concat(
-            [pd.read_csv(pretrained.WIDE_SET), heavier, *_own(data)], ignore_index=True
+        wide = pd.read_csv(pretrained.WIDE_SET)
+        wide["fold"] = _folds(wide).fillna(wide["member"] % len(FOLDS))
+        # Of the fragments, only energies have good limits, and the wide set has better ones.
+        rest = self._p_shell.assign(is_fragment=~is_p_shell(self._p_shell))
+        is_new = (rest["observable"] == "energy") & ~rest["interaction"].isin(wide["interaction"])
+        rest = pd.concat([rest[~rest["is_fragment"] | is_new], *_own(data)], ignore_index=True)
+        by_force = rest[rest["family"].isin(_BY_FORCE)].groupby(["family", "interaction"])
+        rest["fold"] = (by_force.ngroup() % len(FOLDS)).combine_first(_folds(rest))
+        table = pd.concat([wide, rest], ignore_index=True)
+        # The fragments' forces are all alike, so they would make the intervals look too good.
+        self._table = table[[*COLUMNS, "limit", "limit_error", "family", "design"]].assign(
+            fold=table["fold"].astype(int), calibrates=table["is_fragment"].ne(True)
         )
-        table = table[[*COLUMNS, "limit", "limit_error", "family", "design"]]
-        self._table = table.assign(fold=_folds(table))
 
     def of(self, kind: Kind) -> Curves:
         """Its cases say whether the set gives a limit, and which mass the network is told."""
@@ -69,11 +75,8 @@ def digest(runs: Mapping[str, str]) -> str:
     return hashlib.sha256(pretrained.WIDE_SET.read_bytes() + text.encode()).hexdigest()
 
 
-def _folds(table: pd.DataFrame) -> np.ndarray:
-    folds = table["family"].map({name: n for n, fold in enumerate(FOLDS) for name in fold})
-    by_turns = table[is_p_shell(table) & table["family"].isin(_BY_FORCE)]
-    turns = by_turns.groupby(["family", "interaction"]).ngroup() % len(FOLDS)
-    return turns.combine_first(folds).to_numpy(int)
+def _folds(table: pd.DataFrame) -> pd.Series:
+    return table["family"].map({name: n for n, fold in enumerate(FOLDS) for name in fold})
 
 
 def _squared_radii(table: pd.DataFrame) -> pd.DataFrame:

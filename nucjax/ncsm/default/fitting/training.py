@@ -67,8 +67,8 @@ def train_default(
         curves = trainer.labelled(kind, sets.of(kind))
         drawn = trainer.draw(kind, curves)
         network = trainer.fit(drawn, drawn.cases["fold"].to_numpy() != trainer.folds[:, None])
-        some = drawn.take(np.arange(min(protocol.samples, _CALIBRATING_SAMPLES)))
-        whole = examples.whole_grids(kind, curves, curves.cases)
+        some = drawn.take(np.flatnonzero(drawn.cases["calibrates"])[:_CALIBRATING_SAMPLES])
+        whole = examples.whole_grids(kind, curves, curves.cases.query("calibrates"))
         arrays, figures[kind.name] = calibrate(kind, network, trainer.folds, some, whole)
         kept = jax.tree.map(lambda leaf: leaf[: protocol.members], network)
         params[kind.name] = {"network": kept, **arrays}
@@ -171,7 +171,7 @@ class Trainer:
         network = self.fit(drawn, np.ones((_LABELLING_MEMBERS, len(drawn.cases)), bool))
         deepest = cases[is_wanted].sort_values("nmax").drop_duplicates("series", keep="last")
         view, _, deepest = examples.whole_grids(kind, curves, deepest)
-        plain = predictor.Ensemble(kind, network, predictor.UNCALIBRATED)
+        plain = predictor.Ensemble(kind, network, predictor.UNCALIBRATED, predictor.NO_SHRINKAGE)
         value, *ends = plain.predict(view).limit(_MEDIAN_AND_68).T
         found = {"limit": value, "limit_error": abs(ends[0] - ends[1]) / 2}
         return pd.DataFrame(found, deepest["series"]).reindex(cases["series"]).set_axis(cases.index)
