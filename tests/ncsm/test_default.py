@@ -13,7 +13,8 @@ from nucjax.models.modelfile import StoredModel, read_model, save_model
 from nucjax.ncsm.default import correlation
 from nucjax.ncsm.default.fitting import calibration, sets, training
 from nucjax.ncsm.default.network import deviate_of
-from nucjax.ncsm.default.predictor import CALIBRATED_LEVELS
+from nucjax.ncsm.default.predictor import CALIBRATED_LEVELS, SPIN_STRENGTHS
+from nucjax.ncsm.default.windows import P_SHELL
 from nucjax.pshell import dataset, runs
 from studies import default_report, known
 
@@ -183,6 +184,14 @@ def test_calibration_recovers_known_factors_and_weighs_families_equally():
     # Half of the weight is always inside, so the other half must hold 36.5% and 90%.
     ends = 2 * deviate_of(np.array([0.6827, 0.95])) / deviate_of(CALIBRATED_LEVELS)
     np.testing.assert_allclose(stretch[0, 1], ends, rtol=0.01)
+
+
+def test_the_few_strengths_cannot_narrow_their_own_forecasts():
+    normal = abs(deviate_of((np.arange(1000) + 0.5) / 1000))
+    sizes = pd.DataFrame({"deviate": 2 * normal, "family": "a", "step": 2, "group": P_SHELL})
+    strengths = sizes.assign(deviate=normal, group=SPIN_STRENGTHS)
+    stretch = calibration.stretch_of(pd.concat([sizes, strengths]))
+    np.testing.assert_allclose(stretch[SPIN_STRENGTHS, 2], 2, rtol=0.01)
 
 
 @pytest.mark.parametrize(("slope", "share"), [(0.25, 0.25), (0, 0), (-0.25, 0)])

@@ -145,6 +145,8 @@ def stretch_of(deviates: pd.DataFrame) -> np.ndarray:
     for group in _WITHOUT_LIMITS:
         more = np.mean(stretch[group, 1] / stretch[P_SHELL, 1])
         stretch[group, 0] = stretch[P_SHELL, 0] * max(more, 1)
+    # The strengths are of a few transitions, which cannot show that others need less than any size.
+    stretch[SPIN_STRENGTHS] = np.maximum(stretch[SPIN_STRENGTHS], stretch[P_SHELL])
     return stretch
 
 
