@@ -14,8 +14,16 @@ def layer_shapes(inputs: int, widths: tuple[int, ...]) -> dict[str, tuple[int, i
     return {f"layer_{index}": shape for index, shape in enumerate(pairs)}
 
 
-def perceptron(layers: Mapping[str, Any], x: Any, relu: Callable[[Any], Any]) -> Any:
-    """From (..., rows, inputs) to (..., rows, outputs), where ... are any axes of the layers."""
+def perceptron(
+    layers: Mapping[str, Any],
+    x: Any,
+    relu: Callable[[Any], Any],
+    product: Callable[[Any, Any], Any] | None = None,
+) -> Any:
+    """From (..., rows, inputs) to (..., rows, outputs), where ... are any axes of the layers.
+
+    `product` may stand in for ``weights.mT @ x``.
+    """
     # With the rows last, narrow layers fill a CPU's vector registers.
     xp, x = x.__array_namespace__(), x.mT
     for index in range(len(layers)):
@@ -23,5 +31,6 @@ def perceptron(layers: Mapping[str, Any], x: Any, relu: Callable[[Any], Any]) ->
         # As one more row of the kernel, the bias gets its gradient from the same matrix product.
         weights = xp.concat([layer["kernel"], layer["bias"][..., None, :]], axis=-2)
         x = relu(x) if index else x
-        x = weights.mT @ xp.concat([x, xp.ones_like(x[..., :1, :])], axis=-2)
+        x = xp.concat([x, xp.ones_like(x[..., :1, :])], axis=-2)
+        x = product(weights, x) if product else weights.mT @ x
     return x.mT

@@ -18,7 +18,8 @@ from flax.core import unfreeze
 from flax.errors import InvalidRngError, TraceContextError
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from nucjax.ensemble import tracing
+from nucjax.ensemble import products, tracing
+from nucjax.ensemble.devices import on_cpu
 from nucjax.ensemble.trees import PyTree, count, shapes_of
 from nucjax.errors import InputError
 
@@ -67,7 +68,8 @@ class LinenAdapter(_WithCollections):
         mutable = [] if mode is Mode.SAMPLE else [name for name in params if name != "params"]
         apply = partial(self.module.apply, params, x, mutable=mutable, **self._flags(mode))
         frozen = mode in (Mode.SAMPLE, Mode.FROZEN)
-        with full_precision(), _switched_layers(dropout=key is not None, frozen=frozen):
+        switched = _switched_layers(dropout=key is not None, frozen=frozen)
+        with full_precision(), switched, _with_fast_products(mode):
             output, changed = _with_streams(apply, key)
         return output, _updated(params, changed)
 
@@ -154,6 +156,8 @@ class NnxAdapter(_WithCollections):
                 _overrule(layer, "deterministic", key is None)
             elif isinstance(layer, nnx.BatchNorm) and mode is not Mode.TRAIN:
                 _overrule(layer, "use_running_average", True)
+            elif type(layer) in (nnx.Linear, nnx.Conv):
+                vars(layer).update(_fast_products(layer, mode))
         options = _flags(module.__call__, mode)
         if "rngs" in inspect.signature(module.__call__).parameters:
             options["rngs"] = rngs
@@ -339,6 +343,26 @@ def full_precision() -> AbstractContextManager:
 def _flags(function: Callable, mode: Mode) -> dict[str, Any]:
     parameters, training = inspect.signature(function).parameters, mode in (Mode.TRAIN, Mode.SAMPLE)
     return {name: on == training for name, on in _TRAINING_FLAGS.items() if name in parameters}
+
+
+def _fast_products(layer: Any, mode: Mode) -> dict[str, Any]:
+    """What stands in for a dense or a convolutional layer's product, unless it has its own."""
+    fast = {"dot_general": products.dense, "conv_general_dilated": products.convolution}
+    return {
+        name: product
+        for name, product in fast.items()
+        if mode is Mode.TRAIN and on_cpu()
+        if getattr(layer, name, product) in (None, getattr(jax.lax, name))
+    }
+
+
+def _with_fast_products(mode: Mode) -> AbstractContextManager:
+    def interceptor(proceed: Callable, args: tuple, kwargs: dict, context: Any) -> Any:
+        if type(layer := context.module) in (nn.Dense, nn.Conv):
+            vars(layer).update(_fast_products(layer, mode))  # a bound layer is a copy
+        return proceed(*args, **kwargs)
+
+    return nn.intercept_methods(interceptor)
 
 
 def _switched_layers(dropout: bool, frozen: bool = False) -> AbstractContextManager:

@@ -45,8 +45,9 @@ MOST_RETRAININGS = 3
 Leaves = list[np.ndarray]
 # Where the data is small, this keeps a CPU's chunk, and so its copies, to tens of megabytes.
 _BYTES_AS_A_ROW = 64
-# Weights times rows. A lighter step mostly starts operations, a cost that members can share.
-_LIGHT_STEP = 150_000
+# A light step mostly starts operations, a cost that members can share. They do so while the values
+# of their steps, as `tracing.bytes_bound` counts them, sum to no more than this.
+_SIDE_BY_SIDE_BYTES, _SIDE_BY_SIDE = 10_000_000, (2, 16)
 # In a fit's state: digests of the loss that `plateau` and `keep` followed, and of its `params`.
 _FOLLOWED, _START = "followed", "start"
 
@@ -105,7 +106,7 @@ class Cohort:
         self._shared = (inputs.key, devices.share(inputs.data))
         shapes = shapes_of((inputs.key, take(inputs.own, 0), inputs.data))
         outlined = partial(_outlined, member, shapes)
-        self._like, self._digest, identity = recalled(outlined, outlined)
+        self._like, self._digest, identity, self._step_bytes = recalled(outlined, outlined)
         self._data_shapes = _weighted(*shapes[1:])
         if gpu_kernel and member.loss is mean_squared_error and mlp.on_hopper():
             batch = jax.eval_shape(member.first_batch, self._data_shapes[TRAINING])
@@ -330,26 +331,27 @@ class Cohort:
 
     def _program(self, function: Callable, rows: int = 0) -> devices.OverMembers:
         """Without `rows`, the function makes no pass through the data."""
-        weights = sum(leaf.size for leaf in jax.tree.leaves(self._like.params))
         return devices.OverMembers(
             partial(function, self._member, self._like),
             (function, self._identity),
             rows=max(rows, self._bytes // _BYTES_AS_A_ROW),
             chunk_size=self._chunk_size,
             is_brief=not rows,
-            side_by_side=16 if weights * self._member.batch_size < _LIGHT_STEP else 2,
+            side_by_side=int(np.clip(_SIDE_BY_SIDE_BYTES // self._step_bytes, *_SIDE_BY_SIDE)),
         )
 
 
-def _outlined(member: Member, shapes: tuple) -> tuple[MemberState, str, Hashable]:
-    """The shapes of a member's state, and the digest and the identity of its training."""
+def _outlined(member: Member, shapes: tuple) -> tuple[MemberState, str, Hashable, int]:
+    """The shapes of a member's state, its training's digest and identity, and a step's bytes."""
     traced, outline = jax.make_jaxpr(partial(_outline, member), return_shape=True)(*shapes)
-    if shapes[1].hyperparams:
-        _check_sweep_acts(traced, shapes, outline)
+    of_step = [part is outline[1] for part in outline for _ in jax.tree.leaves(part)]
+    step, used_inputs = tracing.cut_down(traced, of_step)
+    _check_sweep_acts(jax.tree.unflatten(jax.tree.structure(shapes), used_inputs)[1])
     # It stands for the module, the optimizer and the loss, with all that they close over.
     settings = (member.batch_size, member.plateau, jax.tree.structure(outline[0]))
     digest = tracing.digest(traced, settings)
-    return outline[0], digest, tracing.identity(traced, known_digest=digest)
+    identity = tracing.identity(traced, known_digest=digest)
+    return outline[0], digest, identity, tracing.bytes_bound(step)
 
 
 def _outline(member: Member, key: jax.Array, own: Own, data: dict[str, Batch]) -> tuple:
@@ -367,10 +369,8 @@ def _plain_score(member: Member, params: PyTree, data: Batch) -> jax.Array:
     return batch_loss(member.loss, output, *data[1:])
 
 
-def _check_sweep_acts(traced: Any, shapes: tuple, outline: tuple) -> None:
-    of_step = [part is outline[1] for part in outline for _ in jax.tree.leaves(part)]
-    _, own, _ = jax.tree.unflatten(jax.tree.structure(shapes), tracing.used_inputs(traced, of_step))
-    for name, is_used in own.hyperparams.items():
+def _check_sweep_acts(used: Own) -> None:
+    for name, is_used in used.hyperparams.items():
         if not is_used:
             raise InputError(
                 f"hyperparams[{name!r}] would have no effect, as the optimizer's steps do not read "

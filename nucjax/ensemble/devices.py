@@ -26,6 +26,9 @@ from nucjax.memory import usable_cores
 # A chunk of this many rows, summed over its members, outweighs the cost of dispatching it.
 _CPU_ROWS = 500_000
 _BY_MEMBER, _EVERYWHERE = PartitionSpec("member"), PartitionSpec()
+_BRIEF_ON_CPU = {"xla_backend_optimization_level": 0}
+# By itself XLA fills only half of an AVX-512 register. Other processors ignore the width.
+_LONG_ON_CPU = {"xla_cpu_prefer_vector_width": 512}
 _PROGRAMS_KEPT = 64
 _MESSAGE_BYTES = 2048
 
@@ -101,9 +104,8 @@ class OverMembers:
 
     def chunk(self, each: PyTree, shared: PyTree) -> PyTree:
         if on_cpu() and count(each) > self.side_by_side:
-            return jax.lax.map(
-                lambda member: self.function(member, shared), each, batch_size=self.side_by_side
-            )
+            group = self._groups(count(each))[1]
+            return jax.lax.map(lambda member: self.function(member, shared), each, batch_size=group)
         return jax.vmap(self.function, in_axes=(0, None))(each, shared)
 
     def jitted(self) -> Any:
@@ -114,6 +116,11 @@ class OverMembers:
         )
         return jax.jit(on_each_device, in_shardings=[NamedSharding(mesh, spec) for spec in specs])
 
+    def _groups(self, members: int) -> tuple[int, int]:
+        """The number and the size of the equal groups in which a core takes so many members."""
+        groups = math.ceil(members / self.side_by_side)
+        return groups, math.ceil(members / groups)
+
     def _members_at_once(self, each: PyTree, shared: PyTree) -> int:
         devices, threads = jax.local_device_count(), cpu_threads()
         on_each = math.ceil(count(each) / devices)
@@ -121,9 +128,10 @@ class OverMembers:
             return devices * min(on_each, math.ceil(self.chunk_size / devices))
         memory = device_memory()
         if memory is None:
+            on_a_core = math.ceil(on_each / threads)
             rounds = math.ceil(on_each * max(self.rows, 1) / _CPU_ROWS / threads)
-            group = min(self.side_by_side, max(math.ceil(on_each / threads), 2))
-            groups = math.ceil(on_each / (rounds * threads * group))
+            rounds = min(rounds, self._groups(on_a_core)[0])
+            groups, group = self._groups(max(math.ceil(on_a_core / rounds), 2))
             return devices * min(count(each), groups * group)
         needed = _bytes_needed(self, _Signature.of(each, shared, devices * on_each))
         return devices * math.ceil(on_each / math.ceil(needed / memory))
@@ -151,7 +159,7 @@ class _Signature(NamedTuple):
 
 @lru_cache(_PROGRAMS_KEPT)
 def _compiling(program: OverMembers, signature: _Signature) -> Future:
-    options = {"xla_backend_optimization_level": 0} if program.is_brief and on_cpu() else {}
+    options = (_BRIEF_ON_CPU if program.is_brief else _LONG_ON_CPU) if on_cpu() else {}
     thread, lowered = ThreadPoolExecutor(1), signature.traced(program).lower()
     libraries = ThreadpoolController()  # lowering has loaded those that the program calls
     compiling = thread.submit(lambda: (lowered.compile(options), libraries))

@@ -12,6 +12,8 @@ import numpy as np
 from jax.flatten_util import ravel_pytree
 
 from nucjax.ensemble.adapters import full_precision
+from nucjax.ensemble.devices import on_cpu
+from nucjax.ensemble.products import rows_last
 from nucjax.ensemble.trees import PyTree
 from nucjax.perceptron import layer_shapes, perceptron
 
@@ -34,7 +36,7 @@ class MLP(nn.Module):
     def __call__(self, x: jax.Array) -> jax.Array:
         shapes = layer_shapes(x.shape[-1], tuple(self.widths)).items()
         layers = {name: _Layer(name=name)(*shape) for name, shape in shapes}
-        return perceptron(layers, jnp.asarray(x), nn.relu)
+        return perceptron(layers, jnp.asarray(x), nn.relu, rows_last if on_cpu() else None)
 
 
 class _Layer(nn.Module):

@@ -92,7 +92,7 @@ def _checked(
 
 
 def _one_of(members: PyTree) -> PyTree:
-    return jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape[1:], a.dtype), members)
+    return jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape[1:], a.dtype), shapes_of(members))
 
 
 def _run(program: OverMembers, each: PyTree, shared: PyTree) -> PyTree:

@@ -80,9 +80,9 @@ def identity(*programs: Any, known_digest: str | None = None) -> Hashable:
     return known_digest or digest(programs)
 
 
-def used_inputs(closed: Any, outputs: Sequence[bool]) -> list[bool]:
-    """Which of the program's inputs reach the chosen outputs."""
-    return dce_jaxpr(closed.jaxpr, list(outputs))[1]
+def cut_down(closed: Any, outputs: Sequence[bool]) -> tuple[Any, list[bool]]:
+    """The part of a program that leads to the chosen outputs, and which inputs it reads."""
+    return dce_jaxpr(closed.jaxpr, list(outputs))
 
 
 def random_draws(closed: Any) -> int:

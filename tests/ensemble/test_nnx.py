@@ -102,3 +102,20 @@ def test_a_module_in_the_place_of_its_maker_is_named():
     for call in (ensemble.from_nnx, fit):
         with pytest.raises(nj.InputError, match="from_nnx"):
             call(module)
+
+
+def test_a_step_through_a_convolution_takes_the_gradient_of_nnx_itself():
+    def make(rngs):
+        return nnx.Sequential(
+            nnx.Conv(3, 4, 3, 2, rngs=rngs), nnx.Linear(4, 3, rngs=rngs), jnp.ravel
+        )
+
+    x, (init, step) = (
+        X[:10].reshape(1, 10, 3),
+        ensemble.trainer(ensemble.from_nnx(make), optax.sgd(1)),
+    )
+    state = init(KEY, x)
+    after, _ = step(state, KEY, (x, np.zeros((1, 15))))
+    taken = optax.tree.sub(state.params, after.params)["params"]["layers"]["0"]["kernel"]
+    gradient = nnx.grad(lambda net: jnp.mean(net(x) ** 2))(make(nnx.Rngs(KEY)))
+    np.testing.assert_allclose(taken, gradient["layers"][0]["kernel"][...], rtol=1e-4, atol=1e-5)

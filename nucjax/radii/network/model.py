@@ -33,11 +33,13 @@ class DropoutNetwork(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
-        wide = nn.relu(ensemble.MLP(self.widths[:2], name="before_mask")(x))
+        wide = ensemble.MLP(self.widths[:2], name="before_mask")(x)
         if self.has_rng("dropout") and self.rate == 0.5 and len(x) > 1:
-            wide = jnp.where(_coin_flips(self.make_rng("dropout"), wide.T.shape).T, 2 * wide, 0)
+            # With the rows last, as `MLP` has them, nothing is transposed.
+            is_kept = _coin_flips(self.make_rng("dropout"), wide.T.shape)
+            wide = jnp.where(is_kept, 2 * nn.relu(wide.T), 0).T
         else:
-            wide = nn.Dropout(self.rate, deterministic=not self.has_rng("dropout"))(wide)
+            wide = nn.Dropout(self.rate, deterministic=not self.has_rng("dropout"))(nn.relu(wide))
         return ensemble.MLP(self.widths[2:], name="after_mask")(wide)
 
     @nn.nowrap
@@ -68,9 +70,8 @@ class DropoutNetwork(nn.Module):
             def draw(choice: tuple) -> jax.Array:
                 chosen, signs, subtracts = choice
                 rows, weights = (a.at[chosen].get(mode="promise_in_bounds") for a in (wide, kernel))
-                # Left to itself, XLA folds this transpose into a slower kind of product.
-                weights = jax.lax.optimization_barrier((signs[:, None] * weights).T)
-                output = weights @ rows + subtracts * of_all + first["bias"][:, None]
+                output = jnp.einsum("uo,ur->or", signs[:, None] * weights, rows)
+                output += subtracts * of_all + first["bias"][:, None]
                 for layer in others:
                     output = layer["kernel"].T @ nn.relu(output) + layer["bias"][:, None]
                 return output
