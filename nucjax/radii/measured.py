@@ -160,12 +160,15 @@ def _rescaled(shifts: pd.DataFrame, radii: Measured) -> pd.DataFrame:
 def with_rows(table: Measured, rows: pd.DataFrame) -> Measured:
     """`rows` take the place of what `table` has. A shift builds on its reference's value."""
     table, pending = dict(table), list(rows.itertuples())
+    without_radius = {Z for (Z, _), x in table.items() if x.origin != NO_REFERENCE}
     while pending:
         awaited = {(row.Z, row.N) for row in pending}
         ready = [row for row in pending if (row.Z, row.reference) not in awaited] or pending[:1]
         for row in ready:
             value = _placed(row, table)
-            if value.origin == NO_REFERENCE:
+            if value.origin != NO_REFERENCE:
+                without_radius.add(row.Z)
+            elif row.Z in without_radius:
                 table |= _anchored(table, (row.Z, row.N), value)
             table[row.Z, row.N] = value
         done = set(map(id, ready))

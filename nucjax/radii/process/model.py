@@ -102,7 +102,7 @@ class ProcessModel(RadiusModel):
         # unless a user has measured them anew.
         kept = self._chains.effects(nuclei) * ~known.settles(self._chains.elements)
         on_errors = whiten @ of_rows
-        on_radii = whiten @ with_rows[:, asked] + on_errors @ kept.T
+        on_radii = _lower_times(whiten, with_rows.take(asked, axis=1) + of_rows @ kept.T)
         widening = np.where(self._is_beyond_chain(nuclei), self._tails.beyond_chain, 1)
 
         def block(rows: slice) -> np.ndarray:
@@ -121,9 +121,9 @@ class ProcessModel(RadiusModel):
         room = (residuals @ whiten / precision) ** 2 + 1 / precision
         explained = _ROUGHLY**2 * np.sum(of_rows**2, axis=1)
         excess = np.clip(known.errors**2 - explained, 0, room)
-        is_row = (nuclei[:, None] == known.nuclei).all(axis=2) & ~known.is_fresh & ~known.is_shift
-        chain_errors = kept * np.sqrt(mean_square_error)
-        return Posterior(mean, covariance, chain_errors, is_row @ excess)
+        excess *= ~known.is_fresh & ~known.is_shift
+        own_variance = np.bincount(fitted[: len(excess)], excess, len(distinct))[asked]
+        return Posterior(mean, covariance, kept * np.sqrt(mean_square_error), own_variance)
 
     def spread(self, nuclei: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the covariance of the printed predictions. The nuclei are distinct."""
@@ -168,10 +168,15 @@ class ProcessModel(RadiusModel):
             return (deviations[:, None] * [[1.0], [-1.0]]).reshape(len(nuclei), -1)
 
         offsets, tilts = (part @ normal(part) for part in np.hsplit(chain_errors, 2))
-        # The transposes are in LAPACK's own layout, and the product skips the factor's zeros.
-        upper = cholesky(covariance.T, overwrite_a=True, check_finite=False)
-        own = dtrmm(1.0, upper, normal(upper).T, side=1, overwrite_b=True).T
+        # The transpose is in LAPACK's own layout.
+        lower = cholesky(covariance.T, overwrite_a=True, check_finite=False).T
+        own = _lower_times(lower, normal(lower))
         radii = mirrored(np.add(own, offsets, out=own) + tilts)
         radii += mean[:, None]
         statistics = location_scale_statistics(mean, size, self._tails.sigma, self._tails.quantiles)
         return RadiusDraws(radii, mirrored(offsets), statistics)
+
+
+def _lower_times(lower: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """The product, in half the time since it skips the zeros. It overwrites `matrix`."""
+    return dtrmm(1.0, lower.T, matrix.T, side=1, overwrite_b=True).T
