@@ -1,15 +1,20 @@
 """Time the commands that only evaluate, beside importing JAX, Flax and pandas.
 
 Usage: python benchmarks/start_up.py, in the repository's root. Each time is the best of several
-runs, in seconds.
+runs, in seconds. MANY.csv holds the energies of 1000 states of the p-shell training set.
 """
 
 import subprocess
 import sys
 import timeit
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import typer
+
+from nucjax.pshell.dataset import read_training
+from nucjax.table import COLUMNS, STATE
 
 COMMANDS = [
     "extrapolate --example",
@@ -26,6 +31,7 @@ COMMANDS = [
     "radius 52Ca --model pstar",
     "radius --all",
     "info",
+    *(f"{command} MANY.csv" for command in ("extrapolate", "backtest", "plan")),
 ]
 
 
@@ -34,12 +40,21 @@ def seconds(arguments, runs):
     return min(timeit.repeat(run, number=1, repeat=runs))
 
 
+def write_many(path, states=1000):
+    energies = read_training().query("observable == 'energy'")
+    deep = energies[energies.groupby(STATE)["nmax"].transform("max") >= 6]
+    deep[deep.groupby(STATE).ngroup() < states][COLUMNS].to_csv(path, index=False)
+
+
 def main(runs: int = 3, first: int = len(COMMANDS)):
     imports = seconds(["-c", "import jax, flax, pandas"], runs)
     print(f"{imports:5.2f}        import jax, flax, pandas")
-    for command in COMMANDS[:first]:
-        time = seconds(["-m", "nucjax", *command.split()], runs)
-        print(f"{time:5.2f} {time / imports:5.2f}x nucjax {command}", flush=True)
+    with TemporaryDirectory() as folder:
+        write_many(many := Path(folder, "many.csv"))
+        for command in COMMANDS[:first]:
+            words = [many if word == "MANY.csv" else word for word in command.split()]
+            time = seconds(["-m", "nucjax", *words], runs)
+            print(f"{time:5.2f} {time / imports:5.2f}x nucjax {command}", flush=True)
 
 
 if __name__ == "__main__":

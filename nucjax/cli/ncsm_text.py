@@ -1,6 +1,12 @@
 """Extrapolations, forecasts, their checks and planned runs as text."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
+from statistics import fmean
+from typing import Any
 
 import pandas as pd
 
@@ -22,6 +28,7 @@ from nucjax.table import SERIES, listed, title
 # Below this probability for either answer, the text leaves open whether a state is bound.
 _CONVINCING = 0.95
 _NO_CHANGE = "last value"
+_FROM_AND_TO = attrgetter("nmax", "target_nmax")
 
 
 def of_extrapolation(result: Estimates) -> str:
@@ -60,10 +67,11 @@ def of_backtest(result: Estimates) -> str:
         yield f"{title_of(first)}: mean errors{_in(first.unit)}\n"
         titles = [text for name in methods for text in (name, "in 95%")]
         lines = [["From Nmax", "to", *titles, _NO_CHANGE]]
-        for (nmax, target), cases in rows.groupby(["nmax", "target_nmax"]):
-            cases = _at_common_frequencies(cases)
-            cells = [text for name in methods for text in _score(cases[cases["method"] == name])]
-            unchanged = abs(cases["last"] - cases["computed"]).mean()
+        ordered = sorted(rows.itertuples(), key=_FROM_AND_TO)
+        for (nmax, target), cases in groupby(ordered, _FROM_AND_TO):
+            common = _at_common_frequencies(list(cases))
+            cells = [text for name in methods for text in _score(common, name)]
+            unchanged = _mean(abs(case.last - case.computed) for case in common)
             lines.append([f"{nmax:>9}", f"{target:>2}", *cells, _number(unchanged)])
         yield from aligned(lines)
 
@@ -189,16 +197,20 @@ def _with_last_values(result: Estimates) -> pd.DataFrame:
     return result.table.assign(last=result.computed_at("nmax"))
 
 
-def _at_common_frequencies(cases: pd.DataFrame) -> pd.DataFrame:
-    counts = cases.groupby("hw")["value"].transform("count")
-    return cases[counts == counts.max()]
+def _at_common_frequencies(cases: list[Any]) -> list[Any]:
+    counts = Counter(case.hw for case in cases if pd.notna(case.value))
+    return [case for case in cases if counts[case.hw] == max(counts.values(), default=0)]
 
 
-def _score(cases: pd.DataFrame) -> tuple[str, str]:
-    if (cases := cases.dropna(subset="value")).empty:
+def _score(cases: list[Any], method: str) -> tuple[str, str]:
+    if not (own := [case for case in cases if case.method == method and pd.notna(case.value)]):
         return "none", ""
-    held = cases["computed"].between(cases["low95"], cases["high95"]).sum()
-    return _number(abs(cases["value"] - cases["computed"]).mean()), f"{held} of {len(cases)}"
+    held = sum(case.low95 <= case.computed <= case.high95 for case in own)
+    return _number(_mean(abs(case.value - case.computed) for case in own)), f"{held} of {len(own)}"
+
+
+def _mean(values: Iterable[float]) -> float:
+    return fmean([*filter(pd.notna, values)] or [math.nan])
 
 
 def _in(unit: str) -> str:

@@ -122,17 +122,16 @@ class Series:
         """The standard deviation that the table gives for each value in `grid`, or else 0."""
         if "error" not in self.rows:
             return np.zeros(self.grid.shape)
-        return self.rows.pivot(index="nmax", columns="hw", values="error").fillna(0).to_numpy()
+        return np.nan_to_num(_as_grid(self.rows, "error").to_numpy())
 
     @cached_property
     def last_digit(self) -> np.ndarray:
         """The unit of the last digit of each value in `grid`."""
         if "last_digit" not in self.rows:
             return last_digits(self.grid.to_numpy())
-        given = self.rows.pivot(index="nmax", columns="hw", values="last_digit").to_numpy()
-        return np.maximum(given, FINEST)
+        return np.maximum(_as_grid(self.rows, "last_digit").to_numpy(), FINEST)
 
-    @property
+    @cached_property
     def points(self) -> pd.DataFrame:
         """`rows` with the `last_digit` and `error` of each, to compute other values from."""
         at = (
@@ -148,10 +147,10 @@ class Series:
 
     def with_values(self, values: pd.DataFrame) -> "Series":
         """With further `nmax`, `hw` and `value`, each rounded as the table's largest Nmax is."""
-        points = self.points
-        last = points[points["nmax"] == points["nmax"].max()].sort_values("error")
-        new = last.iloc[[-1] * len(values)].assign(**{x: values[x].array for x in values})
-        return series_of(pd.concat([points, new], ignore_index=True))
+        points, count = self.points, len(self.rows)
+        last = np.lexsort((points["error"], points["nmax"]))[-1]
+        rows = points.take([*range(count), *[last] * len(values)]).reset_index(drop=True)
+        return series_of(rows.assign(**{x: np.r_[points[x], values[x]] for x in values}))
 
     def interpolated(self, hw: float) -> "Series":
         """With values at another frequency, for each Nmax that has results on both sides of it."""
@@ -217,10 +216,19 @@ def split_series(table: pd.DataFrame) -> Iterator[Series]:
 def series_of(rows: pd.DataFrame) -> Series:
     """For rows that share their labels."""
     labels = {name: rows[name].iloc[0] for name in SERIES}
-    grid = rows.pivot(index="nmax", columns="hw", values="value")
+    grid = _as_grid(rows, "value")
     is_energy = labels["observable"] == "energy"
-    bounds = grid.min(axis=1).cummin() if is_energy else pd.Series(np.nan, grid.index)
-    return Series(labels, rows, grid, bounds)
+    bounds = np.fmin.accumulate(np.fmin.reduce(grid.to_numpy(), axis=1)) if is_energy else np.nan
+    return Series(labels, rows, grid, pd.Series(bounds, grid.index))
+
+
+def _as_grid(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    """`DataFrame.pivot`, which takes several times as long on so few rows."""
+    nmax, down = np.unique(rows["nmax"].to_numpy(), return_inverse=True)
+    hw, across = np.unique(rows["hw"].to_numpy(), return_inverse=True)
+    grid = np.full((len(nmax), len(hw)), np.nan)
+    grid[down, across] = rows[column].to_numpy()
+    return pd.DataFrame(grid, pd.Index(nmax, name="nmax"), pd.Index(hw, name="hw"))
 
 
 def variational_minimum(energies: pd.Series) -> float:

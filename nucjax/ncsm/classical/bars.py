@@ -1,6 +1,7 @@
 """What the classical error bars share: the inputs' errors, and the variational bound."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from scipy.special import erf, erfinv
@@ -48,9 +49,16 @@ def draws_below(ceiling: float, value: float, bar: float) -> np.ndarray:
 
 def _two_halves(room: float) -> np.ndarray:
     """Halves of two normal curves: the upper ends at `room`, and the lower makes up for it."""
+    (normal, shares), kept = _standard_draws(), erf(room / np.sqrt(2))
+    lower_within_bar = 2 * _WITHIN_BAR - _WITHIN_BAR / max(kept, _WITHIN_BAR)
+    draws = normal / (np.sqrt(2) * erfinv(lower_within_bar))
+    draws[normal > 0] = np.sqrt(2) * erfinv(kept * shares)
+    return draws
+
+
+@cache
+def _standard_draws() -> tuple[np.ndarray, np.ndarray]:
+    """Also, for each positive one, the share of the normal curve that lies nearer to zero."""
     normal = normal_draws(0, 1)
     normal[np.argsort(abs(normal))[:2]] = 0  # so that the median is exact
-    kept = erf(room / np.sqrt(2))
-    upper = np.sqrt(2) * erfinv(kept * erf(abs(normal) / np.sqrt(2)))
-    lower_within_bar = 2 * _WITHIN_BAR - _WITHIN_BAR / max(kept, _WITHIN_BAR)
-    return np.where(normal > 0, upper, normal / (np.sqrt(2) * erfinv(lower_within_bar)))
+    return normal, erf(normal[normal > 0] / np.sqrt(2))

@@ -68,14 +68,18 @@ class Exponential:
                 continue
             energies, earlier = window.iloc[-1], series.window(nmax - 2, _LENGTH)
             best = series.anchors.get(nmax, variational_minimum(energies))
-            floor = pd.Series(series.noise(nmax, _LENGTH) / 2, energies.index)
+            floor, frequencies = series.noise(nmax, _LENGTH) / 2, window.columns.to_numpy()
+            now, before = window.to_numpy().T, earlier.reindex(columns=frequencies).to_numpy().T
             for target in targets(nmax):
-                values = _later(window, (target - nmax) // 2)
+                values = _later(now, (target - nmax) // 2)
+                change = abs(_later(before, (target - nmax) // 2 + 1) - values)
                 # With nothing to compare, half the fall is in doubt.
-                change = abs(_later(earlier, (target - nmax) // 2 + 1) - values)
-                bars = np.hypot(change.fillna((energies - values) / 2), floor)
-                for hw in _near(energies.index.to_numpy(), best):
-                    found = _forecast(nmax, hw, values[hw], bars[hw], energies[hw] + floor[hw])
+                bars = np.hypot(
+                    np.where(np.isnan(change), (now[:, -1] - values) / 2, change), floor
+                )
+                for hw in _near(frequencies, best):
+                    at = window.columns.get_loc(hw)
+                    found = _forecast(nmax, hw, values[at], bars[at], now[at, -1] + floor[at])
                     answers.append(found._replace(anchor=best, point=TargetRun(hw, target)))
         return answers
 
@@ -87,11 +91,12 @@ def _near(hw: np.ndarray, best: float) -> list[float]:
     return near.tolist()
 
 
-def _later(window: pd.DataFrame, steps: int) -> pd.Series:
-    """The energies so many steps of Nmax on, with NaN where the steps do not shrink."""
-    last, fall = window.iloc[-1], window.iloc[-2] - window.iloc[-1]
-    tail = last - three_point_limits(window)
-    return last - tail * (1 - (tail / (tail + fall)).fillna(0) ** steps)
+def _later(energies: np.ndarray, steps: int) -> np.ndarray:
+    """For each row of three, the energy so many steps on, or NaN where the steps do not shrink."""
+    last, fall = energies[:, -1], energies[:, -2] - energies[:, -1]
+    tail = last - _limits(energies)
+    ratio = np.divide(tail, tail + fall, out=np.zeros_like(tail), where=tail != 0)
+    return last - tail * (1 - ratio**steps)
 
 
 def _forecast(nmax: int, hw: float, value: float, bar: float, ceiling: float) -> Answer:

@@ -6,6 +6,7 @@ is a random function of a few traits of the window, with the Matern correlation
     peak * matern(distance between the traits / reach).
 """
 
+from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
@@ -74,17 +75,28 @@ def levels_of(
     group = {"energy": "energy", **dict.fromkeys(RADII, "radius")}.get(
         labels["observable"], "moment"
     )
-    (peak, reach), shared = fitted, _generator(labels["interaction"], group)
-    # A random wave for each draw. Wave numbers from Student's t give Matern's correlation.
-    numbers = shared.standard_normal((traits.shape[-1], _DRAWS))
-    phase = traits @ numbers / np.sqrt(shared.chisquare(smoothness, _DRAWS) / smoothness) / reach
-    even, odd = shared.standard_normal((2, _DRAWS))
+    peak, reach = fitted
+    numbers, spread, (even, odd) = _waves(
+        labels["interaction"], group, traits.shape[-1], smoothness
+    )
+    phase = traits @ numbers / spread / reach
     wave = even * np.cos(phase) + odd * np.sin(phase)
     # Both directions of a transition get the same draws.
     ends = ARROW.join(sorted(labels["state"].split(ARROW)))
     own = _generator(*(labels | {"state": ends}).values()).standard_normal(_DRAWS)
     order = np.sqrt(peak) * wave + np.sqrt(1 - peak) * own
-    return (order.argsort().argsort() + 0.5) / _DRAWS
+    levels = np.empty_like(order)
+    np.put_along_axis(levels, order.argsort(), (np.arange(_DRAWS) + 0.5) / _DRAWS, axis=-1)
+    return levels
+
+
+@lru_cache(8)
+def _waves(interaction: str, group: str, traits: int, smoothness: int) -> tuple[np.ndarray, ...]:
+    """A random wave for each draw. Wave numbers from Student's t give Matern's correlation."""
+    shared = _generator(interaction, group)
+    numbers = shared.standard_normal((traits, _DRAWS))
+    spread = np.sqrt(shared.chisquare(smoothness, _DRAWS) / smoothness)
+    return numbers, spread, shared.standard_normal((2, _DRAWS))
 
 
 def _generator(*names: str) -> np.random.Generator:

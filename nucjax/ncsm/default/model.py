@@ -12,9 +12,9 @@ from nucjax.errors import InputError
 from nucjax.models.catalogue import unusable
 from nucjax.models.modelfile import StoredModel
 from nucjax.ncsm.default import first_format, predictor, windows
-from nucjax.ncsm.default.outlook import Outlook, candidate_sizes
+from nucjax.ncsm.default.outlook import Outlook
 from nucjax.ncsm.grid import FINEST
-from nucjax.ncsm.method import Answer, TargetRun, Targets
+from nucjax.ncsm.method import Answer, TargetRun, Targets, usable_nmax
 from nucjax.ncsm.selection import series_in
 from nucjax.ncsm.series import WIDTH_PER_ERROR, Series
 from nucjax.networks.network import Encoded, Network, joined
@@ -143,7 +143,7 @@ class DefaultModel(Network):
                 f"{self.name} was not trained to forecast. Use the default model, or make the "
                 "file again with `nucjax train ncsm-default`."
             )
-        return Outlook(self._ensembles[series.labels["observable"]], series, self.name)
+        return Outlook(self._ensembles[series.labels["observable"]], series, self._sizes(series))
 
     def __call__(self, series: Series) -> list[Answer]:
         outlook = self.outlook(series)
@@ -157,13 +157,15 @@ class DefaultModel(Network):
                 return found
             return found._replace(doubts=outlook.doubts(row))
 
-        return list(map(answer, candidate_sizes(series, self.name)))
+        return list(map(answer, self._sizes(series)))
 
     def at(self, nmax: int, series: Series) -> list[Answer]:
         """The answer for that Nmax alone, if it has a window, and without advice."""
-        outlook = self.outlook(series)
-        rows = [row for row, size in enumerate(outlook.sizes) if size == nmax]
-        return [_answer(outlook, row, outlook.limit(row)) for row in rows]
+        try:
+            outlook = Outlook(self._ensembles[series.labels["observable"]], series, [nmax])
+        except InputError:
+            return []
+        return [_answer(outlook, 0, outlook.limit(0))]
 
     def forecast(self, series: Series, targets: Targets) -> list[Answer]:
         outlook = self.outlook(series, of_later=True)
@@ -174,6 +176,9 @@ class DefaultModel(Network):
 
         pairs = [(row, to) for row, nmax in enumerate(outlook.sizes) for to in targets(nmax)]
         return [answer for pair in pairs for answer in answers(*pair)]
+
+    def _sizes(self, series: Series) -> list[int]:
+        return usable_nmax(series, self.name, windows.SHORTEST, 0)
 
     @property
     def _ensemble(self) -> predictor.Ensemble:

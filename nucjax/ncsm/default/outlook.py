@@ -11,7 +11,7 @@ from nucjax.ncsm.default.kinds import AHEAD
 from nucjax.ncsm.default.predictor import Ensemble
 from nucjax.ncsm.default.windows import SHORTEST
 from nucjax.ncsm.grid import FINEST
-from nucjax.ncsm.method import usable_nmax, with_own_part
+from nucjax.ncsm.method import with_own_part
 from nucjax.ncsm.series import Series
 
 _MEDIAN, _MEDIAN_AND_95 = np.array([[0.5]]), np.array([[0.5, 0.025, 0.975]])
@@ -26,9 +26,9 @@ _COPIES, _NEGLIGIBLE = 24, 5e-4
 class Outlook:
     """Its methods take a `row`: the place of a largest Nmax in `sizes`, and in `view`."""
 
-    def __init__(self, ensemble: Ensemble, series: Series, method: str) -> None:
+    def __init__(self, ensemble: Ensemble, series: Series, sizes: list[int]) -> None:
         self.ensemble, self.series = ensemble, series
-        every = windows.of_series(series, candidate_sizes(series, method), ensemble.is_ragged)
+        every = windows.of_series(series, sizes, ensemble.is_ragged)
         self._windows = every.take(np.flatnonzero(every.usable.any(axis=1)))
         if not len(self._windows.nmax):
             raise InputError(
@@ -122,7 +122,3 @@ class Outlook:
                 [found.later(_MEDIAN, n)[is_alike, :, 0] for n in AHEAD.tolist()], axis=1
             )
         return float(np.hypot(found.limit(_MEDIAN).std(), shared)), np.hypot(moved, shared)
-
-
-def candidate_sizes(series: Series, method: str) -> list[int]:
-    return usable_nmax(series, method, SHORTEST, 0)
