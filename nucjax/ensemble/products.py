@@ -84,12 +84,14 @@ def convolution(
         stop = first + (np.array(shape[1:-1]) - 1) * strides + 1
         return jax.lax.slice(padded, (0, *first, 0), (len(x), *stop, x.shape[-1]), (1, *strides, 1))
 
-    windows = jnp.concat([*map(seen_at, np.ndindex(*window))], axis=-1)
     groups = x.shape[-1] // inputs
-    return jnp.einsum(
-        "rpgi,pigo->rgo",
-        windows.reshape(-1, places, groups, inputs),
-        kernel.reshape(places, inputs, groups, outputs // groups),
+    windows = jnp.concat([*map(seen_at, np.ndindex(*window))], axis=-1)
+    windows = jnp.moveaxis(windows.reshape(-1, places, groups, inputs), 2, 0)
+    # An `einsum` would transpose the windows.
+    by_group = jnp.matmul(
+        windows.reshape(groups, -1, places * inputs),
+        jnp.moveaxis(kernel.reshape(-1, groups, outputs // groups), 1, 0),
         precision=options["precision"],
         preferred_element_type=options.get("preferred_element_type"),
-    ).reshape(shape)
+    )
+    return jnp.moveaxis(by_group, 0, 1).reshape(shape)
