@@ -78,10 +78,15 @@ class Comparison:
             yield self._final(workload, setting, tried)
 
     def compiled(self, name):
-        """Compiled code has other overheads, and may prefer larger chunks."""
+        """Compiled code has other overheads, and may prefer another layout or other chunks."""
         workload, best = self._sized(name), self._best[name]._replace(compiled=True)
-        may_grow = not self.as_gpu and workload.task != "job" and best.chunk <= 16
-        tried = self._try(workload, [best, *[best._replace(chunk=2 * best.chunk)] * may_grow])
+        forms, chunks = [best.form], [best.chunk]
+        if not self.as_gpu:
+            forms = PEERS["by hand"] if best.form in PEERS["by hand"] else forms
+            chunks = {"train": [16, 32], "job": [8]}.get(workload.task, [2, 4])
+            chunks = sorted({best.chunk, *chunks}) if best.chunk < 64 else [best.chunk]
+        settings = [best._replace(form=x, chunk=size) for x, size in product(forms, chunks)]
+        tried = self._try(workload, settings)
         yield self._final(workload, min(tried, key=lambda s: tried[s].seconds), tried)
 
     def scaling(self, records):

@@ -47,7 +47,7 @@ Leaves = list[np.ndarray]
 _BYTES_AS_A_ROW = 64
 # A light step mostly starts operations, a cost that members can share. They do so while the values
 # of their steps, as `tracing.bytes_bound` counts them, sum to no more than this.
-_SIDE_BY_SIDE_BYTES, _SIDE_BY_SIDE = 10_000_000, (2, 16)
+_SIDE_BY_SIDE_BYTES = 10_000_000
 # In a fit's state: digests of the loss that `plateau` and `keep` followed, and of its `params`.
 _FOLLOWED, _START = "followed", "start"
 
@@ -331,13 +331,14 @@ class Cohort:
 
     def _program(self, function: Callable, rows: int = 0) -> devices.OverMembers:
         """Without `rows`, the function makes no pass through the data."""
+        room = _SIDE_BY_SIDE_BYTES / self._step_bytes
         return devices.OverMembers(
             partial(function, self._member, self._like),
             (function, self._identity),
             rows=max(rows, self._bytes // _BYTES_AS_A_ROW),
             chunk_size=self._chunk_size,
             is_brief=not rows,
-            side_by_side=int(np.clip(_SIDE_BY_SIDE_BYTES // self._step_bytes, *_SIDE_BY_SIDE)),
+            side_by_side=next((n for n in (16, 8, 4) if n <= room), 2),
         )
 
 
