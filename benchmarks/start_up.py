@@ -1,7 +1,7 @@
 """Time the commands that only evaluate, beside importing JAX, Flax and pandas.
 
 Usage: python benchmarks/start_up.py, in the repository's root. Each time is the best of several
-runs, in seconds. MANY.csv holds the energies of 1000 states of the p-shell training set.
+runs, in seconds. MANY.csv holds the energies of up to 1000 states of the p-shell training set.
 """
 
 import subprocess

@@ -110,6 +110,14 @@ def test_values_without_a_bound_stay_in_the_frame(kind, observable, value):
     assert result.data["value"].between(low, high).all()
 
 
+def test_an_overview_without_an_estimate_shows_the_computed_energies():
+    table = pd.DataFrame({"nmax": [2, 4, 6, 8], "hw": 20, "value": [-20, -30, -35, -37.0]})
+    result = nj.extrapolate(table, "exponential")
+    empty = result.table.assign(**dict.fromkeys(["value", "sigma"], np.nan))
+    low, high = nj.plot(replace(result, table=empty), "overview").axes[0].get_ylim()
+    assert low < -37 and high > -30
+
+
 def test_a_grid_of_fixed_cutoff_gets_no_lines_between_chance_neighbours():
     rows, _ = series(-32.0)
     points = [(n, cutoff / (n + 4)) for n in (4, 6, 8) for cutoff in (160, 200, 240, 280)]

@@ -73,7 +73,9 @@ def overview_figure(
         for axes in sharing:
             axes.sharey(zoomed)
             axes.tick_params(labelleft=False)
-        zoomed.set_ylim(_value_range(rows[~rows["method"].isin(bands)], part.data))
+        drawn = rows[~rows["method"].isin(bands)]
+        has_estimate = drawn["value"].notna().any()
+        zoomed.set_ylim(_value_range(drawn, part.data) if has_estimate else frame(part))
         zoomed.ticklabel_format(axis="y", useOffset=False)
         if not is_bounded:
             first.set_ylim(frame(part))
