@@ -87,7 +87,7 @@ def cut_down(closed: Any, outputs: Sequence[bool]) -> tuple[Any, list[bool]]:
 
 def random_draws(closed: Any) -> int:
     """How many random arrays reach the outputs, or 0 if the first argument, a key, does not."""
-    program, is_used = dce_jaxpr(closed.jaxpr, [True] * len(closed.jaxpr.outvars))
+    program, is_used = cut_down(closed, [True] * len(closed.jaxpr.outvars))
     names = [equation.primitive.name for equation in _equations(program)]
     return is_used[0] * sum(name in ("random_bits", "random_gamma") for name in names)
 
