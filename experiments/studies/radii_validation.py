@@ -107,8 +107,8 @@ def held_out_tests(fit: Fit, rows: pd.DataFrame) -> pd.DataFrame:
 class _OnTableScale(ProcessModel):
     """A held-out value shares its chain's experimental errors, so they must not widen its bar."""
 
-    def posterior(self, nuclei: np.ndarray) -> Posterior:
-        mean, covariance, chain_errors, own_variance = super().posterior(nuclei)
+    def posterior(self, nuclei: np.ndarray, joint: bool = True) -> Posterior:
+        mean, covariance, chain_errors, own_variance = super().posterior(nuclei, joint)
         return Posterior(mean, covariance, 0 * chain_errors, 0 * own_variance)
 
 
@@ -116,7 +116,7 @@ class _Drawn:
     """Draws made once, for the many quantities that share them."""
 
     def __init__(self, model: RadiusModel, nuclei: np.ndarray) -> None:
-        self._radii, offsets, _ = model.draw(nuclei)
+        self._radii, offsets = model.draw(nuclei)
         self._offsets = np.broadcast_to(offsets, self._radii.shape)
         self._rows = {tuple(nucleus): row for row, nucleus in enumerate(nuclei)}
 
@@ -149,7 +149,7 @@ def predictions(model: RadiusModel, known: pd.DataFrame, asked: pd.DataFrame) ->
     drawn = _Drawn(model, np.unique([y for _, q, x, _ in pairs for y in q.terms(x)], axis=0))
     rows = []
     for name, quantity, nuclide, values in pairs:
-        draws = draw_quantity(quantity, drawn, [nuclide]).radii[0]
+        draws = draw_quantity(quantity, drawn, [nuclide])[0]
         low68, high68, low95, high95 = np.quantile(draws, LEVELS)
         rows.append(
             {"quantity": name, "Z": nuclide.Z, "N": nuclide.N, "measured": values["measured"]}

@@ -23,12 +23,10 @@ class RadiusDraws(NamedTuple):
 
     Attributes:
         offsets: The part of `radii` that is the experimental offset of a whole isotopic chain.
-        statistics: Each nucleus's `estimates.STATISTICS`, where they are known in closed form.
     """
 
     radii: np.ndarray
     offsets: np.ndarray | float = 0.0
-    statistics: np.ndarray | None = None
 
 
 class RadiusModel(Protocol):
@@ -44,6 +42,10 @@ class RadiusModel(Protocol):
 
     def draw(self, nuclei: np.ndarray) -> RadiusDraws:
         """Draws for distinct nuclei, given as an array (rows, 2) of Z and N."""
+
+    def statistics(self, nuclei: np.ndarray) -> np.ndarray | None:
+        """Each such nucleus's `estimates.STATISTICS`, if they are known in closed form."""
+        return None
 
 
 def find_radius_model(name: ModelName) -> RadiusModel:
@@ -72,16 +74,19 @@ class Formula(RadiusModel):
         self.name = name
 
     def draw(self, nuclei: np.ndarray) -> RadiusDraws:
-        train = data.split("train")
-        sigma = np.sqrt(np.mean((train["radius"] - formula_radius(data.nuclei_of(train))) ** 2))
-        values, sizes = formula_radius(nuclei), np.full(len(nuclei), sigma)
+        values, sigma = self.statistics(nuclei).T[:2, :, None]
         (Z, chains), (N, isotones) = (np.unique(x, return_inverse=True) for x in nuclei.T)
         noise = np.random.default_rng(0).normal(size=(_DRAWS // 2, len(Z), len(N)))
         noise = (_correlating(Z, *_ALONG_Z) @ noise @ _correlating(N, *_ALONG_N).T).T
         # In mirrored pairs, the draws leave no noise in the mean of a difference.
         noise = np.hstack([noise[isotones, chains], -noise[isotones, chains]])
-        statistics = location_scale_statistics(values, sizes, 1, ndtri(LEVELS))
-        return RadiusDraws(values[:, None] + sigma * noise, statistics=statistics)
+        return RadiusDraws(values + sigma * noise)
+
+    def statistics(self, nuclei: np.ndarray) -> np.ndarray:
+        train = data.split("train")
+        sigma = np.sqrt(np.mean((train["radius"] - formula_radius(data.nuclei_of(train))) ** 2))
+        sizes = np.full(len(nuclei), sigma)
+        return location_scale_statistics(formula_radius(nuclei), sizes, 1, ndtri(LEVELS))
 
 
 def _correlating(counts: np.ndarray, length: float, own_share: float) -> np.ndarray:

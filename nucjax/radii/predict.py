@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,10 +26,11 @@ from nucjax.radii.selection import (
     select,
     some_names,
 )
-from nucjax.reporting.estimates import Basis, Collector, Estimates
+from nucjax.reporting.estimates import Basis, Collector, Estimates, with_draws_on_demand
 
 ModelNames = ModelName | Iterable[ModelName]
 RadiusFiles = RadiusFile | Iterable[RadiusFile] | None
+_ByNuclide = dict[Nuclide, Sequence[float]]
 
 # Held-out tests reach about this many nucleons from the nearest nucleus of the fit.
 _TESTED_DISTANCE = 7
@@ -81,13 +83,33 @@ def inform(names: ModelNames, data: RadiusFiles, accept_surprises: bool) -> list
     return [update(model, own, accept_surprises) for model in models]
 
 
+class _Part(NamedTuple):
+    """One model's rows of a result, and the nuclides among them that it predicts."""
+
+    model: RadiusModel
+    served: list[Nuclide]
+    rows: list[tuple[Nuclide, dict[str, Any]]]
+
+    def statistics(self, quantity: Quantity) -> _ByNuclide | None:
+        """If they are known in closed form."""
+        model, served, _ = self
+        if not served:
+            return {}
+        if isinstance(model, TheoryTable):
+            values = draw_quantity(quantity, model.draw, served)[:, 0]
+            return {x: [value, *[np.nan] * 5] for x, value in zip(served, values, strict=True)}
+        distinct = sorted(set(served))
+        found = model.statistics(np.array(distinct)) if len(quantity.weights) == 1 else None
+        return None if found is None else dict(zip(distinct, found, strict=True))
+
+
 def predict(
     models: Sequence[Informed], selections: list[Selection], quantity: Quantity
 ) -> Estimates:
     nuclides = _answerable(selections, quantity, models)
     reached = [{x for x in nuclides if not _lacking(quantity, x, each.model)} for each in models]
     only_measured = set(nuclides).difference(*reached)
-    entries: list[tuple] = []
+    parts: list[_Part] = []
     warnings = [note for each in models for note in each.notes]
     for (model, measured, _), own in zip(models, reached, strict=True):
         if left_out := sorted(set(nuclides) - own):
@@ -95,40 +117,50 @@ def predict(
         shown = [
             x for x in nuclides if x in own or (x in only_measured and model is models[0].model)
         ]
-        served, draws, exact = [x for x in shown if x in own], {}, {}
-        if served:
-            drawn, _, statistics = draw_quantity(quantity, model.draw, served)
-            if isinstance(model, TheoryTable):
-                statistics = np.column_stack([drawn, np.full((len(drawn), 5), np.nan)])
-            draws = dict(zip(served, drawn, strict=True))
-            exact = {} if statistics is None else dict(zip(served, statistics, strict=True))
+        if served := [x for x in shown if x in own]:
             terms = [term for nuclide in served for term in quantity.terms(nuclide)]
             warnings += _warnings(model, np.unique(terms, axis=0))
         rows = _describe(model, measured, quantity, shown) if shown else []
-        for x, row in zip(shown, rows, strict=True):
-            entries.append((row, draws.get(x), Basis(model.uncertainty), exact.get(x)))
-    collector = Collector(len(entries))
-    for entry in entries:
-        collector.add(*entry)
+        parts.append(_Part(model, served, [*zip(shown, rows, strict=True)]))
+    exact = [part.statistics(quantity) for part in parts]
+    collected = partial(_collected, parts, quantity, exact, warnings)
+    if any(statistics is None for statistics in exact):
+        return collected(with_draws=True)
+    # Joint draws take most of the time, and the table does not need them.
+    return with_draws_on_demand(collected(with_draws=False), partial(collected, with_draws=True))
+
+
+def _collected(
+    parts: list[_Part],
+    quantity: Quantity,
+    exact: list[_ByNuclide | None],
+    warnings: list[str],
+    with_draws: bool,
+) -> Estimates:
+    collector = Collector(sum(len(part.rows) for part in parts))
+    for (model, served, rows), statistics in zip(parts, exact, strict=True):
+        drawn = draw_quantity(quantity, model.draw, served) if with_draws and served else ()
+        draws = dict(zip(served, drawn, strict=False))
+        for x, row in rows:
+            collector.add(row, draws.get(x), Basis(model.uncertainty), (statistics or {}).get(x))
     return collector.estimates(warnings)
 
 
 def draw_quantity(
     quantity: Quantity, draw_radii: Callable[[np.ndarray], RadiusDraws], nuclides: list[Nuclide]
-) -> RadiusDraws:
+) -> np.ndarray:
     """Joint draws of the quantity, with a row for each of `nuclides`."""
     terms = np.array([quantity.terms(nuclide) for nuclide in nuclides])
     distinct, rows = np.unique(terms.reshape(-1, 2), axis=0, return_inverse=True)
     rows = rows.reshape(terms.shape[:2])
-    radii, offsets, statistics = draw_radii(distinct)
+    radii, offsets = draw_radii(distinct)
     if len(quantity.weights) == 1:
-        exact = None if statistics is None else statistics[rows[:, 0]]
-        return RadiusDraws(radii[rows[:, 0]], statistics=exact)
+        return radii[rows[:, 0]]
     if not quantity.reference:
-        return RadiusDraws(np.einsum("t,rtd->rd", quantity.weights, radii[rows]))
+        return np.einsum("t,rtd->rd", quantity.weights, radii[rows])
     # An isotope shift is measured directly, so the offset of its chain has no part in it.
     shifts, changes = (x[rows[:, 0]] ** 2 - x[rows[0, 1]] ** 2 for x in (radii - offsets, radii))
-    return RadiusDraws(np.where(terms[:, :1, 0] == quantity.reference.Z, shifts, changes))
+    return np.where(terms[:, :1, 0] == quantity.reference.Z, shifts, changes)
 
 
 def _answerable(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -89,6 +89,20 @@ class Estimates:
         return notation.as_latex(self.table)
 
 
+class _Deferred(Estimates):
+    @cached_property
+    def draws(self) -> np.ndarray:  # type: ignore[override]
+        return vars(self)["whole"]().draws
+
+
+def with_draws_on_demand(estimates: Estimates, whole: Callable[[], Estimates]) -> Estimates:
+    """The same, but with the draws of `whole`, which is called when they are first used."""
+    deferred = object.__new__(_Deferred)
+    vars(deferred).update(vars(estimates), whole=whole)
+    del vars(deferred)["draws"]
+    return deferred
+
+
 class Collector:
     """Gathers estimates one by one. In a large job it keeps only a sample of each one's draws."""
 
@@ -104,7 +118,7 @@ class Collector:
         exact: Sequence[float] | None = None,
     ) -> None:
         """`exact` has the `STATISTICS`, where they are known in closed form."""
-        numbers: Sequence[float] = [np.nan] * len(STATISTICS)
+        numbers = [np.nan] * len(STATISTICS) if exact is None else exact
         if draws is not None:
             numbers = _statistics(draws, basis.skewed) if exact is None else exact
             draws = _stretched(draws, min(len(draws), self._most_draws))

@@ -1,3 +1,6 @@
+import pickle
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -185,3 +188,12 @@ def test_a_legend_in_the_users_axes_leaves_the_pulls_free():
     assert len(strip.lines[-1].get_xdata()) == 8
     assert not strip.bbox.overlaps(axes.get_legend().get_window_extent())
     assert strip.bbox.y1 < axes.transData.transform((0, result.table["low95"].min()))[1]
+
+
+def test_a_result_whose_draws_are_still_to_be_made_can_be_stored_and_changed():
+    def result():
+        return nj.charge_radius(["52Ca", "4He", "50Ca"], ["default", "formula", "hfb24"])
+
+    for other in (pickle.loads(pickle.dumps(result())), replace(result(), warnings=())):
+        np.testing.assert_allclose(other.draws.mean(axis=1), other.table["value"], atol=1e-9)
+        np.testing.assert_array_equal(other.draws, result().draws)

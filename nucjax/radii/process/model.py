@@ -86,7 +86,8 @@ class ProcessModel(RadiusModel):
             self.name, StoredModel(params | {"measurements": known._asdict()}, record)
         )
 
-    def posterior(self, nuclei: np.ndarray) -> Posterior:
+    def posterior(self, nuclei: np.ndarray, joint: bool = True) -> Posterior:
+        """Unless it is `joint`, its covariance is the diagonal alone."""
         distinct, places = np.unique(np.vstack([self.fitted, nuclei]), axis=0, return_inverse=True)
         fitted, asked = np.split(places.ravel(), [len(self.fitted)])
         known, prior = self.known, self._prior(distinct)
@@ -111,7 +112,11 @@ class ProcessModel(RadiusModel):
             part -= on_radii[:, rows].T @ on_radii[:, left]
             return part * widening[rows, None] * widening[left]
 
-        covariance = kernel.symmetric(len(nuclei), block, _ROWS_AT_ONCE)
+        if joint:
+            covariance = kernel.symmetric(len(nuclei), block, _ROWS_AT_ONCE)
+        else:
+            before = prior.diagonal()[asked] + np.sum(kept**2, axis=1)
+            covariance = (before - np.einsum("ij,ij->j", on_radii, on_radii)) * widening**2
         mean_square_error = (residuals @ on_errors) ** 2 + 1 - np.sum(on_errors**2, axis=0)
         mean = formula_radius(nuclei) + residuals @ on_radii
 
@@ -154,7 +159,6 @@ class ProcessModel(RadiusModel):
     def draw(self, nuclei: np.ndarray) -> RadiusDraws:
         mean, covariance, chain_errors, own_variance = self.posterior(nuclei)
         covariance[np.diag_indices(len(nuclei))] += own_variance + _ROUNDING_FM**2
-        size = np.sqrt(covariance.diagonal() + np.sum(chain_errors**2, axis=1))
         freedom, scale, _ = self._tails
         half = (_DRAWS if len(nuclei) <= _MANY else _DRAWS_FOR_MANY) // 2
         rng = np.random.default_rng(0)
@@ -173,8 +177,12 @@ class ProcessModel(RadiusModel):
         own = _lower_times(lower, normal(lower))
         radii = mirrored(np.add(own, offsets, out=own) + tilts)
         radii += mean[:, None]
-        statistics = location_scale_statistics(mean, size, self._tails.sigma, self._tails.quantiles)
-        return RadiusDraws(radii, mirrored(offsets), statistics)
+        return RadiusDraws(radii, mirrored(offsets))
+
+    def statistics(self, nuclei: np.ndarray) -> np.ndarray:
+        mean, variance, chain_errors, own_variance = self.posterior(nuclei, joint=False)
+        size = np.sqrt(variance + own_variance + _ROUNDING_FM**2 + np.sum(chain_errors**2, axis=1))
+        return location_scale_statistics(mean, size, self._tails.sigma, self._tails.quantiles)
 
 
 def _lower_times(lower: np.ndarray, matrix: np.ndarray) -> np.ndarray:
