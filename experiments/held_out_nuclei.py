@@ -27,10 +27,8 @@ def main(epochs: int = training.DEFAULT.epochs):
     network = trainer.fit(drawn, drawn.cases["fold"].to_numpy() != folds[:, None])
 
     whole = examples.whole_grids(ENERGIES, curves, curves.cases.query("nmax <= 10"))
-    shipped = read_model(MODELS["ncsm-default"].path).params["energy"]
-    found = calibration.held_out(
-        ENERGIES, network, folds, whole, shipped["stretch"], shipped["shrinkage"]
-    )
+    shipped = read_model(MODELS["ncsm-default"].path).params["energy"] | {"network": network}
+    found = calibration.held_out(ENERGIES, folds=folds, examples=whole, **shipped)
     limits = calibration.limits_of(found).query("nmax >= 6").dropna(subset="limit")
     errors = limits.eval("error = abs(value - limit) / (origin - limit)").groupby("fold")["error"]
     deviates = calibration.deviates_of(found)

@@ -194,6 +194,15 @@ def test_the_few_strengths_cannot_narrow_their_own_forecasts():
     np.testing.assert_allclose(stretch[SPIN_STRENGTHS, 2], 2, rtol=0.01)
 
 
+@pytest.mark.parametrize(("risky", "allowance"), [(1.5, 0.5), (0.5, 0)])
+def test_calibration_recovers_what_a_hidden_core_adds_and_never_narrows(risky, allowance):
+    many, few = (abs(deviate_of((np.arange(n) + 0.5) / n)) for n in (800_000, 2000))
+    usual = pd.DataFrame({"deviate": many, "core_risk": 0.0})
+    low = pd.DataFrame({"deviate": risky * few, "core_risk": 1.0})
+    deviates = pd.concat([usual, low]).assign(family="a", step=0, group=0)
+    assert calibration.core_allowance_of(deviates) == pytest.approx(allowance, abs=0.01)
+
+
 @pytest.mark.parametrize(("slope", "share"), [(0.25, 0.25), (0, 0), (-0.25, 0)])
 def test_calibration_recovers_how_much_narrow_intervals_exaggerate(slope, share):
     rng = np.random.default_rng(0)

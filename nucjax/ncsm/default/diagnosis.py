@@ -5,6 +5,7 @@ import pandas as pd
 
 from nucjax.ncsm.default.kinds import View
 from nucjax.ncsm.default.predictor import Prediction
+from nucjax.ncsm.default.windows import PLATEAU_CUTOFF
 from nucjax.ncsm.series import Series
 from nucjax.table import RADII, listed
 
@@ -13,8 +14,6 @@ _STALLED = 0.95
 _SLOWEST_GROWTH = 0.02
 # In MeV: where the training sets start, and where tables of soft forces at least end.
 _LOWEST_HW, _LOW_HW = 7, 15
-# In fm^-1. A repulsive core can leave a false plateau just below this.
-_PLATEAU_CUTOFF = 3.0
 # Between a computed radius and an end of its 95% interval. Training has nothing like it.
 _LARGEST_FACTOR = 4
 _NEXT_FREQUENCY, _SAME_FREQUENCY = 1.25, 0.12  # a factor, and a distance in log hw
@@ -44,7 +43,7 @@ def obstacle(found: Prediction, next_nmax: int) -> str | None:
 
 def stops_low(view: View) -> np.ndarray:
     """It takes any number of windows, as `looks_settled` does."""
-    return (view.highest_hw < _LOW_HW) & (view.cutoff < _PLATEAU_CUTOFF)
+    return (view.highest_hw < _LOW_HW) & (view.cutoff < PLATEAU_CUTOFF)
 
 
 def looks_settled(found: Prediction) -> np.ndarray:

@@ -20,8 +20,8 @@ AHEAD = np.arange(1, 4)
 EACH, WHOLE = 22, 15
 # A forecast's target is magnified, as it is known better than a limit's.
 _GAIN = 3
-# The networks never see values beyond those of their training. The cutoff is in fm^-1.
-_AMPLE_NMAX, _AMPLE_MASS, _AMPLE_CUTOFF, _TRAINED_HW = 12, 16, 4.25, (8, 50)
+# The networks never see values beyond those of their training.
+_AMPLE_NMAX, _AMPLE_MASS, _TRAINED_HW = 12, 16, (8, 50)
 # These operators have no radial part.
 _MAGNETIC = ["mu", "bm1", "bgt"]
 
@@ -328,7 +328,7 @@ def _circumstances(windows: Windows, hw: Array, cutoff: Array) -> list[Array]:
         2 * np.log((np.minimum(nmax, _AMPLE_NMAX) + 4) / 12),
         nmax < 2 * SHORTEST,
         2 * xp.log(xp.clip(hw, *_TRAINED_HW) / 18),
-        4 * xp.log(xp.clip(cutoff / _AMPLE_CUTOFF, 0.1, 1)),
+        4 * xp.log(xp.clip(cutoff / cut.AMPLE_CUTOFF, 0.1, 1)),
         *(np.isin(windows.observable, names) for names in (RADII, _MAGNETIC, [*STRENGTHS], "q")),
     ]
 

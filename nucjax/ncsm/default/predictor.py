@@ -4,17 +4,17 @@ Training, calibration, the commands and `model.quantiles` all go through an `Ens
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nucjax.models.modelfile import Shapes, StoredModel, layers_fit
-from nucjax.ncsm.default import correlation
+from nucjax.ncsm.default import correlation, windows
 from nucjax.ncsm.default.correlation import SMOOTHNESS
 from nucjax.ncsm.default.kinds import AHEAD, KINDS, Kind, View, kind_of
 from nucjax.ncsm.default.network import Distribution, deviate_of, forward, layer_shapes
-from nucjax.ncsm.default.windows import FREQUENCIES, REALMS, Array, Windows, namespace
+from nucjax.ncsm.default.windows import FREQUENCIES, P_SHELL, REALMS, Array, Windows, namespace
 from nucjax.ncsm.grid import FINEST
 from nucjax.table import OBSERVABLES, STRENGTHS
 
@@ -45,7 +45,7 @@ class Prediction(NamedTuple):
     kind: Kind
     view: View
     targets: Distribution
-    stretch: np.ndarray
+    stretch: Array
 
     def take(self, rows: Any) -> "Prediction":
         return Prediction(
@@ -78,6 +78,13 @@ def group_of(view: View) -> np.ndarray:
     return np.select(apart, [SPIN_STRENGTHS, HEAVIER], view.realm)
 
 
+def core_risk(view: View) -> Array:
+    """From 0 to 1: how far the cutoff could hide a hard core. P-shell runs use no such forces."""
+    xp, ample = namespace(view.scale), windows.AMPLE_CUTOFF
+    lack = xp.log(ample / view.cutoff) / np.log(ample / windows.PLATEAU_CUTOFF)
+    return xp.clip(lack, 0, 1) * (view.realm != P_SHELL)
+
+
 def rises(view: View) -> Array:
     """Whether a higher level gives a higher value."""
     return (view.observable != "energy") & (view.scale > 0)
@@ -104,14 +111,16 @@ class Ensemble:
         stretch: That of a `Prediction`, for each group of `group_of`.
         shrinkage: For each group and step, the share by which a small `log_span` moves towards
             the usual one, and that usual one. On new forces, narrow intervals fail most often.
+        core_allowance: The share by which the limit's stretch grows at a `core_risk` of 1.
         correlation: For each realm, the peak and the reach of `correlation`.
         excess_widths: For each realm and layout, as `planning` uses them.
     """
 
     kind: Kind
     network: Any
-    stretch: np.ndarray
-    shrinkage: np.ndarray
+    stretch: np.ndarray = field(default_factory=UNCALIBRATED.copy)
+    shrinkage: np.ndarray = field(default_factory=NO_SHRINKAGE.copy)
+    core_allowance: Any = 0.0
     correlation: Any = None
     excess_widths: Any = None
 
@@ -132,7 +141,10 @@ class Ensemble:
         group = group_of(view)
         share, usual = np.moveaxis(self.shrinkage[group][:, STEPS], -1, 0)
         width = targets.width * xp.exp(share * xp.maximum(usual - targets.log_span(), 0))
-        return Prediction(self.kind, view, targets._replace(width=width), self.stretch[group])
+        is_limit = np.arange(self.stretch.shape[1])[None, :, None] == 0
+        more = self.core_allowance * core_risk(view)[:, None, None] * is_limit
+        stretch = self.stretch[group] * (1 + more)
+        return Prediction(self.kind, view, targets._replace(width=width), stretch)
 
     def function(self) -> tuple[Callable, Shapes]:
         """The network's arithmetic, and the shapes of its layers."""
@@ -148,7 +160,8 @@ class Ensemble:
 def ensembles_of(stored: StoredModel) -> dict[str, Ensemble]:
     """For each observable. It raises a ValueError or a LookupError for arrays that do not fit."""
     shapes = layer_shapes(stored.record["architecture"]["width"])
-    by_kind = {kind: Ensemble(kind, **stored.params[kind.name]) for kind in KINDS}
+    stored_names = [each.name for each in fields(Ensemble)[1:]]
+    by_kind = {x: Ensemble(x, *(stored.params[x.name][n] for n in stored_names)) for x in KINDS}
     for each in by_kind.values():
         stretch = each.stretch
         if not (
@@ -156,6 +169,8 @@ def ensembles_of(stored: StoredModel) -> dict[str, Ensemble]:
             and stretch.shape == UNCALIBRATED.shape
             and np.all(np.diff(stretch * deviate_of(CALIBRATED_LEVELS)[None, None], prepend=0) > 0)
             and each.shrinkage.shape == NO_SHRINKAGE.shape
+            and np.shape(each.core_allowance) == ()
+            and each.core_allowance >= 0
             and np.shape(each.excess_widths) == (len(REALMS), LAYOUTS)
             and correlation.is_valid(each.correlation)
         ):
@@ -163,7 +178,7 @@ def ensembles_of(stored: StoredModel) -> dict[str, Ensemble]:
     return {name: by_kind[kind_of(name)] for name in OBSERVABLES}
 
 
-def _deviates(levels: Array, stretch: np.ndarray) -> Array:
+def _deviates(levels: Array, stretch: Array) -> Array:
     """The calibration: a broken line through the two stretched ends, on each side of zero."""
     xp, plain = namespace(levels), deviate_of(levels)
     inner, outer = deviate_of(CALIBRATED_LEVELS).tolist()

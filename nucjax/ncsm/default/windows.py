@@ -24,6 +24,8 @@ _KNOWN_HW = 7, 55
 _NEAREST, _OFFSETS, _DEEPER = 0.04, (0.2, -0.2, 0.4, -0.4, 0.6, -0.65, 0.9), 0.15
 # In log hw: how far the anchor may move to that of a related series, and what is near to it.
 PULL, NEAR = 0.5, 0.3
+# In fm^-1: a hard core can leave a false plateau below the first cutoff, and shows at the second.
+PLATEAU_CUTOFF, AMPLE_CUTOFF = 3.0, 4.25
 # The nucleon's hbar^2 / m in MeV fm^2.
 _HBAR2_OVER_M = 41.47
 

@@ -23,6 +23,7 @@ from nucjax.ncsm.default.predictor import (
     UNCALIBRATED,
     Ensemble,
     Prediction,
+    core_risk,
     group_of,
 )
 from nucjax.ncsm.default.windows import FEW_BODY, FREQUENCIES, P_SHELL, REALMS
@@ -41,9 +42,11 @@ def calibrate(
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays that go with the members' `network`, and the scores. `folds` has each one's."""
     predict = partial(held_out, kind, network, folds)
-    shrinkage = shrinkage_of(deviates_of(predict(drawn)))
-    stretch = stretch_of(deviates_of(predict(drawn, shrinkage=shrinkage)))
-    found, whole_grids = (predict(x, stretch, shrinkage) for x in (drawn, whole))
+    fitted = {"shrinkage": shrinkage_of(deviates_of(predict(drawn)))}
+    deviates = deviates_of(predict(drawn, **fitted))
+    fitted["stretch"] = stretch_of(deviates)
+    fitted["core_allowance"] = core_allowance_of(deviates)
+    found, whole_grids = (predict(x, **fitted) for x in (drawn, whole))
     limits, scored = limits_of(found), limits_of(whole_grids)
     paired = limits[limits["is_exact"]].merge(scored, on=["series", "nmax"], suffixes=("", "_all"))
     scored = scored[scored["nmax"].isin(_SCORED_NMAX) & scored["has_limit"]].dropna(
@@ -52,9 +55,7 @@ def calibrate(
     # Moments have no common unit, and no exact limits to correlate.
     scored = scored[scored["observable"].isin(["energy", *RADII])]
     by_realm = [scored[scored["realm"] == realm] for realm in (FEW_BODY, P_SHELL)] + [scored]
-    arrays = {
-        "stretch": stretch,
-        "shrinkage": shrinkage,
+    arrays = fitted | {
         "excess_widths": _excess_widths(paired.eval("excess = log(width95 / width95_all)")),
         "correlation": np.array([*map(correlation.fit, by_realm)]),
     }
@@ -63,19 +64,17 @@ def calibrate(
 
 
 def held_out(
-    kind: Kind,
-    network: Any,
-    folds: np.ndarray,
-    examples: Examples,
-    stretch: np.ndarray = UNCALIBRATED,
-    shrinkage: np.ndarray = NO_SHRINKAGE,
+    kind: Kind, network: Any, folds: np.ndarray, examples: Examples, **fitted: np.ndarray
 ) -> list[tuple[Prediction, Examples]]:
-    """Each fold's examples, as the members that left them out predict them."""
+    """Each fold's examples, as the members that left them out predict them.
+
+    `fitted` has any other attributes of their `Ensemble`.
+    """
     found = []
     for fold in np.intersect1d(folds, examples.cases["fold"]):
         members = jax.tree.map(lambda leaf, fold=fold: leaf[folds == fold], network)
         unseen = examples.take(np.flatnonzero(examples.cases["fold"] == fold))
-        found.append((Ensemble(kind, members, stretch, shrinkage).predict(unseen.view), unseen))
+        found.append((Ensemble(kind, members, **fitted).predict(unseen.view), unseen))
     return found
 
 
@@ -98,6 +97,7 @@ def deviates_of(found: list[tuple[Prediction, Examples]]) -> pd.DataFrame:
             .assign(
                 realm=view.realm[row],
                 group=group_of(view)[row],
+                core_risk=core_risk(view)[row],
                 frequencies=np.isfinite(view.hw).sum(axis=1)[row],
                 step=STEPS[column],
                 log_span=spans,
@@ -126,19 +126,11 @@ def shrinkage_of(deviates: pd.DataFrame) -> np.ndarray:
 
 
 def stretch_of(deviates: pd.DataFrame) -> np.ndarray:
-    """The factors at which both intervals hold their share, in each group and for each step.
-
-    Every family counts equally, however many systems it has.
-    """
+    """The factors at which both intervals hold their share, in each group and for each step."""
     stretch = UNCALIBRATED.copy()
     for step, of_step in deviates.groupby("step"):
         for group in range(len(stretch)):
-            rows = _enough(of_step[of_step["group"] == group], of_step)
-            weights = 1 / rows.groupby("family", observed=True)["deviate"].transform("size")
-            ends = np.quantile(
-                rows["deviate"], _SHARES, weights=weights.to_numpy(), method="inverted_cdf"
-            )
-            stretch[group, step] = ends / deviate_of(CALIBRATED_LEVELS)
+            stretch[group, step] = _factors(_enough(of_step[of_step["group"] == group], of_step))
     # Estimated limits are smoother than true ones, and cannot show that less than these will do.
     stretch[P_SHELL, 0] = np.maximum(stretch[P_SHELL, 0], stretch[FEW_BODY, 0])
     # Their forecasts say how much more these need.
@@ -148,6 +140,20 @@ def stretch_of(deviates: pd.DataFrame) -> np.ndarray:
     # The strengths are of a few transitions, which cannot show that others need less than any size.
     stretch[SPIN_STRENGTHS] = np.maximum(stretch[SPIN_STRENGTHS], stretch[P_SHELL])
     return stretch
+
+
+def core_allowance_of(deviates: pd.DataFrame) -> np.ndarray:
+    """How much more the exact limits' 95% interval needs where a hard core could hide."""
+    exact = deviates[(deviates["group"] == FEW_BODY) & (deviates["step"] == 0)]
+    risky = _enough(exact[exact["core_risk"] == 1], exact)
+    return np.array(max(_factors(risky)[-1] / _factors(exact)[-1] - 1, 0.0))
+
+
+def _factors(rows: pd.DataFrame) -> np.ndarray:
+    """Every family counts equally, however many systems it has."""
+    weights = 1 / rows.groupby("family", observed=True)["deviate"].transform("size")
+    ends = np.quantile(rows["deviate"], _SHARES, weights=weights.to_numpy(), method="inverted_cdf")
+    return ends / deviate_of(CALIBRATED_LEVELS)
 
 
 def limits_of(found: list[tuple[Prediction, Examples]]) -> pd.DataFrame:
@@ -206,7 +212,8 @@ def _errors(kind: Kind, rows: pd.DataFrame) -> dict[str, Any]:
 def _coverage(deviates: pd.DataFrame) -> dict[str, dict[str, list[float]]]:
     """Of limits and of forecasts, in the groups of named nuclei that a user can tell apart."""
     named = deviates[deviates["realm"] == P_SHELL]
-    groups = {"A up to 4": deviates[deviates["realm"] == FEW_BODY]}
+    light = deviates[deviates["realm"] == FEW_BODY]
+    groups = {"A up to 4": light, "A up to 4, low cutoff": light[light["core_risk"] == 1]}
     for text, column, spans in [
         ("A {}", "mass", [(6, 6), (7, 8), (9, 16)]),
         ("A from 6, {} frequencies", "frequencies", [(1, 1), (2, 4), (5, FREQUENCIES)]),

@@ -15,6 +15,8 @@ from nucjax.table import RADII
 # Larger spaces than the usual are easier, and beyond the reach of most nuclei.
 USUAL_NMAX, _WEIGHT_OF_LARGER = 12, 0.3
 _WEIGHT_WITHOUT_LIMIT = 0.5
+# Among the many moments, too few samples would teach the limits of radii.
+_WEIGHT_OF_RADII = 3
 # The excited few-body states are diffuse, and converge unlike any others.
 _WEIGHT_OF_DIFFUSE = 2
 # A few-body limit must be known this much better than the window's own scale.
@@ -77,7 +79,8 @@ def _odds(cases: pd.DataFrame, p_shell: float) -> np.ndarray:
     groups = cases.groupby([masses, "observable", is_excited, cases["family"] == THREE_BODY])
     odds = groups["series"].transform("nunique").to_numpy() ** -0.5
     odds = odds * np.where(cases["nmax"] <= USUAL_NMAX, 1, _WEIGHT_OF_LARGER)
-    odds = odds * np.where(cases["has_limit"], 1, _WEIGHT_WITHOUT_LIMIT)
+    of_limit = np.where(cases["observable"].isin(RADII), _WEIGHT_OF_RADII, 1)
+    odds = odds * np.where(cases["has_limit"], of_limit, _WEIGHT_WITHOUT_LIMIT)
     odds = odds * np.where(is_excited & ~is_heavy, _WEIGHT_OF_DIFFUSE, 1)
     odds *= np.where(is_heavy, p_shell, 1 - p_shell) / np.bincount(is_heavy, odds)[1 * is_heavy]
     return odds / odds.sum()

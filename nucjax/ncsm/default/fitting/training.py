@@ -171,7 +171,6 @@ class Trainer:
         network = self.fit(drawn, np.ones((_LABELLING_MEMBERS, len(drawn.cases)), bool))
         deepest = cases[is_wanted].sort_values("nmax").drop_duplicates("series", keep="last")
         view, _, deepest = examples.whole_grids(kind, curves, deepest)
-        plain = predictor.Ensemble(kind, network, predictor.UNCALIBRATED, predictor.NO_SHRINKAGE)
-        value, *ends = plain.predict(view).limit(_MEDIAN_AND_68).T
+        value, *ends = predictor.Ensemble(kind, network).predict(view).limit(_MEDIAN_AND_68).T
         found = {"limit": value, "limit_error": abs(ends[0] - ends[1]) / 2}
         return pd.DataFrame(found, deepest["series"]).reindex(cases["series"]).set_axis(cases.index)
