@@ -91,7 +91,7 @@ class Estimates:
 
 class _Deferred(Estimates):
     @cached_property
-    def draws(self) -> np.ndarray:  # type: ignore[override]
+    def draws(self) -> np.ndarray:
         return vars(self)["whole"]().draws
 
 
