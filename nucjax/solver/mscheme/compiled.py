@@ -1,13 +1,14 @@
 """How numba compiles the inner loops, and how threads share them."""
 
 import gzip
+import os
 import pickle
 import sys
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -80,6 +81,11 @@ def in_threads(work: Callable[[int], Result], threads: int) -> list[Result]:
     """Return `work(0)`, `work(1)` and so on, each from a thread of its own."""
     if threads == 1:
         return [work(0)]
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = pool.map(work, range(1, threads))
-        return [work(0), *others]
+    others = _pool(threads - 1, os.getpid()).map(work, range(1, threads))
+    return [work(0), *others]
+
+
+@cache
+def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    """A solve makes thousands of short calls. A forked process lacks its parent's threads."""
+    return ThreadPoolExecutor(threads)

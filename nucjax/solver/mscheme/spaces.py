@@ -9,7 +9,9 @@ from nucjax.nuclide import Nuclide
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.mscheme.basis.orbitals import Orbitals
 from nucjax.solver.mscheme.basis.space import PROTONS, Determinants, Space
-from nucjax.solver.mscheme.product.matrix import Operator, multiplied_out
+from nucjax.solver.mscheme.compiled import in_threads
+from nucjax.solver.mscheme.product.clusters import Cluster
+from nucjax.solver.mscheme.product.matrix import Matrix, Operator, multiplied_out
 from nucjax.solver.mscheme.product.one_body import OneBody, add_one_body, species_matrix
 from nucjax.solver.mscheme.product.pairs import Pairs
 from nucjax.solver.mscheme.product.product import Product, most_quanta
@@ -49,7 +51,7 @@ class Spaces:
     def pair_operator(self, in_channel: Callable[[Channel, str], np.ndarray]) -> Operator:
         """From its matrix between `channel.states(pairs.quanta)`, for each channel and charge."""
         each = self.pairs.matrices(in_channel)
-        return Operator(self.pairs, [multiplied_out(self.pairs, values) for values in each])
+        return Operator(self.pairs, self._multiplied_out(self.pairs, each))
 
     def triple_operator(self, force: ThreeBodyForce, hw: float) -> Operator:
         triples = self._triples(force.largest_j)
@@ -58,8 +60,13 @@ class Spaces:
             terms = force.terms(sector, hw, triples.quanta)
             return sum((term(columns) for term in terms), np.zeros(columns.shape))
 
-        mixed, like = (multiplied_out(triples, values) for values in triples.matrices(apply))
+        mixed, like = self._multiplied_out(triples, triples.matrices(apply))
         return Operator(triples, [like, mixed, mixed, like])
+
+    def _multiplied_out(self, cluster: Cluster, each: list[np.ndarray]) -> list[Matrix]:
+        if self.threads == 1:
+            return [multiplied_out(cluster, values) for values in each]
+        return in_threads(lambda index: multiplied_out(cluster, each[index]), len(each))
 
     def quanta_in(self, channel: Channel) -> np.ndarray:
         n, l = channel.states(self.pairs.quanta)
