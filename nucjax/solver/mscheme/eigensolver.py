@@ -13,7 +13,7 @@ from nucjax.errors import InputError
 from nucjax.memory import check_fits
 from nucjax.solver.cache import cache_folder
 from nucjax.solver.mscheme.basis.space import Space
-from nucjax.solver.mscheme.vectors import Vectors
+from nucjax.solver.mscheme.vectors import Vectors, dot
 
 # For each state: itself, its last step, the next direction to search, and H times each.
 VECTORS_PER_STATE = 6
@@ -22,8 +22,11 @@ STREAMED = (1, 3, 4)
 _MOST_STEPS = 1000
 _SMALLEST_OVERLAP = 1e-5
 # With a three-body force: the most rounds, each of which keeps two more vectors for each state,
-# how far each lowers the error, and the length of a vector from which they pay.
-ROUNDS, _GAIN_OF_A_ROUND, _SHORTEST_FOR_ROUNDS = 6, 0.01, 50_000
+# and the length of a vector from which they pay.
+ROUNDS, _SHORTEST_FOR_ROUNDS = 6, 50_000
+# How far the error falls before the first round and in each. Beyond that the model is too rough.
+_GAIN_BEFORE_ROUNDS, _GAIN_OF_A_ROUND = 0.03, 0.01
+# A round leaves at most about a fifth of the error that it started with.
 _LAST_ROUND = 5
 # With a three-body force, larger sets of the rounds' vectors and of the streamed ones lie in files.
 LARGEST_IN_MEMORY_BYTES = 2e8
@@ -36,19 +39,32 @@ class NotConverged(InputError, ArithmeticError):
     """The eigensolver gave up."""
 
 
+class Parts(NamedTuple):
+    """The two-body and the three-body part of a Hamiltonian.
+
+    Attributes:
+        lower: A smaller space, in which `lower_triples` is cheap enough to apply at every step.
+    """
+
+    pairs: Apply
+    triples: Apply
+    lower: Space
+    lower_triples: Apply
+
+
 class Problem(NamedTuple):
     """A Hamiltonian in one space, and how to solve it.
 
     Attributes:
         apply: The whole Hamiltonian.
-        parts: Its two-body and its three-body part, where it has the second.
+        parts: None without a three-body force.
         tolerance: The estimated error of an energy at which to stop, in MeV.
         report: Called at each step with the share of the way to `tolerance` that is done.
     """
 
     space: Space
     apply: Apply
-    parts: tuple[Apply, Apply] | None
+    parts: Parts | None
     hw: float
     tolerance: float
     threads: int
@@ -100,14 +116,17 @@ def lowest_states(
     search = _Search(problem, arrays)
     if problem.parts and count <= len(starts) and space.length >= _SHORTEST_FOR_ROUNDS:
         kept = _zeros((2 * ROUNDS, *shape), bool(filed))
-        known = _KnownPart(problem, arrays, kept, *problem.parts)
+        known = _KnownPart(problem, problem.parts, arrays, kept)
+        apply = partial(known.apply, shift=shift)
+        # Starts in the lower space alone gain more from its force than from a dear product.
+        if not arrays[0][:, problem.parts.lower.length :].any():
+            search.run(apply, _GAIN_BEFORE_ROUNDS)
         for turn in range(ROUNDS):
             # States that have moved far may have followed a level that the constant misplaces.
-            if max([known.learn(row) for row in range(count)]) > 0.5 and turn:
+            if known.learn() > 0.5 and turn:
                 known.restore()
                 break
-            energies = search.run(partial(known.apply, shift=shift), _GAIN_OF_A_ROUND)
-            # A round that started this close has left an error below the tolerance.
+            energies = search.run(apply, _GAIN_OF_A_ROUND, has_images=bool(search.errors))
             if search.errors[0] <= _LAST_ROUND * problem.tolerance:
                 return energies + shift, arrays[0]
     vectors = search.vectors
@@ -126,21 +145,25 @@ class _Search:
     """
 
     def __init__(self, problem: Problem, arrays: list[np.ndarray]) -> None:
-        self.vectors, self.errors = Vectors(arrays, problem.threads), [0.0]
+        self.vectors = Vectors(arrays, problem.threads)
+        self.errors: list[float] = []
         self._problem, self._count = problem, len(arrays[0])
         self._first_error = self._done = 0.0
 
-    def run(self, apply: Callable[[int, int], None], gain: float = 0.0) -> np.ndarray:
+    def run(
+        self, apply: Callable[[int, int], None], gain: float = 0.0, has_images: bool = False
+    ) -> np.ndarray:
         """Return the energies, once their error is within the tolerance, or has fallen by `gain`.
 
-        `apply` sets its second row of `vectors` to the Hamiltonian times its first.
+        `apply` sets its second row of `vectors` to the Hamiltonian times its first. With
+        `has_images`, the states' images are already those of this Hamiltonian.
         """
         problem, count, vectors, self.errors = self._problem, self._count, self.vectors, []
         space, image = problem.space, 3 * count
         states, steps, searches = np.arange(3 * count).reshape(3, count)
-        for state, search in zip(states, searches, strict=True):
+        basis, new = (states, states[:0]) if has_images else (searches, searches)
+        for state, search in zip(states, new, strict=False):
             vectors[search][:] = vectors[state]
-        basis = new = searches
         for _ in range(_MOST_STEPS):
             for row in new:
                 apply(row, row + image)
@@ -175,28 +198,47 @@ class _Search:
 
 
 class _KnownPart:
-    """The Hamiltonian with its three-body part W exact on a few vectors B, and constant elsewhere.
+    """A model of the Hamiltonian H2 + W that takes no three-body product in the whole space.
 
-    With D = (W - w) B, that is H2 + w + D B' + B D' - B (B' D) B'. It takes two-body products
-    alone, each a tenth as dear as one of W.
+    C is W within the lower space, and a constant outside it. With a few vectors B and
+    D = (W - C) B, the model is H2 + C + D B' + B D' - B (B' D) B', which is exact on B.
     """
 
     def __init__(
-        self,
-        problem: Problem,
-        arrays: list[np.ndarray],
-        kept: np.ndarray,
-        pairs: Apply,
-        triples: Apply,
+        self, problem: Problem, parts: Parts, arrays: list[np.ndarray], kept: np.ndarray
     ) -> None:
-        self._pairs, self._triples, self._count = pairs, triples, len(arrays[0])
+        self._parts, self._count = parts, len(arrays[0])
         self._vectors = Vectors([*arrays, *kept], problem.threads)
         self._whole, self._negligible = slice(0, problem.space.length), problem.tolerance / 100
         self._first, self._to_image = len(arrays) * self._count, ROUNDS * self._count
         self._rows, self._between, self._constant = np.empty(0, int), np.empty((0, 0)), 0.0
+        lowest = arrays[0][0, : parts.lower.length]
+        self._constant = dot(lowest, self._lower_image(0)) / max(dot(lowest, lowest), 1e-6)
 
-    def learn(self, state: int) -> float:
-        """Make W exact on this row too. Return the share of its weight that was new."""
+    def learn(self) -> float:
+        """Make W exact on the states too, and keep their images up to date.
+
+        Return the largest share of a state's weight that was new.
+        """
+        states = range(self._count)
+        for state in states:
+            self._add_known(state, state + 3 * self._count, -1)
+        new = max(map(self._learn, states))
+        for state in states:
+            self._add_known(state, state + 3 * self._count)
+        return new
+
+    def restore(self) -> None:
+        """Put back the states that it learnt first."""
+        for state in range(self._count):
+            self._vectors[state][:] = self._vectors[self._first + state]
+
+    def apply(self, row: int, image: int, shift: float) -> None:
+        self._parts.pairs(self._vectors[row], self._vectors[image], shift - self._constant)
+        self._vectors[image][: self._parts.lower.length] += self._lower_image(row)
+        self._add_known(row, image)
+
+    def _learn(self, state: int) -> float:
         # Between two runs, the search's rows are free. Unlike those of B, they lie in memory.
         vectors, row, image = self._vectors, 2 * self._count, 5 * self._count
         weight = self._overlaps(np.array([state]), state)[0]
@@ -205,10 +247,8 @@ class _KnownPart:
             # Rounding is large beside a small remainder, so it is projected once more.
             weights = np.r_[1, -self._overlaps(self._rows, row)] / np.sqrt(new)
             self._combine(row, weights, [row, *self._rows])
-            self._triples(vectors[row], vectors[image], self._constant)
-            if not len(self._rows):
-                self._constant = self._overlaps(np.array([row]), image)[0]
-                self._combine(image, np.array([1, -self._constant]), [image, row])
+            self._parts.triples(vectors[row], vectors[image], self._constant)
+            vectors[image][: self._parts.lower.length] -= self._lower_image(row)
             place = self._first + len(self._rows)
             vectors[place][:], vectors[place + self._to_image][:] = vectors[row], vectors[image]
             self._rows = np.r_[self._rows, place]
@@ -216,16 +256,18 @@ class _KnownPart:
             self._between[-1] = self._between[:, -1] = self._overlaps(self._rows, image)
         return new / weight
 
-    def restore(self) -> None:
-        """Put back the states that it learnt first."""
-        for state in range(self._count):
-            self._vectors[state][:] = self._vectors[self._first + state]
+    def _lower_image(self, row: int) -> np.ndarray:
+        """C less its constant, times a row."""
+        out = np.empty(self._parts.lower.length, np.float32)
+        self._parts.lower_triples(self._vectors[row][: len(out)], out, self._constant)
+        return out
 
-    def apply(self, row: int, image: int, shift: float) -> None:
-        self._pairs(self._vectors[row], self._vectors[image], shift - self._constant)
-        known = np.r_[self._rows, self._rows + self._to_image]
-        on_b, on_d = self._overlaps(known, row).reshape(2, -1)
-        self._combine(image, np.r_[1, on_d - self._between @ on_b, on_b], [image, *known])
+    def _add_known(self, row: int, image: int, sign: int = 1) -> None:
+        """Add the terms with B and D, times a row, to its `image`."""
+        if len(self._rows):
+            known = np.r_[self._rows, self._rows + self._to_image]
+            on_b, on_d = sign * self._overlaps(known, row).reshape(2, -1)
+            self._combine(image, np.r_[1, on_d - self._between @ on_b, on_b], [image, *known])
 
     def _overlaps(self, rows: np.ndarray, other: int) -> np.ndarray:
         return self._vectors.overlaps(rows, np.full(len(rows), other), self._whole)

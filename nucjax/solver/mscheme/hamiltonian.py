@@ -9,13 +9,17 @@ from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.cache import fingerprint
 from nucjax.solver.forces.interaction import Interaction, is_nearly_central, pair_potentials
-from nucjax.solver.mscheme.eigensolver import Apply, Problem
+from nucjax.solver.mscheme.basis.space import dimension
+from nucjax.solver.mscheme.eigensolver import Apply, Parts, Problem
 from nucjax.solver.mscheme.product.matrix import Operator
+from nucjax.solver.mscheme.product.product import Product
 from nucjax.solver.mscheme.spaces import Spaces
 from nucjax.solver.three_body.flow import ThreeBodyForce
 
 # Each quantum of the centre of mass costs this many hw.
 _LAWSON = 2.0
+# In a space so many times smaller, a three-body product costs less than a two-body one here.
+_CHEAP_RATIO = 12
 
 
 class Hamiltonian:
@@ -56,13 +60,19 @@ class Hamiltonian:
         product = self.spaces.product(nmax, signature)
         fewest, lawson = product.space.quanta - nmax, _LAWSON * self.hw
 
-        def summed(terms: list[Operator], lawson: float) -> Apply:
+        def summed(product: Product, terms: list[Operator], lawson: float) -> Apply:
             def apply(vector: np.ndarray, out: np.ndarray, shift: float) -> None:
                 product(terms, lambda shell: lawson * (fewest + shell) - shift, vector, out)
 
             return apply
 
-        pairs, *others = self.terms
-        parts = (summed([pairs], lawson), summed(others, 0)) if others else None
-        whole = summed(self.terms, lawson)
+        (pairs, *others), parts = self.terms, None
+        if others:
+            nuclide, sizes = self.spaces.nuclide, self.spaces.sizes
+            most = dimension(nuclide, nmax) / _CHEAP_RATIO
+            size = max((x for x in sizes if dimension(nuclide, x) <= most), default=sizes[0])
+            lower = self.spaces.product(size, signature)
+            two, three = summed(product, [pairs], lawson), summed(product, others, 0)
+            parts = Parts(two, three, lower.space, summed(lower, others, 0))
+        whole = summed(product, self.terms, lawson)
         return Problem(product.space, whole, parts, self.hw, tolerance, product.threads, report)
