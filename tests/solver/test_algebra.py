@@ -41,7 +41,7 @@ def test_closed_form_matrices_match_quadrature():
 
 @given(st.integers(0, 10), st.sampled_from([0.5, 1.5, 2.5]), st.sampled_from([0.5, 1.5]))
 def test_parentage_is_an_orthonormal_factor_of_the_antisymmetriser(N, J, T):
-    states, parentage, _ = three_body_block(N, J, T)
+    states, parentage = three_body_block(N, J, T)
     np.testing.assert_allclose(parentage.T @ parentage, np.eye(parentage.shape[1]), atol=1e-10)
     np.testing.assert_allclose(
         parentage @ parentage.T, antisymmetriser(states, N, J, T), atol=1e-10

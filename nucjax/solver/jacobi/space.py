@@ -128,7 +128,7 @@ def _pair_blocks(J: float, T: float, nmax: int) -> Iterator[_Block]:
 
 def _triple_blocks(J: float, T: float, nmax: int) -> Iterator[_Block]:
     for N in range(nmax % 2, nmax + 1, 2):
-        states, parentage, _ = three_body_block(N, J, T)
+        states, parentage = three_body_block(N, J, T)
         yield _Block(parentage, np.array([N]), _columns(states), (Sector(J, T, N % 2), N))
 
 
@@ -138,7 +138,7 @@ def _quadruple_blocks(J: float, T: float, nmax: int) -> Iterator[_Block]:
             orbits = fourth_nucleon_states(nmax - N3, J3, J)
             if len(orbits) == 0 or T3 > 1.5:
                 continue
-            states, parentage, _ = three_body_block(N3, J3, T3)
+            states, parentage = three_body_block(N3, J3, T3)
             size = len(states) * len(orbits)
             labels = _columns(states.repeat(len(orbits))) | _columns(np.tile(orbits, len(states)))
             labels |= {"J3": np.full(size, J3, np.float32), "T3": np.full(size, T3, np.float32)}

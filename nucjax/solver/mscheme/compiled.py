@@ -5,7 +5,7 @@ import os
 import pickle
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
@@ -18,7 +18,7 @@ from numba.core import caching, serialize
 from nucjax.files import written_whole
 from nucjax.solver.cache import fingerprint
 
-Result = TypeVar("Result")
+Job, Result = TypeVar("Job"), TypeVar("Result")
 
 _STATES_PER_THREAD = 25_000
 # Numba would notice a change in a function's own file, but not in those that it calls.
@@ -83,6 +83,13 @@ def in_threads(work: Callable[[int], Result], threads: int) -> list[Result]:
         return [work(0)]
     others = _pool(threads - 1, os.getpid()).map(work, range(1, threads))
     return [work(0), *others]
+
+
+def map_in_threads(
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int
+) -> list[Result]:
+    """For jobs of unequal length: each goes to the next of so many `threads` that is free."""
+    return [*(_pool(threads, os.getpid()).map if threads > 1 else map)(work, jobs)]
 
 
 @cache

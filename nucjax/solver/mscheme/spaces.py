@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from nucjax.nuclide import Nuclide
 from nucjax.solver.basis.channel import Channel
 from nucjax.solver.mscheme.basis.orbitals import Orbitals
 from nucjax.solver.mscheme.basis.space import PROTONS, Determinants, Space
-from nucjax.solver.mscheme.compiled import in_threads
+from nucjax.solver.mscheme.compiled import map_in_threads
 from nucjax.solver.mscheme.product.clusters import Cluster
 from nucjax.solver.mscheme.product.matrix import Matrix, Operator, multiplied_out
 from nucjax.solver.mscheme.product.one_body import OneBody, add_one_body, species_matrix
@@ -60,13 +61,14 @@ class Spaces:
             terms = force.terms(sector, hw, triples.quanta)
             return sum((term(columns) for term in terms), np.zeros(columns.shape))
 
-        mixed, like = self._multiplied_out(triples, triples.matrices(apply))
+        # The first use of a force runs its flow, whose matrices are large enough to share.
+        with threadpool_limits(self.threads, "blas"):
+            each = triples.matrices(apply)
+        mixed, like = self._multiplied_out(triples, each)
         return Operator(triples, [like, mixed, mixed, like])
 
     def _multiplied_out(self, cluster: Cluster, each: list[np.ndarray]) -> list[Matrix]:
-        if self.threads == 1:
-            return [multiplied_out(cluster, values) for values in each]
-        return in_threads(lambda index: multiplied_out(cluster, each[index]), len(each))
+        return map_in_threads(partial(multiplied_out, cluster), each, self.threads)
 
     def quanta_in(self, channel: Channel) -> np.ndarray:
         n, l = channel.states(self.pairs.quanta)

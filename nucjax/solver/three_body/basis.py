@@ -33,24 +33,23 @@ class ThreeBodyBlock(NamedTuple):
         states: The pair basis |(n l s) j t, (nu lam 1/2) iota; J T>, antisymmetric in 1 and 2.
         parentage: Orthonormal columns that span its fully antisymmetric states. Column i is the
             same hyperspherical harmonic at every N.
-        K: The grand angular momentum of each column.
     """
 
     states: np.ndarray
     parentage: np.ndarray
-    K: np.ndarray
 
 
 @cache
 def three_body_block(N: int, J: float, T: float) -> ThreeBodyBlock:
-    states = pair_basis(N, J, T)
-    if len(states) == 0:
-        return ThreeBodyBlock(states, np.zeros((0, 0)), np.zeros(0, int))
-    new = _new_harmonics(N, float(J), float(T))
-    K = np.full(new.shape[1], N)
-    if N >= 2:
-        K = np.concatenate([three_body_block(N - 2, J, T).K, K])
-    return ThreeBodyBlock(states, np.hstack([_raised(states, N, J, T), new]), K)
+    states, new = pair_basis(N, J, T), _new_harmonics(N, float(J), float(T))
+    return ThreeBodyBlock(states, np.hstack([_raised(states, N, J, T), new]))
+
+
+@cache
+def grand_angular_momenta(N: int, J: float, T: float) -> np.ndarray:
+    """The K of each column of a block's `parentage`."""
+    new = np.full(_new_harmonics(N, float(J), float(T)).shape[1], N)
+    return np.r_[grand_angular_momenta(N - 2, J, T), new] if N >= 2 else new
 
 
 def expansion(sector: Sector, quanta: int) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +65,7 @@ def _raised(states: np.ndarray, N: int, J: float, T: float) -> np.ndarray:
         return np.zeros((len(states), 0))
     below = three_body_block(N - 2, J, T)
     place = {state: row for row, state in enumerate(states.tolist())}
-    result = np.zeros((len(states), len(below.K)))
+    result = np.zeros((len(states), below.parentage.shape[1]))
     for nodes, wave in (("n", "l"), ("nu", "lam")):
         above = below.states.copy()
         above[nodes] += 1
@@ -83,6 +82,8 @@ def _new_harmonics(N: int, J: float, T: float) -> np.ndarray:
     from fixed vectors: eigenvectors or pivots of a projector would depend on the rounding.
     """
     states = pair_basis(N, J, T)
+    if len(states) == 0:
+        return np.zeros((0, 0))
     projector, raised = antisymmetriser(states, N, J, T), _raised(states, N, J, T)
     count = round(np.trace(projector)) - raised.shape[1]
     # Unlike the newer generators, RandomState promises the same numbers in every NumPy.

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from nucjax.solver.basis import oscillator
 from nucjax.solver.basis.quadrature import gauss_legendre
-from nucjax.solver.three_body.basis import Sector, three_body_block
+from nucjax.solver.three_body.basis import Sector, grand_angular_momenta
 
 
 class States(NamedTuple):
@@ -28,7 +28,7 @@ class States(NamedTuple):
 @cache
 def states(sector: Sector, quanta: int) -> States:
     shells = sector.shells(quanta)
-    K = [three_body_block(N, sector.J, sector.T).K for N in shells]
+    K = [grand_angular_momenta(N, sector.J, sector.T) for N in shells]
     harmonic = [np.arange(len(each)) for each in K]
     n = [(N - each) // 2 for N, each in zip(shells, K, strict=True)]
     return States(*(np.concatenate([np.zeros(0, int), *x]) for x in (harmonic, K, n)))

@@ -29,8 +29,8 @@ class Amplitude(NamedTuple):
 
 
 def momentum_transfer(p: np.ndarray) -> np.ndarray:
-    """|p' - p| as an array (p', p, angle)."""
-    bra, ket = p[:, None, None], p[None, :, None]
+    """|p' - p| as an array (pair, angle). It is symmetric, so the pairs are those with p' <= p."""
+    bra, ket = p[np.array(np.triu_indices(len(p))), None]
     return np.sqrt(bra**2 + ket**2 - 2 * bra * ket * ANGLES.points)
 
 
@@ -53,11 +53,13 @@ def project(amplitude: Amplitude, channel: Channel, p: np.ndarray) -> np.ndarray
     J, size = channel.j, 2 * channel.j + 1
     bra, ket = p[:, None], p[None, :]
     squares, product = bra**2 + ket**2, bra * ket
+    (rows, columns), pair = np.triu_indices(len(p)), np.empty(squares.shape, int)
+    pair[rows, columns] = pair[columns, rows] = np.arange(len(rows))
 
     def moment(term: np.ndarray, l: int, power: int = 0) -> np.ndarray:
         """2 pi times the integral of term z^power P_l(z) over the cosine z."""
         legendre = (l >= 0) * eval_legendre(max(l, 0), ANGLES.points)
-        return 2 * np.pi * term @ (ANGLES.weights * ANGLES.points**power * legendre)
+        return (term @ (2 * np.pi * ANGLES.weights * ANGLES.points**power * legendre))[pair]
 
     if channel.s == 0:
         tensor_part = squares * moment(tensor, J) - 2 * product * moment(tensor, J, 1)

@@ -16,7 +16,7 @@ from nucjax.solver.mscheme.basis.orbitals import (
 )
 from nucjax.solver.mscheme.basis.removal import Removal, removal
 from nucjax.solver.mscheme.basis.species import Species
-from nucjax.solver.mscheme.compiled import kernel
+from nucjax.solver.mscheme.compiled import kernel, map_in_threads
 
 PROTONS, NEUTRONS = 0, 1
 
@@ -118,6 +118,12 @@ class Determinants:
         if key not in self._removals:
             self._removals[key] = removal(*key)
         return self._removals[key]
+
+    def prepare_removals(self, most: int, threads: int) -> None:
+        """Build the tables for up to so many nucleons side by side, the largest first."""
+        kinds = (PROTONS,) if self.species[PROTONS] is self.species[NEUTRONS] else (0, 1)
+        jobs = [(kind, k) for k in range(most, -1, -1) for kind in kinds if k <= self.nuclide[kind]]
+        map_in_threads(lambda job: self.removal(*job), jobs, threads)
 
 
 class Space:

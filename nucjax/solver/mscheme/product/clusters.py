@@ -15,7 +15,8 @@ class Factors(NamedTuple):
     """Matrices between a cluster's states that fall into small dense blocks, without their values.
 
     Attributes:
-        first: The first block of each (matrix, group). A group's blocks rise in their lowest state.
+        first: The first block of each (matrix, group). A group's blocks rise in their fewest
+            quanta, and then in size, which keeps the loops over them predictable.
         start: Where each block begins in `members`.
         members: The positions of a block's states.
         offset: Where each block's values begin. They may be those of a larger block.
@@ -57,7 +58,8 @@ class Cluster:
         every = np.arange((quanta + 1) * WIDTH)
         self.group = twice_m_of(every, nucleons) + 2 * quanta + nucleons + every // WIDTH % 2
         self._groups = groups = self.group[sectors]
-        order = np.argsort(groups * len(every) + sectors, kind="stable")
+        self._ordinal = groups * len(every) + sectors
+        order = np.argsort(self._ordinal, kind="stable")
         self._first = np.searchsorted(groups[order], np.arange(self.group.max() + 2))
         self.position = np.empty(len(sectors), np.uint32)
         self.position[order] = np.arange(len(order)) - self._first[groups[order]]
@@ -73,9 +75,10 @@ class Cluster:
         """
         strides = np.array(sizes)
         _, block = np.unique(conserved * len(strides) + kind, return_inverse=True)
-        lowest = np.full(block.max() + 1, len(block))
-        np.minimum.at(lowest, block, self._first[self._groups] + self.position)
-        order = np.argsort(lowest[block] * (row.max() + 1) + row)
+        lowest = np.full(block.max() + 1, self._ordinal.max())
+        np.minimum.at(lowest, block, self._ordinal)
+        place = np.argsort(np.lexsort((np.bincount(block), lowest)))
+        order = np.argsort(place[block] * (row.max() + 1) + row)
         start = np.r_[0, np.flatnonzero(np.diff(block[order])) + 1]
         kinds = kind[order[start]]
         return Factors(

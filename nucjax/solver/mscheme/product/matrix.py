@@ -11,7 +11,7 @@ from nucjax.solver.mscheme.product.lanes import LANES, add_scaled, empty_rows, l
 
 # By the number of nucleons: the most states of a dense matrix, and how many of its elements cost
 # as much as the factors do for each state.
-_LARGEST_DENSE, _FACTORED_COST = {2: 400, 3: 1500}, {2: 70, 3: 200}
+_LARGEST_DENSE, _FACTORED_COST = {2: 400, 3: 1500}, {2: 70, 3: 150}
 
 
 class Matrix(NamedTuple):
@@ -20,7 +20,6 @@ class Matrix(NamedTuple):
     Attributes:
         own_values: The operator's. `factors`, `steps` and `values` are the cluster's.
         dense_size: For each group, how many leading states its matrix in `dense` holds.
-        counting: 0, 1, 2 and so on.
     """
 
     factors: Factors
@@ -30,7 +29,6 @@ class Matrix(NamedTuple):
     dense: np.ndarray
     dense_offset: np.ndarray
     dense_size: np.ndarray
-    counting: np.ndarray
     factored_cost: int
 
 
@@ -55,7 +53,6 @@ def multiplied_out(cluster: Cluster, own_values: np.ndarray) -> Matrix:
         np.empty(offsets[-1], np.float32),
         offsets,
         dense_size,
-        np.arange(cluster.size.max(), dtype=np.uint32),
         _FACTORED_COST[cluster.nucleons],
     )
     _multiply_out(matrix, empty_rows(largest), empty_rows(largest))
@@ -72,16 +69,15 @@ def is_dense(matrix: Matrix, group: int, size: int, count: int) -> bool:
 def apply_dense(
     matrix: Matrix, group: int, states: np.ndarray, count: int, x: np.ndarray, y: np.ndarray
 ) -> None:
-    """y = matrix x among the first `count` of `states`."""
+    """y = matrix x among the first `count` of `states`, which x holds without gaps."""
     offset, stride = matrix.dense_offset[group], matrix.dense_size[group]
     _multiply(matrix.dense, offset, stride, states, states, 0, count, x, y)
 
 
 @kernel
 def apply_factored(matrix: Matrix, group: int, size: int, x: np.ndarray, y: np.ndarray) -> None:
-    """y = matrix x among a group's first `size` states. It overwrites x."""
+    """y = matrix y among a group's first `size` states. It overwrites x."""
     first, starts, members, offsets, strides = matrix.factors
-    # The number of steps is odd.
     for step in range(len(matrix.steps)):
         factor, base = matrix.steps[step, 0], matrix.steps[step, 1]
         values = matrix.own_values if factor == len(first) - 1 else matrix.values
@@ -92,8 +88,34 @@ def apply_factored(matrix: Matrix, group: int, size: int, x: np.ndarray, y: np.n
             while members[stop - 1] >= size:
                 stop -= 1
             offset, stride = base + offsets[block], np.int64(strides[block])
-            _multiply(values, offset, stride, matrix.counting, members, start, stop - start, x, y)
-        x, y = y, x
+            # Most blocks are tiny, and a constant size lets the compiler unroll their loops.
+            if stop - start == 1:
+                _in_place(values, offset, stride, members, start, 1, x, y)
+            elif stop - start == 2:
+                _in_place(values, offset, stride, members, start, 2, x, y)
+            elif stop - start == 3:
+                _in_place(values, offset, stride, members, start, 3, x, y)
+            elif stop - start == 4:
+                _in_place(values, offset, stride, members, start, 4, x, y)
+            else:
+                _in_place(values, offset, stride, members, start, stop - start, x, y)
+
+
+@inlined
+def _in_place(
+    values: np.ndarray,
+    offset: int,
+    stride: int,
+    rows: np.ndarray,
+    start: int,
+    count: int,
+    x: np.ndarray,
+    y: np.ndarray,
+) -> None:
+    """Multiply one block of y. A second whole array would double the traffic to the cache."""
+    for j in range(count):
+        store(x, j, load(y, rows[np.uint64(start + j)]))
+    _multiply(values, offset, stride, None, rows, start, count, x, y)
 
 
 @inlined
@@ -101,25 +123,25 @@ def _multiply(
     values: np.ndarray,
     offset: int,
     stride: int,
-    index: np.ndarray,
+    index: np.ndarray | None,
     rows: np.ndarray,
     start: int,
     count: int,
     x: np.ndarray,
     y: np.ndarray,
 ) -> None:
-    """y[rows[start + i]] = sum_j values[offset + index[i] * stride + index[j]] x[rows[start + j]]
+    """y[rows[start + i]] = sum_j values[offset + index[i] * stride + index[j]] x[j]
 
     Four sums run at once, to share each load of x. Past the end the last row is repeated.
     """
     at = np.uint64  # An unsigned index spares the test for a negative one.
     for i0 in range(0, count, 4):
         i1, i2, i3 = min(i0 + 1, count - 1), min(i0 + 2, count - 1), min(i0 + 3, count - 1)
-        a0, a1 = at(offset + index[at(i0)] * stride), at(offset + index[at(i1)] * stride)
-        a2, a3 = at(offset + index[at(i2)] * stride), at(offset + index[at(i3)] * stride)
+        a0, a1 = at(offset + _of(index, i0) * stride), at(offset + _of(index, i1) * stride)
+        a2, a3 = at(offset + _of(index, i2) * stride), at(offset + _of(index, i3) * stride)
         sum0 = sum1 = sum2 = sum3 = zeros()
         for j in range(count):
-            column, row = index[at(j)], load(x, rows[at(start + j)])
+            column, row = at(_of(index, j)), load(x, j)
             sum0 = add_scaled(sum0, values[a0 + column], row)
             sum1 = add_scaled(sum1, values[a1 + column], row)
             sum2 = add_scaled(sum2, values[a2 + column], row)
@@ -130,6 +152,12 @@ def _multiply(
         store(y, rows[at(start + i3)], sum3)
 
 
+@inlined
+def _of(index: np.ndarray | None, i: int) -> int:
+    """None stands for 0, 1, 2 and so on."""
+    return i if index is None else np.int64(index[np.uint64(i)])
+
+
 @kernel
 def _multiply_out(matrix: Matrix, x: np.ndarray, y: np.ndarray) -> None:
     for group in range(len(matrix.dense_size)):
@@ -137,9 +165,9 @@ def _multiply_out(matrix: Matrix, x: np.ndarray, y: np.ndarray) -> None:
         for first in range(0, size, LANES):
             count = min(LANES, size - first)
             for state in range(size):
-                store(x, state, zeros())
+                store(y, state, zeros())
             for lane in range(count):
-                x[(first + lane) * LANES + lane] = 1
+                y[(first + lane) * LANES + lane] = 1
             apply_factored(matrix, group, size, x, y)
             for state in range(size):
                 for lane in range(count):

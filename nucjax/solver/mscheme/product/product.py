@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 
 from nucjax.nuclide import Nuclide
 from nucjax.solver.mscheme.basis.orbitals import fewest_quanta
 from nucjax.solver.mscheme.basis.space import Space
-from nucjax.solver.mscheme.compiled import in_threads, threads_for
+from nucjax.solver.mscheme.compiled import compiled, in_threads, map_in_threads, threads_for
 from nucjax.solver.mscheme.product.clusters import Cluster
 from nucjax.solver.mscheme.product.matrix import Operator
 from nucjax.solver.mscheme.product.sweeps import Sweep, plan_sweeps
-from nucjax.solver.mscheme.product.tiles import Workspace, add_tiles, most_rows
+from nucjax.solver.mscheme.product.tiles import Workspace, add_tiles, count_rows
 
 
 def most_quanta(nuclide: Nuclide, nmax: int, nucleons: int) -> int:
@@ -23,7 +24,7 @@ def most_quanta(nuclide: Nuclide, nmax: int, nucleons: int) -> int:
 
 
 class Product:
-    """Each thread takes every n-th tile and sums in a vector of its own, so results repeat."""
+    """Each thread has a fixed share of the tiles and sums in a vector of its own, so results repeat."""
 
     def __init__(self, space: Space, threads: int) -> None:
         self.space, self.threads = space, threads_for(space.length, threads)
@@ -48,10 +49,10 @@ class Product:
                     total[shell] = 0
                 else:
                     np.multiply(vector[shell], np.float32(diagonal(excitation)), out=total[shell])
-            for term, (sweeps, workspaces) in zip(terms, plans, strict=True):
-                for turn, (protons, sweep) in enumerate(sweeps, thread):
-                    matrix, work = term.matrices[protons], workspaces[thread]
-                    add_tiles(sweep, matrix, work, vector, total, turn % threads, threads)
+            for term, plan in zip(terms, plans, strict=True):
+                sweeps, work = plan[thread]
+                for sweep in sweeps:
+                    add_tiles(sweep, term.matrices[sweep.protons], work, vector, total)
 
         def add_up(thread: int) -> None:
             part = slice(len(out) * thread // threads, len(out) * (thread + 1) // threads)
@@ -63,12 +64,31 @@ class Product:
         in_threads(partial(self.space.symmetrise, out, parts=threads), threads)
 
 
-def _plan(
-    space: Space, threads: int, cluster: Cluster
-) -> tuple[list[tuple[int, Sweep]], list[Workspace]]:
-    sweeps = [*plan_sweeps(space, cluster)]
-    subsets = max((len(sweep.lanes.shift) for _, sweep in sweeps), default=0)
+def _plan(space: Space, threads: int, cluster: Cluster) -> list[tuple[list[Sweep], Workspace]]:
+    """For each thread, the sweeps with its own tiles, and its scratch arrays."""
+    sweeps = plan_sweeps(space, cluster, threads)
+    subsets = max((len(sweep.lanes.shift) for sweep in sweeps), default=0)
     allocate = partial(Workspace.allocate, subsets, space.quanta, cluster.size.max())
-    bare = allocate(rows=0)
-    rows = max((most_rows(sweep, bare) for _, sweep in sweeps), default=0)
-    return sweeps, [allocate(rows) for _ in range(threads)]
+    bounds = np.cumsum([0, *(len(sweep.tiles) for sweep in sweeps)])
+    parts = [(x, slice(*ends)) for x, ends in zip(sweeps, pairwise(bounds), strict=True)]
+    rows = np.empty(bounds[-1], np.int64)
+    map_in_threads(lambda x: count_rows(x[0], allocate(rows=0), rows[x[1]]), parts, threads)
+    # A tile's time grows about as this power of its rows.
+    owners = _share_out(rows**1.5, np.argsort(-rows, kind="stable"), threads)
+    return [
+        (
+            [sweep._replace(tiles=sweep.tiles[owners[part] == thread]) for sweep, part in parts],
+            allocate(rows[owners == thread].max(initial=0)),
+        )
+        for thread in range(threads)
+    ]
+
+
+@compiled
+def _share_out(costs: np.ndarray, order: np.ndarray, threads: int) -> np.ndarray:
+    """Give each job in turn to the thread that has the least to do."""
+    owners, loads = np.empty_like(order), np.zeros(threads)
+    for job in order:
+        owners[job] = loads.argmin()
+        loads[owners[job]] += costs[job]
+    return owners

@@ -5,7 +5,6 @@ entries that fit beside that sector, in the order of their use. Picking them out
 for each tile would take longer than the arithmetic.
 """
 
-from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ import numpy as np
 from nucjax.solver.mscheme.basis.orbitals import WIDTH, sector_of, twice_m_of
 from nucjax.solver.mscheme.basis.removal import Removal
 from nucjax.solver.mscheme.basis.space import NEUTRONS, PROTONS, Blocks, Space
-from nucjax.solver.mscheme.compiled import compiled
+from nucjax.solver.mscheme.compiled import compiled, map_in_threads
 from nucjax.solver.mscheme.product.clusters import Cluster
 from nucjax.solver.mscheme.product.lanes import LANES
 
@@ -121,6 +120,7 @@ class Sweep(NamedTuple):
         tiles: Each has its `sector` and `route`, its `first` spectator and their `count`.
         position: Of the state that two subsets make, at the sum of `lane_key` and `row_key`.
         top: The sector of all nucleons at the most quanta.
+        protons: How many the cluster holds.
     """
 
     tiles: np.ndarray
@@ -133,14 +133,17 @@ class Sweep(NamedTuple):
     size: np.ndarray
     group: np.ndarray
     top: int
+    protons: int
 
 
-def plan_sweeps(space: Space, cluster: Cluster) -> Iterator[tuple[int, Sweep]]:
-    """Sweeps that together meet each spectator once, with the protons in their clusters."""
-    for own, taken in product((PROTONS, NEUTRONS), range(cluster.nucleons + 1)):
-        rest = cluster.nucleons - taken
-        if taken > space.nuclide[own] or rest > space.nuclide[1 - own]:
-            continue
+def plan_sweeps(space: Space, cluster: Cluster, threads: int) -> list[Sweep]:
+    """Sweeps that together meet each spectator once."""
+    nuclide, size = space.nuclide, cluster.nucleons
+    space.determinants.prepare_removals(size, threads)
+
+    def plan(split: tuple[int, int]) -> Sweep:
+        own, taken = split
+        rest = size - taken
         lanes, rows = (space.determinants.removal(*x) for x in ((own, taken), (1 - own, rest)))
         if taken and rest:
             claims = _widths(lanes) - own, _widths(rows)  # Ties go to the protons.
@@ -148,9 +151,11 @@ def plan_sweeps(space: Space, cluster: Cluster) -> Iterator[tuple[int, Sweep]]:
             sizes = np.diff((rows if taken else lanes).starts)
             fewest = np.full_like(sizes, _FEWEST_LANES)
             claims = (fewest - 1, sizes) if taken else (sizes, fewest)
-        sweep = _sweep(space, cluster, own, lanes, rows, *claims)
-        if len(sweep.tiles):
-            yield (taken if own == PROTONS else rest), sweep
+        return _sweep(space, cluster, own, lanes, rows, *claims)
+
+    every = product((PROTONS, NEUTRONS), range(size + 1))
+    splits = [(own, k) for own, k in every if size - nuclide[1 - own] <= k <= nuclide[own]]
+    return [sweep for sweep in map_in_threads(plan, splits, threads) if len(sweep.tiles)]
 
 
 def _widths(tables: Removal) -> np.ndarray:
@@ -192,7 +197,8 @@ def _sweep(
     keys = _keys(cluster, lanes.orbitals, leads), _keys(cluster, rows.orbitals, not leads)
     top = sector_of(space.quanta, space.determinants.twice_m, space.nuclide.A)
     tables = cluster.position, *keys, cluster.size, cluster.group
-    return Sweep(tiles, lanes, routes, space.blocks[kind], *tables, top)
+    protons = (lanes if kind == PROTONS else rows).orbitals.shape[1]
+    return Sweep(tiles, lanes, routes, space.blocks[kind], *tables, top, protons)
 
 
 def _keys(cluster: Cluster, subsets: np.ndarray, leads: bool) -> np.ndarray:

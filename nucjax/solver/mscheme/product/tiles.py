@@ -49,8 +49,8 @@ class Workspace(NamedTuple):
         source: The rows of all panels of the vector.
         target: Those of the product.
         state: Those beside one spectator, with their `row` in the panels and their `sign`.
-        x: Their amplitudes.
-        y: Those times the operator.
+        x: Their amplitudes, or those of one block.
+        y: Those times the operator, at the place of each state.
     """
 
     slot: np.ndarray
@@ -92,14 +92,11 @@ class Workspace(NamedTuple):
 
 
 @kernel
-def most_rows(sweep: Sweep, work: Workspace) -> int:
-    """How many rows the panels of a tile take at most."""
-    most = 0
-    for tile in sweep.tiles:
-        panels, rows = lay_out(sweep, tile, work)
+def count_rows(sweep: Sweep, work: Workspace, rows: np.ndarray) -> None:
+    """Set how many `rows` the panels of each tile take."""
+    for index in range(len(sweep.tiles)):
+        panels, rows[index] = lay_out(sweep, sweep.tiles[index], work)
         forget(sweep.blocks, work, panels)
-        most = max(most, rows)
-    return most
 
 
 @kernel
@@ -170,17 +167,10 @@ def copy_panels(
 
 @kernel
 def add_tiles(
-    sweep: Sweep,
-    matrix: Matrix,
-    work: Workspace,
-    vector: np.ndarray,
-    product: np.ndarray,
-    first: int,
-    step: int,
+    sweep: Sweep, matrix: Matrix, work: Workspace, vector: np.ndarray, product: np.ndarray
 ) -> None:
-    """Add the share of the tiles `first`, `first + step` and so on to the `product`."""
-    for index in range(first, len(sweep.tiles), step):
-        tile = sweep.tiles[index]
+    """Add the share of the sweep's tiles to the `product`."""
+    for tile in sweep.tiles:
         panels, rows = lay_out(sweep, tile, work)
         if rows:
             for row in range(rows):
@@ -222,10 +212,13 @@ def _multiply_states(
     dense = is_dense(matrix, group, size, count)
     if not dense and count < size:
         for state in range(size):
-            store(work.x, state, zeros())
+            store(work.y, state, zeros())
     for i in range(count):
         amplitudes = add_scaled(zeros(), weight * work.sign[i], load(work.source, work.row[i]))
-        store(work.x, work.state[i], amplitudes)
+        if dense:
+            store(work.x, i, amplitudes)
+        else:
+            store(work.y, work.state[i], amplitudes)
     if dense:
         apply_dense(matrix, group, work.state, count, work.x, work.y)
     else:
