@@ -107,9 +107,9 @@ def held_out_tests(fit: Fit, rows: pd.DataFrame) -> pd.DataFrame:
 class _OnTableScale(ProcessModel):
     """A held-out value shares its chain's experimental errors, so they must not widen its bar."""
 
-    def posterior(self, nuclei: np.ndarray, joint: bool = True) -> Posterior:
-        mean, covariance, chain_errors, own_variance = super().posterior(nuclei, joint)
-        return Posterior(mean, covariance, 0 * chain_errors, 0 * own_variance)
+    def posterior(self, nuclei: np.ndarray) -> Posterior:
+        *own, chain_errors, own_variance = super().posterior(nuclei)
+        return Posterior(*own, 0 * chain_errors, 0 * own_variance)
 
 
 class _Drawn:

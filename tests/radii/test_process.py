@@ -80,9 +80,8 @@ def test_the_posterior_is_the_textbook_conditional():
 
     posterior = model.posterior(nuclei[inside])
     np.testing.assert_allclose(posterior.mean, formula_radius(nuclei[inside]) + mean, atol=1e-8)
-    np.testing.assert_allclose(posterior.covariance, covariance, atol=1e-11)
-    alone = model.posterior(nuclei[inside], joint=False).covariance
-    np.testing.assert_allclose(alone, covariance.diagonal(), atol=1e-11)
+    np.testing.assert_allclose(posterior.covariance(), covariance, atol=1e-11)
+    np.testing.assert_allclose(posterior.variance, covariance.diagonal(), atol=1e-11)
 
 
 def test_fitting_the_kernel_lowers_the_leave_one_out_error():

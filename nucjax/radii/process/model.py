@@ -1,5 +1,7 @@
 """The default model: a Gaussian process on the residuals to the smooth formula."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -53,12 +55,14 @@ class Posterior(NamedTuple):
     """Radii on the scale of the table's chains, in fm.
 
     Attributes:
+        covariance: Computes the whole matrix, of which `variance` is the diagonal.
         chain_errors: How the true radii may differ from that scale, as in `ChainErrors.effects`.
         own_variance: The variance that a tabulated radius has beyond those.
     """
 
     mean: np.ndarray
-    covariance: np.ndarray
+    variance: np.ndarray
+    covariance: Callable[[], np.ndarray]
     chain_errors: np.ndarray
     own_variance: np.ndarray
 
@@ -86,8 +90,7 @@ class ProcessModel(RadiusModel):
             self.name, StoredModel(params | {"measurements": known._asdict()}, record)
         )
 
-    def posterior(self, nuclei: np.ndarray, joint: bool = True) -> Posterior:
-        """Unless it is `joint`, its covariance is the diagonal alone."""
+    def posterior(self, nuclei: np.ndarray) -> Posterior:
         distinct, places = np.unique(np.vstack([self.fitted, nuclei]), axis=0, return_inverse=True)
         fitted, asked = np.split(places.ravel(), [len(self.fitted)])
         known, prior = self.known, self._prior(distinct)
@@ -112,11 +115,9 @@ class ProcessModel(RadiusModel):
             part -= on_radii[:, rows].T @ on_radii[:, left]
             return part * widening[rows, None] * widening[left]
 
-        if joint:
-            covariance = kernel.symmetric(len(nuclei), block, _ROWS_AT_ONCE)
-        else:
-            before = prior.diagonal()[asked] + np.sum(kept**2, axis=1)
-            covariance = (before - np.einsum("ij,ij->j", on_radii, on_radii)) * widening**2
+        covariance = partial(kernel.symmetric, len(nuclei), block, _ROWS_AT_ONCE)
+        before = prior.diagonal()[asked] + np.sum(kept**2, axis=1)
+        variance = (before - np.einsum("ij,ij->j", on_radii, on_radii)) * widening**2
         mean_square_error = (residuals @ on_errors) ** 2 + 1 - np.sum(on_errors**2, axis=0)
         mean = formula_radius(nuclei) + residuals @ on_radii
 
@@ -128,13 +129,13 @@ class ProcessModel(RadiusModel):
         excess = np.clip(known.errors**2 - explained, 0, room)
         excess *= ~known.is_fresh & ~known.is_shift
         own_variance = np.bincount(fitted[: len(excess)], excess, len(distinct))[asked]
-        return Posterior(mean, covariance, kept * np.sqrt(mean_square_error), own_variance)
+        return Posterior(mean, variance, covariance, kept * np.sqrt(mean_square_error), own_variance)
 
     def spread(self, nuclei: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the covariance of the printed predictions. The nuclei are distinct."""
-        mean, covariance, chain_errors, own_variance = self.posterior(nuclei)
+        mean, _, covariance, chain_errors, own_variance = self.posterior(nuclei)
         return mean, self._tails.sigma**2 * (
-            covariance + chain_errors @ chain_errors.T + np.diag(own_variance)
+            covariance() + chain_errors @ chain_errors.T + np.diag(own_variance)
         )
 
     def _prior(self, nuclei: np.ndarray) -> np.ndarray:
@@ -157,7 +158,9 @@ class ProcessModel(RadiusModel):
         return has_lighter != has_heavier
 
     def draw(self, nuclei: np.ndarray) -> RadiusDraws:
-        mean, covariance, chain_errors, own_variance = self.posterior(nuclei)
+        mean, _, whole, chain_errors, own_variance = self.posterior(nuclei)
+        covariance = whole()
+        del whole  # which holds the prior of all nuclei
         covariance[np.diag_indices(len(nuclei))] += own_variance + _ROUNDING_FM**2
         freedom, scale, _ = self._tails
         half = (_DRAWS if len(nuclei) <= _MANY else _DRAWS_FOR_MANY) // 2
@@ -180,7 +183,7 @@ class ProcessModel(RadiusModel):
         return RadiusDraws(radii, mirrored(offsets))
 
     def statistics(self, nuclei: np.ndarray) -> np.ndarray:
-        mean, variance, chain_errors, own_variance = self.posterior(nuclei, joint=False)
+        mean, variance, _, chain_errors, own_variance = self.posterior(nuclei)
         size = np.sqrt(variance + own_variance + _ROUNDING_FM**2 + np.sum(chain_errors**2, axis=1))
         return location_scale_statistics(mean, size, self._tails.sigma, self._tails.quantiles)
 

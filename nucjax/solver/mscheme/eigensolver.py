@@ -25,7 +25,7 @@ _SMALLEST_OVERLAP = 1e-5
 # and the length of a vector from which they pay.
 ROUNDS, _SHORTEST_FOR_ROUNDS = 6, 50_000
 # How far the error falls before the first round and in each. Beyond that the model is too rough.
-_GAIN_BEFORE_ROUNDS, _GAIN_OF_A_ROUND = 0.03, 0.01
+_GAIN_BEFORE_ROUNDS, _GAIN_OF_A_ROUND = 0.1, 0.01
 # A round leaves at most about a fifth of the error that it started with.
 _LAST_ROUND = 5
 # With a three-body force, larger sets of the rounds' vectors and of the streamed ones lie in files.
