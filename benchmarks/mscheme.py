@@ -143,8 +143,8 @@ def solves():
 
 
 @app.command()
-def cores():
-    """Each command starts with compiled code and with its evolved force, but with no result."""
+def cores(rounds: int = 3):
+    """The best of the ROUNDS. A command has its compiled code and evolved force, but no result."""
     frequencies = ",".join(map(str, range(12, 33, 2)))
     commands = {
         f"6Li --interaction daejeon16 --hw {frequencies}": 10,
@@ -163,7 +163,8 @@ def cores():
     with TemporaryDirectory() as cache:
         for command, nmax in commands.items():
             seconds(command, 4, 2, cache)
-            one, two = (seconds(command, nmax, threads, cache) for threads in (1, 2))
+            times = [[seconds(command, nmax, x, cache) for x in (1, 2)] for _ in range(rounds)]
+            one, two = np.min(times, axis=0)
             print(f"{command} --nmax {nmax}: {one:.1f} s, {two:.1f} s, {one / two:.2f}", flush=True)
 
 

@@ -129,7 +129,9 @@ class ProcessModel(RadiusModel):
         excess = np.clip(known.errors**2 - explained, 0, room)
         excess *= ~known.is_fresh & ~known.is_shift
         own_variance = np.bincount(fitted[: len(excess)], excess, len(distinct))[asked]
-        return Posterior(mean, variance, covariance, kept * np.sqrt(mean_square_error), own_variance)
+        return Posterior(
+            mean, variance, covariance, kept * np.sqrt(mean_square_error), own_variance
+        )
 
     def spread(self, nuclei: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the covariance of the printed predictions. The nuclei are distinct."""

@@ -80,6 +80,8 @@ def test_threads_share_a_product():
     (vector,) = random_vectors(alone.space, 1)
     assert shared.threads == 3
     np.testing.assert_allclose(image(shared, vector), image(alone, vector), atol=1e-3)
+    again = problem(parse_nuclide("6Li"), 6, -1, 3)
+    np.testing.assert_array_equal(image(again, vector), image(shared, vector))
 
 
 @pytest.mark.parametrize(("nucleus", "nmax"), [("2H", 12), ("3H", 10), ("3He", 6), ("4He", 8)])

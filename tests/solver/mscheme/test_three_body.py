@@ -14,6 +14,8 @@ from nucjax.solver.jacobi import sequences as jacobi
 from nucjax.solver.jacobi.nuclei import find_ground_state
 from nucjax.solver.jacobi.space import JacobiSpace
 from nucjax.solver.mscheme import eigensolver
+from nucjax.solver.mscheme.hamiltonian import Hamiltonian
+from nucjax.solver.mscheme.ladder import Ladder
 from nucjax.solver.mscheme.sequences import compute_sequences
 from nucjax.solver.mscheme.spaces import Spaces
 from nucjax.solver.three_body.basis import Sector
@@ -81,6 +83,22 @@ def test_few_three_body_products_give_the_states_of_many(bytes_in_memory, monkey
     few, many = solved(0), solved(np.inf)
     allowed = np.where(many["observable"] == "energy", 5e-5, 3e-3)
     assert (abs(few["value"] - many["value"]) < allowed).all()
+
+
+def test_the_rounds_stop_within_five_tolerances(monkeypatch):
+    """Their energy is that of a model, which is no upper bound. 16O feels the force most."""
+    hamiltonian = Hamiltonian(Spaces(parse_nuclide("16O"), 4, 1), SMS, 24.0)
+
+    def energy(tolerance):
+        ladder = Ladder(hamiltonian, 1, tolerance)
+        *_, states = (ladder.step(nmax, 1, lambda _: 0) for nmax in (0, 2, 4))
+        return min(state.energy for state in states.values())
+
+    tolerances = np.array([1e-3, 2e-4])
+    rough = np.array([*map(energy, tolerances)])
+    monkeypatch.setattr(eigensolver, "_SHORTEST_FOR_ROUNDS", np.inf)
+    errors = rough - energy(1e-6)
+    assert ((-tolerances < errors) & (errors < 5 * tolerances)).all()
 
 
 @pytest.mark.parametrize(

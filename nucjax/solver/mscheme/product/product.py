@@ -24,7 +24,7 @@ def most_quanta(nuclide: Nuclide, nmax: int, nucleons: int) -> int:
 
 
 class Product:
-    """Each thread has a fixed share of the tiles and sums in a vector of its own, so results repeat."""
+    """Each thread sums a fixed share of the tiles in a vector of its own, so results repeat."""
 
     def __init__(self, space: Space, threads: int) -> None:
         self.space, self.threads = space, threads_for(space.length, threads)
