@@ -108,8 +108,8 @@ class _OnTableScale(ProcessModel):
     """A held-out value shares its chain's experimental errors, so they must not widen its bar."""
 
     def posterior(self, nuclei: np.ndarray) -> Posterior:
-        *own, chain_errors, own_variance = super().posterior(nuclei)
-        return Posterior(*own, 0 * chain_errors, 0 * own_variance)
+        full = super().posterior(nuclei)
+        return full._replace(chain_errors=0 * full.chain_errors, own_variance=0 * full.own_variance)
 
 
 class _Drawn:

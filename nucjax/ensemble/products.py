@@ -1,7 +1,7 @@
 """Layers as the matrix products that XLA runs fastest on a CPU. Only the rounding changes.
 
-XLA gives a product whose first factor is transposed to a slower routine, and takes thirty times
-too long for the gradient of a convolution's kernel.
+XLA gives a product whose first factor is transposed to a slower routine, and is far slower
+still at the gradient of a convolution's kernel.
 """
 
 import math

@@ -18,7 +18,8 @@ from numba.core import caching, serialize
 from nucjax.files import written_whole
 from nucjax.solver.cache import fingerprint
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 _STATES_PER_THREAD = 25_000
 # Numba would notice a change in a function's own file, but not in those that it calls.

@@ -153,7 +153,7 @@ def _multiply(
 
 
 @inlined
-def _of(index: np.ndarray | None, i: int) -> int:
+def _of(index: np.ndarray | None, i: int) -> int | np.int64:
     """None stands for 0, 1, 2 and so on."""
     return i if index is None else np.int64(index[np.uint64(i)])
 
