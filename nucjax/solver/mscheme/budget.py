@@ -22,7 +22,10 @@ _COMPILER_BYTES, _FLOW_BYTES, _DENSE_TRIPLES_BYTES = 3e8, 7e8, 2e8
 
 
 class MemoryPlan(NamedTuple):
+    """Where it `has_room`, the streamed vectors stay in memory, and `gigabytes` counts them."""
+
     threads: int
+    has_room: bool
     gigabytes: float
 
     def __str__(self) -> str:
@@ -45,29 +48,35 @@ def plan_memory(
     `depth` states at once. So many bytes were `usable` before it began.
     """
     for size in range(nmax % 2, nmax + 1, 2):
-        shared, each = _bytes(nuclide, size, three_body, levels, spins, depth)
+        shared, each, streamed = _bytes(nuclide, size, three_body, levels, spins, depth)
         job = f"With {dimension(nuclide, size):,} basis states at Nmax {size}, {nuclide}"
         fewer = ", or fewer states" * (levels > 1)
         check_fits(shared + each, job, f"Choose nmax={max(size - 2, 0)}{fewer}.", usable)
     # Further threads leave a tenth of the memory to others.
     most = min(cores(), int((0.9 * usable - shared) // each))
     threads = threads_for(dimension(nuclide, nmax), most)
-    return MemoryPlan(threads, round((shared + threads * each) / 1e9, 1))
+    # Files only cost a few percent of the time, so they go only where there is plenty of memory.
+    needed = shared + threads * each
+    has_room = needed + streamed <= 0.7 * usable
+    return MemoryPlan(threads, has_room, round((needed + has_room * streamed) / 1e9, 1))
 
 
 def _bytes(
     nuclide: Nuclide, nmax: int, three_body: bool, levels: int, spins: int, depth: int
-) -> tuple[float, float]:
-    """What all threads share, and what each adds. The factors are rounded up from measurements."""
+) -> tuple[float, float, float]:
+    """What all threads share, what each adds, and what can be streamed from files besides.
+
+    The factors are rounded up from measurements.
+    """
     sizes = count_space(nuclide, nmax, nuclide.A % 2)
     blocks = sizes.shapes.prod(axis=0)
     is_stored = (twice_m_of(sizes.sectors[0], nuclide.Z) >= 0) | bool(nuclide.A % 2)
     vector, unmirrored = 4.0 * blocks[is_stored].sum(), 4.0 * blocks.sum()
     # Besides, the states of the other signature stay, and those of the space below.
     solving = (VECTORS_PER_STATE + 0.1 + (levels > 1)) * depth * vector
-    if three_body:
-        has_files = depth * vector > LARGEST_IN_MEMORY_BYTES
-        solving += (-len(STREAMED) if has_files else 2 * ROUNDS) * depth * vector
+    has_files = three_body and depth * vector > LARGEST_IN_MEMORY_BYTES
+    streamed = has_files * len(STREAMED) * depth * vector
+    solving += (three_body and not has_files) * 2 * ROUNDS * depth * vector - streamed
     image = unmirrored if spins else vector
     observing = (1 + (levels > 1)) * depth * vector + spins * unmirrored + image
 
@@ -86,4 +95,4 @@ def _bytes(
         shared += sum(count * 16.0 * comb(n, 3) for n, count in species.items())
         shared += 250 * triples + _FLOW_BYTES + _DENSE_TRIPLES_BYTES
         panels += 5 * sizes.determinants.max() + triples / 3
-    return float(shared), float(vector + 2 * 4 * LANES * panels)
+    return float(shared), float(vector + 2 * 4 * LANES * panels), float(streamed)

@@ -28,7 +28,7 @@ ROUNDS, _SHORTEST_FOR_ROUNDS = 6, 50_000
 _GAIN_BEFORE_ROUNDS, _GAIN_OF_A_ROUND = 0.1, 0.01
 # A round leaves at most about a fifth of the error that it started with.
 _LAST_ROUND = 5
-# With a three-body force, larger sets of the rounds' vectors and of the streamed ones lie in files.
+# Larger sets of the rounds' vectors lie in files, and the streamed ones too where memory is short.
 LARGEST_IN_MEMORY_BYTES = 2e8
 
 # `apply(vector, out, shift)` sets out to (operator - shift) vector.
@@ -59,6 +59,7 @@ class Problem(NamedTuple):
         apply: The whole Hamiltonian.
         parts: None without a three-body force.
         tolerance: The estimated error of an energy at which to stop, in MeV.
+        has_room: Whether the streamed vectors may stay in memory, however large they are.
         report: Called at each step with the share of the way to `tolerance` that is done.
     """
 
@@ -68,6 +69,7 @@ class Problem(NamedTuple):
     hw: float
     tolerance: float
     threads: int
+    has_room: bool
     report: Callable[[float], None]
 
 
@@ -101,7 +103,8 @@ def lowest_states(
     `shift` is a rough energy, whose removal keeps rounding small.
     """
     space, shape = problem.space, (count, problem.space.length)
-    filed = STREAMED if problem.parts and 4 * prod(shape) > LARGEST_IN_MEMORY_BYTES else ()
+    has_files = bool(problem.parts) and 4 * prod(shape) > LARGEST_IN_MEMORY_BYTES
+    filed = STREAMED if has_files and not problem.has_room else ()
     if count > 1:
         job = f"Solving for the {count} lowest states at hw={problem.hw:g}"
         check_fits(4 * (VECTORS_PER_STATE - len(filed)) * prod(shape), job, "Ask for fewer states.")
@@ -115,7 +118,7 @@ def lowest_states(
 
     search = _Search(problem, arrays)
     if problem.parts and count <= len(starts) and space.length >= _SHORTEST_FOR_ROUNDS:
-        kept = _zeros((2 * ROUNDS, *shape), bool(filed))
+        kept = _zeros((2 * ROUNDS, *shape), has_files)
         known = _KnownPart(problem, problem.parts, arrays, kept)
         apply = partial(known.apply, shift=shift)
         # Starts in the lower space alone gain more from its force than from a dear product.

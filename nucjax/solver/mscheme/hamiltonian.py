@@ -75,4 +75,5 @@ class Hamiltonian:
             two, three = summed(product, [pairs], lawson), summed(product, others, 0)
             parts = Parts(two, three, lower.space, summed(lower, others, 0))
         whole = summed(product, self.terms, lawson)
-        return Problem(product.space, whole, parts, self.hw, tolerance, product.threads, report)
+        resources = product.threads, self.spaces.has_room
+        return Problem(product.space, whole, parts, self.hw, tolerance, *resources, report)

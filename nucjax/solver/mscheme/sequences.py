@@ -62,7 +62,7 @@ def compute_sequences(
         levels, depth = choose_levels(hamiltonian_at(first), states, spin)
     depth += hamiltonian_at(first).is_central
     revised = planned(len(levels), sum(each.J > 0 for each in levels), depth)
-    spaces.threads = revised.threads
+    spaces.threads, spaces.has_room = revised.threads, revised.has_room
     if revised.gigabytes > plan.gigabytes:
         tell(f"It takes {depth} states at once to reach the chosen levels. {revised}")
 

@@ -25,13 +25,14 @@ class Spaces:
     """Those at Nmax = `nmax`, `nmax` - 2 and so on, with M = 0 or 1/2. Each is built on first use.
 
     Attributes:
+        has_room: As in `MemoryPlan`.
         sizes: Those Nmax, rising.
         isospin: The pair operator 2 t1.t2.
         relative_quanta: The pair operator (2 / A) (2 n + l): all quanta but the centre of mass's.
     """
 
     def __init__(self, nuclide: Nuclide, nmax: int, threads: int) -> None:
-        self.nuclide, self.threads = nuclide, threads
+        self.nuclide, self.threads, self.has_room = nuclide, threads, False
         self.sizes = range(nmax % 2, nmax + 1, 2)
         self.signatures = (0,) if nuclide.A % 2 else (1, -1)
         self.pairs = Pairs(most_quanta(nuclide, nmax, 2))

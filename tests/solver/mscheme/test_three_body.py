@@ -14,6 +14,7 @@ from nucjax.solver.jacobi import sequences as jacobi
 from nucjax.solver.jacobi.nuclei import find_ground_state
 from nucjax.solver.jacobi.space import JacobiSpace
 from nucjax.solver.mscheme import eigensolver
+from nucjax.solver.mscheme.budget import MemoryPlan, plan_memory
 from nucjax.solver.mscheme.hamiltonian import Hamiltonian
 from nucjax.solver.mscheme.ladder import Ladder
 from nucjax.solver.mscheme.sequences import compute_sequences
@@ -80,9 +81,19 @@ def test_few_three_body_products_give_the_states_of_many(bytes_in_memory, monkey
         )
 
     monkeypatch.setattr(eigensolver, "LARGEST_IN_MEMORY_BYTES", bytes_in_memory)
+    plan = MemoryPlan(threads=1, has_room=False, gigabytes=1)
+    monkeypatch.setattr("nucjax.solver.mscheme.sequences.plan_memory", lambda *_: plan)
     few, many = solved(0), solved(np.inf)
     allowed = np.where(many["observable"] == "energy", 5e-5, 3e-3)
     assert (abs(few["value"] - many["value"]) < allowed).all()
+
+
+def test_vectors_leave_their_files_only_where_memory_is_plentiful(monkeypatch):
+    monkeypatch.setattr("nucjax.solver.mscheme.budget.cores", lambda: 1)
+    tight, roomy = (plan_memory(parse_nuclide("12C"), 8, True, x, 1, 0, 1) for x in (14e9, 64e9))
+    assert roomy.has_room and not tight.has_room
+    # Three vectors of 360 million numbers.
+    assert roomy.gigabytes - tight.gigabytes == pytest.approx(4.3, abs=0.11)
 
 
 def test_the_rounds_stop_within_five_tolerances(monkeypatch):

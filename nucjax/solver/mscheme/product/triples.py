@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
@@ -21,16 +22,29 @@ from nucjax.solver.three_body.basis import Sector, expansion, pair_basis
 _ISOSPINS = (0.5, 1.5)
 
 
+class _Waves(NamedTuple):
+    """The way from the states of one Jacobi vector to its partial waves.
+
+    Attributes:
+        kind: For each triple, which of the `matrices` acts on it, and its `row` there.
+        labels: Those of the wave that takes its place.
+    """
+
+    matrices: list[np.ndarray]
+    kind: np.ndarray
+    row: np.ndarray
+    labels: np.ndarray
+
+
 class Triples(Cluster):
     """Two like nucleons in the orbitals a < b, and a third in c, with at most so many `quanta`.
 
-    Five factors lead to the states |(n l s) j, (nu lam 1/2) iota; J M> of a pair of isospin 1:
+    Four factors lead to the states |(n l s) j, (nu lam 1/2) iota; J M> of a pair of isospin 1:
 
     1. a and b to the pair's centre and its relative state.
     2. That centre and c to the centre of mass and the second Jacobi vector.
-    3. The relative state to n l s j m.
-    4. The second Jacobi vector and the spin of c to nu lam iota m.
-    5. j and iota to J.
+    3. The relative state to n l s j m, and the second vector with the spin of c to nu lam iota m.
+    4. j and iota to J.
 
     An operator is zero beyond the `largest_j`.
     """
@@ -54,9 +68,9 @@ class Triples(Cluster):
         self._sectors = [(J, parity) for J in self._spins.tolist() for parity in (0, 1)]
         centre, relative = self._to_pair_centre(a, b, pair, c)
         centre, second = self._to_centre_of_mass(centre, c, relative)
-        pair_waves = self._to_pair_waves(relative, centre * len(orbitals) + second)
-        third_waves = self._to_third_waves(second, centre * 2 * len(orbitals) + relative)
-        self._to_total_spin(pair_waves, third_waves, centre)
+        pair_waves, third_waves = self._pair_waves(relative), self._third_waves(second)
+        self._to_waves(pair_waves, third_waves, centre)
+        self._to_total_spin(pair_waves.labels, third_waves.labels, centre)
         self.set_factors(self._blocks, self._values, are_symmetric=False)
         del self._blocks, self._values
 
@@ -124,33 +138,35 @@ class Triples(Cluster):
         self._add(2 * relative + labels[c, UP], kind, matrices, centre)
         return centre, c
 
-    def _to_pair_waves(self, relative: np.ndarray, conserved: np.ndarray) -> np.ndarray:
-        """Return n, l, s, j and 2 m."""
+    def _pair_waves(self, relative: np.ndarray) -> _Waves:
+        """The labels are n, l, s, j and 2 m."""
         states = RelativeStates(self.quanta)
         present = np.unique(relative)
         q, m = self._orbitals.quanta[present // 2], states.m[present]
         _, kind = np.unique(q * (2 * self.quanta + 3) + m, return_inverse=True)
         waves, matrices = np.zeros((5, len(states.m)), np.int8), []
+        kinds, rows = np.zeros((2, len(states.m)), int)
         for index in range(kind.max() + 1):
             inputs = present[kind == index]
+            kinds[inputs], rows[inputs] = index, range(len(inputs))
             overlap, (n, l, s, j) = states.waves_of(inputs)
             kept = ((l + s) % 2 == 0) & (2 * n + l == self._orbitals.quanta[inputs[0] // 2])
             is_opposite = inputs % 2 != self._orbitals.labels[inputs // 2, UP]
             matrices.append(overlap[:, kept].T * np.where(is_opposite, sqrt(2), 1))
             waves[:, inputs] = n[kept], l[kept], s[kept], j[kept], 2 * states.m[inputs]
-        self._add(conserved, kind[np.searchsorted(present, relative)], matrices, relative)
-        return waves[:, relative]
+        return _Waves(matrices, kinds[relative], rows[relative], waves[:, relative])
 
-    def _to_third_waves(self, second: np.ndarray, conserved: np.ndarray) -> np.ndarray:
-        """Return nu, lam, 2 iota and 2 m."""
+    def _third_waves(self, second: np.ndarray) -> _Waves:
+        """The labels are nu, lam, 2 iota and 2 m."""
         orbitals = self._orbitals
         content, (sectors, kind) = (
             spherical_content(orbitals),
             np.unique(orbitals.sectors, False, True),
         )
-        waves, matrices = np.zeros((4, len(orbitals)), np.int8), []
+        waves, row, matrices = np.zeros((4, len(orbitals)), np.int8), np.empty_like(kind), []
         for index, sector in enumerate(sectors.tolist()):
             (inputs,) = np.nonzero(kind == index)
+            row[inputs] = range(len(inputs))
             q, twice_m = int(orbitals.quanta[inputs[0]]), twice_m_of(sector, 1)
             pairs = [(l, 2 * l + side) for l in range(q % 2, q + 1, 2) for side in (-1, 1)]
             lam, twice_iota = np.array([x for x in pairs if x[1] >= abs(twice_m)]).T
@@ -159,11 +175,17 @@ class Triples(Cluster):
             signs = np.where((side < 0) & (spin > 0), -1, 1)
             matrices.append(signs * coupling * content[np.ix_(inputs, lam)].T)
             waves[:, inputs] = (q - lam) // 2, lam, twice_iota, np.full(len(lam), twice_m)
-        self._add(conserved, kind[second], matrices, second)
-        return waves[:, second]
+        return _Waves(matrices, kind[second], row[second], waves[:, second])
+
+    def _to_waves(self, pair: _Waves, third: _Waves, centre: np.ndarray) -> None:
+        """Both at once, as their blocks are so small that each pass costs more than its sums."""
+        count = len(third.matrices)
+        kinds, kind = np.unique(pair.kind * count + third.kind, return_inverse=True)
+        matrices = [np.kron(pair.matrices[x // count], third.matrices[x % count]) for x in kinds]
+        self._add(centre, kind, matrices, pair.row * (third.row.max() + 1) + third.row)
 
     def _to_total_spin(self, pair: np.ndarray, third: np.ndarray, centre: np.ndarray) -> None:
-        """Add the fifth factor, and the blocks of the operator."""
+        """Add the last factor, and the blocks of the operator."""
         (n, l, s, j, twice_mj), (nu, lam, twice_iota, twice_mi) = pair, third
         twice_m, size = twice_mj + twice_mi.astype(int), 2 * self.quanta + 4
         shape = size, size, 4 * size
