@@ -143,7 +143,7 @@ def solves():
 
 
 @app.command()
-def cores(rounds: int = 3):
+def cores(rounds: int = 2):
     """The best of the ROUNDS. A command has its compiled code and evolved force, but no result."""
     frequencies = ",".join(map(str, range(12, 33, 2)))
     commands = {

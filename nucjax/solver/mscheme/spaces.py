@@ -15,7 +15,7 @@ from nucjax.solver.mscheme.product.clusters import Cluster
 from nucjax.solver.mscheme.product.matrix import Matrix, Operator, multiplied_out
 from nucjax.solver.mscheme.product.one_body import OneBody, add_one_body, species_matrix
 from nucjax.solver.mscheme.product.pairs import Pairs
-from nucjax.solver.mscheme.product.product import Product, most_quanta
+from nucjax.solver.mscheme.product.product import Product, Spares, most_quanta
 from nucjax.solver.mscheme.product.triples import Triples
 from nucjax.solver.three_body.basis import Sector
 from nucjax.solver.three_body.flow import ThreeBodyForce
@@ -38,6 +38,7 @@ class Spaces:
         self.pairs = Pairs(most_quanta(nuclide, nmax, 2))
         self._determinants = determinants = cache(lambda *key: Determinants(nuclide, *key))
         self._products: dict[tuple[int, int], Product] = {}
+        self._spares = Spares()
         self._raised = cache(lambda nmax: Space(determinants(nmax, nuclide.A % 2 + 2)))
         self._matrices = cache(species_matrix)
         self._triples = cache(partial(Triples, most_quanta(nuclide, nmax, 3)))
@@ -78,7 +79,7 @@ class Spaces:
     def product(self, nmax: int, signature: int) -> Product:
         if (nmax, signature) not in self._products:
             space = Space(self._determinants(nmax, self.nuclide.A % 2), signature)
-            self._products[nmax, signature] = Product(space, self.threads)
+            self._products[nmax, signature] = Product(space, self.threads, self._spares)
         return self._products[nmax, signature]
 
     def one_body(

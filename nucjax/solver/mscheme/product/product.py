@@ -9,11 +9,13 @@ import numpy as np
 from nucjax.nuclide import Nuclide
 from nucjax.solver.mscheme.basis.orbitals import fewest_quanta
 from nucjax.solver.mscheme.basis.space import Space
-from nucjax.solver.mscheme.compiled import compiled, in_threads, map_in_threads, threads_for
+from nucjax.solver.mscheme.compiled import in_threads, map_in_threads, threads_for
 from nucjax.solver.mscheme.product.clusters import Cluster
 from nucjax.solver.mscheme.product.matrix import Operator
 from nucjax.solver.mscheme.product.sweeps import Sweep, plan_sweeps
 from nucjax.solver.mscheme.product.tiles import Workspace, add_tiles, count_rows
+
+_RUNS_PER_THREAD = 128
 
 
 def most_quanta(nuclide: Nuclide, nmax: int, nucleons: int) -> int:
@@ -23,11 +25,23 @@ def most_quanta(nuclide: Nuclide, nmax: int, nucleons: int) -> int:
     return fewest_quanta(Z) + fewest_quanta(N) + nmax - min(spectators)
 
 
+class Spares:
+    """The sums of all threads but the first. They are kept, as fresh memory is slow to touch."""
+
+    def __init__(self) -> None:
+        self._numbers = np.empty(0, np.float32)
+
+    def rows(self, count: int, length: int) -> np.ndarray:
+        if len(self._numbers) < count * length:
+            self._numbers = np.empty(count * length, np.float32)
+        return self._numbers[: count * length].reshape(count, length)
+
+
 class Product:
     """Each thread sums a fixed share of the tiles in a vector of its own, so results repeat."""
 
-    def __init__(self, space: Space, threads: int) -> None:
-        self.space, self.threads = space, threads_for(space.length, threads)
+    def __init__(self, space: Space, threads: int, spares: Spares) -> None:
+        self.space, self.threads, self._spares = space, threads_for(space.length, threads), spares
         self._plan = cache(partial(_plan, space, self.threads))
 
     def __call__(
@@ -39,7 +53,7 @@ class Product:
     ) -> None:
         """out = (sum of the `terms` + `diagonal` of the excitation quanta) vector"""
         threads, plans = self.threads, [self._plan(term.cluster) for term in terms]
-        spares = np.empty((threads - 1, len(out)), np.float32)
+        spares = self._spares.rows(threads - 1, len(out))
         sums = [out, *spares]
 
         def add_share(thread: int) -> None:
@@ -74,7 +88,7 @@ def _plan(space: Space, threads: int, cluster: Cluster) -> list[tuple[list[Sweep
     rows = np.empty(bounds[-1], np.int64)
     map_in_threads(lambda x: count_rows(x[0], allocate(rows=0), rows[x[1]]), parts, threads)
     # A tile's time grows about as this power of its rows.
-    owners = _share_out(rows**1.5, np.argsort(-rows, kind="stable"), threads)
+    owners = _share_out(rows**1.5, threads)
     return [
         (
             [sweep._replace(tiles=sweep.tiles[owners[part] == thread]) for sweep, part in parts],
@@ -84,11 +98,15 @@ def _plan(space: Space, threads: int, cluster: Cluster) -> list[tuple[list[Sweep
     ]
 
 
-@compiled
-def _share_out(costs: np.ndarray, order: np.ndarray, threads: int) -> np.ndarray:
-    """Give each job in turn to the thread that has the least to do."""
-    owners, loads = np.empty_like(order), np.zeros(threads)
-    for job in order:
-        owners[job] = loads.argmin()
-        loads[owners[job]] += costs[job]
-    return owners
+def _share_out(costs: np.ndarray, threads: int) -> np.ndarray:
+    """The thread of each tile. Neighbours stay together in runs, as they share lines of the cache.
+
+    The dearest run goes first, each to the thread that has the least to do.
+    """
+    runs = (np.cumsum(costs) * _RUNS_PER_THREAD * threads // (costs.sum() + 1)).astype(int)
+    totals = np.bincount(runs, costs)
+    owners, loads = np.empty(len(totals), int), np.zeros(threads)
+    for run in np.argsort(-totals, kind="stable"):
+        owners[run] = loads.argmin()
+        loads[owners[run]] += totals[run]
+    return owners[runs]
