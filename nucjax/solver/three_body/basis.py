@@ -74,6 +74,7 @@ def _raised(states: np.ndarray, N: int, J: float, T: float) -> np.ndarray:
     return result / np.linalg.norm(result, axis=0)
 
 
+@cache
 @on_disk
 def _new_harmonics(N: int, J: float, T: float) -> np.ndarray:
     """The antisymmetric states with K = N.
